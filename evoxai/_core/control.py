@@ -1,0 +1,91 @@
+"""What every search shares: threads, a deadline, Ctrl-C and a progress bar."""
+
+import math
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from numbers import Integral
+from typing import Literal, Self, TypeAlias, TypeVar
+
+import joblib
+import numba
+from tqdm import tqdm
+
+from evoxai._core.settings import check_number
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+StopReason: TypeAlias = Literal["completed", "max_time", "interrupted"]
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Resolve ``n_jobs``, within the share of the cores that joblib gave this process."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    wanted = 1 if n_jobs is None else n_jobs if n_jobs > 0 else joblib.cpu_count() + 1 + n_jobs
+    return max(1, min(wanted, numba.config.NUMBA_NUM_THREADS))
+
+
+class SearchControl:
+    """A context in which a search runs its tasks and learns when to stop.
+
+    The first Ctrl-C only raises a flag, so that the search ends in a consistent state with its
+    best model. A second one raises ``KeyboardInterrupt`` as usual.
+    """
+
+    def __init__(
+        self, title: str, n_jobs: int | None, max_time: float | None, verbose: bool
+    ) -> None:
+        if max_time is not None:
+            check_number("max_time", max_time)
+        self.reason: StopReason = "completed"
+        self.n_threads = count_threads(n_jobs)
+        self._title = title
+        self._verbose = verbose
+        self._deadline = math.inf if max_time is None else time.monotonic() + max_time
+        self._cleanup = ExitStack()
+        self._bar: tqdm | None = None
+
+    def __enter__(self) -> Self:
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._interrupt)
+            self._cleanup.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+        self._pool = ThreadPoolExecutor(self.n_threads)
+        self._cleanup.callback(self._pool.shutdown, cancel_futures=True)
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self._cleanup.close()
+        if self.reason == "interrupted" and error_type is None:
+            warnings.warn(f"{self._title}: interrupted; keeping the best so far.", stacklevel=3)
+
+    def _interrupt(self, *_: object) -> None:
+        if self.reason == "interrupted":
+            raise KeyboardInterrupt
+        self.reason = "interrupted"
+
+    def should_stop(self) -> bool:
+        """Tell whether time is up or Ctrl-C was pressed, and record which."""
+        if self.reason == "completed" and time.monotonic() > self._deadline:
+            self.reason = "max_time"
+        return self.reason != "completed"
+
+    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+        """Run tasks on the threads and return their results in order."""
+        return list((map if self.n_threads == 1 else self._pool.map)(function, tasks))
+
+    def expect(self, steps: int) -> None:
+        """Start the progress bar, if one was asked for."""
+        if self._verbose:
+            bar = tqdm(total=steps, desc=self._title, leave=False, unit="step")
+            self._bar = self._cleanup.enter_context(bar)
+
+    def advance(self) -> None:
+        """Move the progress bar by one step."""
+        if self._bar is not None:
+            self._bar.update()

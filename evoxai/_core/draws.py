@@ -1,0 +1,42 @@
+"""Random numbers inside kernels, from a SplitMix64 stream that the caller owns."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoxai._core.jit import inline
+
+Stream: TypeAlias = NDArray[np.uint64]
+
+
+def new_stream(rng: np.random.Generator) -> Stream:
+    """Start a stream. Each task gets its own beforehand, so threads cannot change a result."""
+    return rng.integers(2**64, size=1, dtype=np.uint64)
+
+
+@inline
+def uniform(stream: Stream) -> float:
+    """Draw from [0, 1)."""
+    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = stream[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11))) / 2.0**53
+
+
+@inline
+def below(stream: Stream, limit: int) -> int:
+    """Draw a whole number from 0 to ``limit - 1``."""
+    return int(uniform(stream) * limit)
+
+
+@inline
+def poisson(stream: Stream, mean: float) -> int:
+    """Draw a count with a small mean."""
+    count, limit = 0, np.exp(-mean)
+    product = uniform(stream)
+    while product > limit:
+        count += 1
+        product *= uniform(stream)
+    return count

@@ -1,0 +1,49 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Reordered sums vectorise. NaN keeps its meaning, because it marks a missing cell.
+    "fastmath": {"contract", "reassoc", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+# Numba's cache notices an edit to a kernel's own file only. These are the files that kernels call
+# into; their digest goes into every cache key.
+_SHARED_SOURCES = (
+    "_core/jit.py",
+    "_core/fastmath.py",
+    "_core/draws.py",
+    "evolution/_kernels.py",
+    "fuzzy/_genome.py",
+    "fuzzy/_moves.py",
+    "fuzzy/_scoring.py",
+    "network/_loss.py",
+)
+_PACKAGE = Path(__file__).parents[1]
+_DIGEST = hashlib.sha256(
+    b"".join((_PACKAGE / name).read_bytes() for name in _SHARED_SOURCES)
+).hexdigest()[:8]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first use, to run without the GIL."""
+    function.__qualname__ += f"_{_DIGEST}"
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compile a small function into the kernels that call it, so that their loops vectorise."""
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
