@@ -1,0 +1,59 @@
+"""Turn a classifier into a few rules that a person can read."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from evoxai._core.version import __version__
+
+if TYPE_CHECKING:
+    from evoxai import datasets, evolution, report
+    from evoxai.dendritic import LDNMClassifier, MDTClassifier
+    from evoxai.experiments import compare
+    from evoxai.fuzzy import FuzzyRuleClassifier
+    from evoxai.network import EvolvedNetworkClassifier
+    from evoxai.persistence import load, save
+    from evoxai.rules import RuleBase
+    from evoxai.surrogate import SurrogateClassifier, explain
+
+__all__ = [
+    "EvolvedNetworkClassifier",
+    "FuzzyRuleClassifier",
+    "LDNMClassifier",
+    "MDTClassifier",
+    "RuleBase",
+    "SurrogateClassifier",
+    "__version__",
+    "compare",
+    "datasets",
+    "evolution",
+    "explain",
+    "load",
+    "report",
+    "save",
+]
+
+# Names load on first use, so that `evoxai --help` imports nothing heavy.
+_HOMES = {
+    "EvolvedNetworkClassifier": "network",
+    "FuzzyRuleClassifier": "fuzzy",
+    "LDNMClassifier": "dendritic",
+    "MDTClassifier": "dendritic",
+    "RuleBase": "rules",
+    "SurrogateClassifier": "surrogate",
+    "compare": "experiments",
+    "explain": "surrogate",
+    "load": "persistence",
+    "save": "persistence",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _HOMES:
+        return getattr(import_module(f"evoxai.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"evoxai.{name}")
+    raise AttributeError(f"module 'evoxai' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,7 @@
+"""Rule bases, fuzzy or crisp: inference, evidence, text and exports."""
+
+from evoxai.rules._evidence import Evidence
+from evoxai.rules._front import Front
+from evoxai.rules._rule_base import RuleBase
+
+__all__ = ["Evidence", "Front", "RuleBase"]

@@ -1,0 +1,27 @@
+"""Short numbers for rules that people read."""
+
+import numpy as np
+
+from evoxai._core.types import Floats
+
+
+def roundest(low: Floats, high: Floats) -> Floats:
+    """Return the number with the fewest digits in each interval ``low <= x < high``."""
+    middle = low / 2 + high / 2
+    chosen = np.array(low, dtype=float)
+    finest = np.floor(np.log10(np.maximum(high - low, np.finfo(float).tiny * 1e3))) - 1
+    for exponent in finest + np.arange(4)[:, None]:
+        candidate = _decimal(np.round(middle / 10.0**exponent), exponent)
+        chosen = np.where((low <= candidate) & (candidate < high), candidate, chosen)
+    return chosen + 0.0  # Adding zero turns -0.0 into 0.0.
+
+
+def _decimal(digits: Floats, exponent: Floats) -> Floats:
+    """Return ``digits * 10 ** exponent`` as the float that its decimal spelling parses to."""
+    return np.array([float(f"{d:.0f}e{e:.0f}") for d, e in zip(digits, exponent, strict=True)])
+
+
+def format_number(number: float) -> str:
+    """Spell a number in full and as briefly as that allows."""
+    text = repr(float(number)).removesuffix(".0")
+    return min(text, np.format_float_scientific(number, trim="-"), key=len) if len(text) > 9 else text
