@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evoxai._core.control import StopReason
-from evoxai._core.types import ClassWeight, Floats, Labels, Table
+from evoxai._core.types import ClassWeight, Floats, Labels, Seed, Table
 from evoxai.tables._schema import Schema, as_frame
 from evoxai.tables._training import TrainingSet
 
@@ -21,6 +21,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of raw tables, with categories and missing cells."""
 
     class_weight: ClassWeight
+    random_state: Seed
+    n_jobs: int | None
+    max_time: float | None
+    verbose: bool
     classes_: Labels
     stop_reason_: StopReason
     _schema: Schema
@@ -82,9 +86,12 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         data = TrainingSet.build(X, y, sample_weight, self.class_weight)
         if len(present := data.classes[data.class_totals > 0].tolist()) < 2:
             raise ValueError(f"The target has only one class, {present[0]!r}; two are needed.")
+        self._adopt(X, data)
+        return data
+
+    def _adopt(self, X: Table, data: TrainingSet) -> None:
         self._check_columns(X, reset=True)
         self._schema, self.classes_ = data.schema, data.classes
-        return data
 
     def _encode(self, X: Table) -> Floats:
         self._check_columns(X, reset=False)

@@ -5,9 +5,9 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from numbers import Integral
 from typing import Literal, Self, TypeAlias, TypeVar
 
@@ -44,6 +44,8 @@ class SearchControl:
             check_number("max_time", max_time)
         self.reason: StopReason = "completed"
         self.n_threads = count_threads(n_jobs)
+        self._was_signalled = False
+        self._owns_signal = False
         self._title = title
         self._verbose = verbose
         self._deadline = math.inf if max_time is None else time.monotonic() + max_time
@@ -53,6 +55,7 @@ class SearchControl:
     def __enter__(self) -> Self:
         is_main = threading.current_thread() is threading.main_thread()
         if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            self._owns_signal = True
             signal.signal(signal.SIGINT, self._interrupt)
             self._cleanup.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
         self._pool = ThreadPoolExecutor(self.n_threads)
@@ -61,19 +64,39 @@ class SearchControl:
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         self._cleanup.close()
-        if self.reason == "interrupted" and error_type is None:
+        if self._was_signalled and error_type is None:
             warnings.warn(f"{self._title}: interrupted; keeping the best so far.", stacklevel=3)
 
     def _interrupt(self, *_: object) -> None:
-        if self.reason == "interrupted":
+        if self._was_signalled:
             raise KeyboardInterrupt
-        self.reason = "interrupted"
+        self._was_signalled, self.reason = True, "interrupted"
 
     def should_stop(self) -> bool:
         """Tell whether time is up or Ctrl-C was pressed, and record which."""
-        if self.reason == "completed" and time.monotonic() > self._deadline:
-            self.reason = "max_time"
-        return self.reason != "completed"
+        is_late = time.monotonic() > self._deadline
+        if is_late:
+            self.record("max_time")
+        return is_late or self.reason == "interrupted"
+
+    def record(self, reason: StopReason) -> None:
+        """Note why a part of the work ended. An interruption outranks a deadline."""
+        if reason != "completed" and self.reason != "interrupted":
+            self.reason = reason
+
+    def seconds_left(self, least: float) -> float | None:
+        """Return the time that a next part may take, or ``None`` if there is no limit."""
+        left = 0.0 if self.reason == "interrupted" else self._deadline - time.monotonic()
+        return None if left == math.inf else max(left, least)
+
+    @contextmanager
+    def delegating(self) -> Iterator[None]:
+        """Leave Ctrl-C to a part that runs its own search, or that cannot stop early."""
+        if self._owns_signal:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        yield
+        if self._owns_signal:
+            signal.signal(signal.SIGINT, self._interrupt)
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
         """Run tasks on the threads and return their results in order."""

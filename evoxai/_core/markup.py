@@ -1,9 +1,11 @@
-"""Tables as Markdown and LaTeX, in which users' text stays text."""
+"""Tables as CSV, Markdown and LaTeX, in which users' text stays text."""
 
 import re
 
 import pandas as pd
 
+# A spreadsheet would run such a cell as a formula. A number or a lone sign is harmless.
+_FORMULA = re.compile(r"(?![-+][\d.,]*(?:[eE][-+]?\d+)?%?\Z)\s*[-+=@]")
 _LATEX = str.maketrans(
     {character: rf"\{character}" for character in "&%$#_{}"}
     | {
@@ -47,3 +49,13 @@ def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
     )
     rule = ["--:" if dtype.kind in "if" else "---" for dtype in frame.dtypes]
     return "".join(f"| {' | '.join(row)} |\n" for row in [head, rule, *body])
+
+
+def csv_table(frame: pd.DataFrame) -> str:
+    """Return CSV in which an apostrophe precedes any text that would run as a formula."""
+
+    def guard(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+    texts = {name: cells.astype(object).map(guard) for name, cells in frame.items() if cells.dtype.kind in "OU"}
+    return frame.assign(**texts).rename(columns=guard).to_csv(index=False, lineterminator="\n")

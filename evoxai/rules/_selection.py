@@ -27,19 +27,21 @@ class Judge:
 
     def agreement(self, rules: Rules, membership: Membership | None = None) -> float:
         """Return the weighted share of rows that the rules, with their best default, get right."""
-        return _agreement(rules, self._tally(rules, membership))
+        tally = self._tally(rules, membership)
+        return _agreement(rules, int(tally[-1].argmax()), tally)
 
-    def finish(self, rules: Rules) -> tuple[RuleBase, float]:
-        """Add the default rule and the probabilities. Also return the agreement."""
+    def finish(self, rules: Rules, default: int | None = None) -> tuple[RuleBase, float]:
+        """Add the probabilities and, unless given, the best default. Also return the agreement."""
         tally, totals = self._tally(rules), self.data.class_totals
-        default = int((tally[-1] if tally[-1].any() else totals).argmax())
+        if default is None:
+            default = int((tally[-1] if tally[-1].any() else totals).argmax())
         # One average row, spread over the classes, keeps a small rule from claiming certainty.
         shares = tally + totals.sum() / len(self.data) / len(totals)
         for row, label in zip(shares, [*(rule.label for rule in rules), default], strict=True):
             row[label] = row.max() * (1 + 1e-9)  # A rule's own class must be the likeliest.
         shares /= shares.sum(axis=1, keepdims=True)
         rule_base = RuleBase(self.data.classes, self.data.schema, rules, default, shares)
-        return rule_base, _agreement(rules, tally)
+        return rule_base, _agreement(rules, default, tally)
 
     def shrink(self, rules: Rules) -> Iterator[tuple[Rules, bool]]:
         """Remove the condition or rule that is missed least, again and again, down to none.
@@ -84,9 +86,9 @@ class Judge:
         return tally.reshape(-1, n_classes).astype(float)
 
 
-def _agreement(rules: Rules, tally: Floats) -> float:
-    right = sum(row[rule.label] for rule, row in zip(rules, tally, strict=False)) + tally[-1].max()
-    return float(right / tally.sum())
+def _agreement(rules: Rules, default: int, tally: Floats) -> float:
+    labels = [*(rule.label for rule in rules), default]
+    return float(tally[range(len(tally)), labels].sum() / tally.sum())
 
 
 def _removals(rules: Rules) -> Iterator[Rules]:

@@ -1,7 +1,7 @@
 """Encoded columns as the scaled, gap-free inputs that neurons need."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -9,30 +9,37 @@ from evoxai._core.types import Floats
 from evoxai.tables._schema import Schema
 from evoxai.tables._training import TrainingSet
 
+Scaling: TypeAlias = Literal["standard", "range", "rank"]
+
 _MAX_INDICATORS = 32  # per column; rarer categories act like unseen ones
-_CLIP = 1e3  # keeps a wild value at predict time finite in float32
+_MAX_DEVIATIONS = 100.0
+_N_RANKS = 17
 
 
 @dataclass(frozen=True)
 class Feature:
     """One input: a column's number, a test for one category, or a test for a gap.
 
-    ``value`` is the number that stands in for a gap, or the code of the category.
+    ``value`` is the number that stands in for a gap, or the code of the category. A number is
+    scaled along the straight lines from ``points`` in its own units to their ``levels``, and stays
+    level beyond them.
     """
 
     column: int
     kind: Literal["number", "category", "missing"]
     value: float = 0.0
-    offset: float = 0.0
-    scale: float = 1.0
+    points: tuple[float, ...] = ()
+    levels: tuple[float, ...] = ()
 
     def compute(self, cells: Floats) -> Floats:
         """Turn an encoded column into this input."""
         if self.kind == "number":
-            raw = np.where(np.isnan(cells), self.value, cells)
-        else:
-            raw = np.isnan(cells) if self.kind == "missing" else cells == self.value
-        return np.clip((raw - self.offset) / self.scale, -_CLIP, _CLIP)
+            return np.interp(np.where(np.isnan(cells), self.value, cells), self.points, self.levels)
+        return (np.isnan(cells) if self.kind == "missing" else cells == self.value).astype(float)
+
+    def in_units(self, level: float) -> float:
+        """Undo the scaling of a number."""
+        return float(np.interp(level, self.levels, self.points))
 
     def describe(self, schema: Schema) -> str:
         """Name the input in the user's words."""
@@ -49,8 +56,8 @@ class FeatureMap:
     features: tuple[Feature, ...]
 
     @classmethod
-    def fit(cls, data: TrainingSet, scaling: Literal["standard", "unit"]) -> Self:
-        """Choose inputs, with numbers standardised or scaled to [0, 1]."""
+    def fit(cls, data: TrainingSet, scaling: Scaling) -> Self:
+        """Choose the inputs and their scaling."""
         features = []
         for index, (column, cells) in enumerate(zip(data.schema.columns, data.values, strict=True)):
             present = cells[~np.isnan(cells)]
@@ -64,12 +71,8 @@ class FeatureMap:
                 is_flag = len(codes) == 2 and len(present) == len(cells)
                 features += [Feature(index, "category", float(c)) for c in codes[int(is_flag) :]]
             else:
-                if scaling == "standard":
-                    offset, scale = present.mean(), present.std()
-                else:
-                    offset, scale = present.min(), np.ptp(present)
-                numbers = map(float, (np.median(present), offset, scale))
-                features.append(Feature(index, "number", *numbers))
+                points, levels = (tuple(line.tolist()) for line in _scale(present, scaling))
+                features.append(Feature(index, "number", float(np.median(present)), points, levels))
         return cls(tuple(features))
 
     def __len__(self) -> int:
@@ -81,3 +84,18 @@ class FeatureMap:
         for row, feature in zip(inputs, self.features, strict=True):
             row[:] = feature.compute(values[feature.column])
         return inputs
+
+
+def _scale(numbers: Floats, scaling: Scaling) -> tuple[Floats, Floats]:
+    """Standardise, or map to [0, 1]: by the range, or half by range and half by rank.
+
+    Ranks spread out a skewed column, whose thresholds would otherwise crowd at one end.
+    """
+    if scaling == "standard":
+        levels = np.array([-_MAX_DEVIATIONS, _MAX_DEVIATIONS])
+        return numbers.mean() + levels * numbers.std(), levels
+    ordered = np.sort(numbers)
+    n_points = _N_RANKS if scaling == "rank" else 2
+    points = np.unique(np.quantile(ordered, np.linspace(0, 1, n_points), method="nearest"))
+    ranks = np.searchsorted(ordered, points) + np.searchsorted(ordered, points, side="right")
+    return points, ((points - points[0]) / np.ptp(points) + (ranks - ranks[0]) / np.ptp(ranks)) / 2

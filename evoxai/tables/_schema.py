@@ -15,7 +15,7 @@ from evoxai.tables._limits import MAX_CATEGORIES, check_size
 
 UNSEEN = -1.0
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_TIME_KINDS = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"}
+TIME_KINDS = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"}
 
 
 def as_frame(X: Table) -> pd.DataFrame:
@@ -48,7 +48,7 @@ def spelling(value: object) -> str:
 def unusable_reason(cells: pd.Series) -> str | None:
     """Say why no model can use a column, if that is so."""
     kind = dtypes.infer_dtype(cells)
-    if kind in _TIME_KINDS:
+    if kind in TIME_KINDS:
         return "holds dates or times; turn them into numbers or leave the column out"
     if kind == "complex":
         return "holds complex numbers"
@@ -99,7 +99,7 @@ class Column:
             positions, seen = pd.factorize(cells)
             known = [codes.get(plain(value), codes.get(spelling(value), UNSEEN)) for value in seen]
             return np.array([*known, np.nan])[positions]
-        if dtypes.infer_dtype(cells) in _TIME_KINDS:
+        if dtypes.infer_dtype(cells) in TIME_KINDS:
             raise ValueError(f"Column {self.name!r} must hold numbers, not dates or times.")
         try:
             numbers = cells.to_numpy(dtype=np.float64, na_value=np.nan)

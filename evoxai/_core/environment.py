@@ -1,0 +1,25 @@
+"""The software and hardware that a result came from."""
+
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+from evoxai._core.version import __version__
+
+_LIBRARIES = ("numpy", "numba", "scikit-learn", "deap", "pandas")
+
+
+def versions() -> dict[str, str]:
+    """Return the versions that a result depends on."""
+    libraries = {name: version(name) for name in _LIBRARIES}
+    return {"evoxai": __version__, "Python": platform.python_version(), **libraries}
+
+
+def hardware() -> str:
+    """Describe the processor in a few words."""
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    model = next(models, platform.processor())
+    return f"{os.cpu_count()} cores of {model} ({platform.machine()}), {platform.system()}"

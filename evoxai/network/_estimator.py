@@ -1,0 +1,118 @@
+"""The evolved network as a scikit-learn estimator."""
+
+from html import escape
+from typing import Self
+
+from numpy.typing import ArrayLike
+
+from evoxai._core.control import SearchControl
+from evoxai._core.settings import check_count, check_number, make_generator
+from evoxai._core.types import ClassWeight, Floats, Seed, Table
+from evoxai._estimator import TableClassifier
+from evoxai.network._search import NetworkSearch, NetworkSearchSettings
+
+
+class EvolvedNetworkClassifier(TableClassifier):
+    """A small neural network, designed by a genetic program and trained by a GA.
+
+    Parameters
+    ----------
+    population_size, generations : int, default=24 and 12
+        The budget of the genetic program.
+    weight_population_size, weight_generations : int, default=40 and 150
+        The budget of the GA that trains each tree's network.
+    size_penalty : float, default=0.0002
+        What each weight adds to a network's loss.
+    class_weight : "balanced" or dict, optional
+        Weights by class label.
+    random_state : int, optional
+        The seed.
+    n_jobs : int, optional
+        Threads; -1 for all cores. It does not change the model.
+    max_time : float, optional
+        Seconds after which the search keeps its best so far, as it does on Ctrl-C.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    network_ : Network
+        The model.
+    tree_ : str
+        Its design, such as ``(in1 + in2) > 2tg``.
+    history_ : DataFrame
+        Fitness and operator probabilities by generation.
+    n_evaluations_ : int
+        How many weight vectors were really scored on the training rows.
+    stop_reason_ : {"completed", "max_time", "interrupted"}
+        Why the search ended.
+    """
+
+    def __init__(
+        self,
+        *,
+        population_size: int = 24,
+        generations: int = 12,
+        weight_population_size: int = 40,
+        weight_generations: int = 150,
+        size_penalty: float = 0.0002,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.population_size = population_size
+        self.generations = generations
+        self.weight_population_size = weight_population_size
+        self.weight_generations = weight_generations
+        self.size_penalty = size_penalty
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.verbose = verbose
+
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Design and train a network.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The raw table.
+        y : array-like of shape (n_rows,)
+            Class labels.
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
+        """
+        settings = self._checked_settings()
+        rng = make_generator(self.random_state)
+        with SearchControl("Network", self.n_jobs, self.max_time, self.verbose) as control:
+            data = self._training_set(X, y, sample_weight)
+            design = NetworkSearch(data, settings, rng, control).run()
+        self.network_, self.tree_, self.history_, self.n_evaluations_ = design
+        self.stop_reason_ = control.reason
+        return self
+
+    def _checked_settings(self) -> NetworkSearchSettings:
+        check_count("population_size", self.population_size, least=2)
+        check_count("generations", self.generations)
+        check_count("weight_population_size", self.weight_population_size, least=2)
+        check_count("weight_generations", self.weight_generations)
+        check_number("size_penalty", self.size_penalty, allow_zero=True)
+        return NetworkSearchSettings(
+            self.population_size,
+            self.generations,
+            self.weight_population_size,
+            self.weight_generations,
+            self.size_penalty,
+        )
+
+    def _probabilities(self, values: Floats) -> Floats:
+        return self.network_._probabilities(values)
+
+    def _summary_html(self) -> str:
+        return f"<p>{self.network_!r}, from the tree <code>{escape(self.tree_)}</code></p>"
