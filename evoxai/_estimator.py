@@ -75,7 +75,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def _check_columns(self, X: Table, *, reset: bool) -> None:
         """Record the number and names of the columns, or compare with the record."""
         if reset:
-            vars(self).pop("stop_reason_", None)  # A failed refit leaves no mix of two models.
+            self.__dict__.pop("stop_reason_", None)  # A failed refit leaves no mix of two models.
         else:
             check_is_fitted(self)
         frame = as_frame(X)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoxai._core.jit import inline
+from evoxai._core.types import Whole
 
 Stream: TypeAlias = NDArray[np.uint64]
 
@@ -26,7 +27,7 @@ def uniform(stream: Stream) -> float:
 
 
 @inline
-def below(stream: Stream, limit: int) -> int:
+def below(stream: Stream, limit: Whole) -> int:
     """Draw a whole number from 0 to ``limit - 1``."""
     return int(uniform(stream) * limit)
 

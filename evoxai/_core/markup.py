@@ -57,5 +57,9 @@ def csv_table(frame: pd.DataFrame) -> str:
     def guard(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    texts = {name: cells.astype(object).map(guard) for name, cells in frame.items() if cells.dtype.kind in "OU"}
+    texts = {
+        name: cells.astype(object).map(guard)
+        for name, cells in frame.items()
+        if cells.dtype.kind in "OU"
+    }
     return frame.assign(**texts).rename(columns=guard).to_csv(index=False, lineterminator="\n")

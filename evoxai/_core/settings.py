@@ -11,7 +11,11 @@ from evoxai._core.types import Seed
 
 def check_count(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
     """Require a whole number within bounds."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
         bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}.")
 

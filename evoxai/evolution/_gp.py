@@ -44,7 +44,9 @@ class SelfConfiguringGP(SearchSettings):
         check_count("max_depth", max_depth)
         rng = make_generator(self.random_state)
         with self._control() as control:
-            return self._evolve(_Programs(primitives, max_depth, rng, fitness, control), rng, control)
+            return self._evolve(
+                _Programs(primitives, max_depth, rng, fitness, control), rng, control
+            )
 
 
 class _Programs(TreeBreeder):

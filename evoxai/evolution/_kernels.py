@@ -8,7 +8,7 @@ import numpy as np
 
 from evoxai._core.draws import Stream, below, poisson, uniform
 from evoxai._core.jit import inline, kernel
-from evoxai._core.types import Floats, Integers
+from evoxai._core.types import Floats, Integers, Whole
 
 SELECTION, CROSSOVER, MUTATION = range(3)
 EXPECTED_CHANGES = (1 / 3, 1.0, 3.0)
@@ -166,7 +166,7 @@ def cross(
 
 
 @kernel
-def flip_bits(genome: Integers, bits_per_gene: int, mutation: int, stream: Stream) -> None:
+def flip_bits(genome: Integers, bits_per_gene: Whole, mutation: int, stream: Stream) -> None:
     """Flip random bits: on average 1/3, 1 or 3 in the whole genome."""
     for _ in range(poisson(stream, EXPECTED_CHANGES[mutation])):
         genome[below(stream, len(genome))] ^= 1 << below(stream, bits_per_gene)

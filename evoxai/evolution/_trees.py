@@ -61,7 +61,9 @@ class TreeBreeder:
         elif crossover == _kernels.CLONE:
             tree = PrimitiveTree(parents[0])
         else:
-            tree = self._swap_subtree(*parents, aligned=crossover == _kernels.ONE_POINT)
+            tree = self._swap_subtree(
+                parents[0], parents[1], aligned=crossover == _kernels.ONE_POINT
+            )
 
         grows, strength = divmod(mutation, len(_kernels.EXPECTED_CHANGES))
         for _ in range(self._rng.poisson(_kernels.EXPECTED_CHANGES[strength])):
@@ -73,7 +75,7 @@ class TreeBreeder:
         return Child(tree, parents[0])
 
     def _pick(self, nodes: Sequence[Node]) -> Node:
-        node = nodes[self._rng.integers(len(nodes))]
+        node = nodes[int(self._rng.integers(len(nodes)))]
         return node() if isinstance(node, type) else node  # An ephemeral constant is a class.
 
     def _grow(self, returns: type, depth: int, may_stop: bool = True) -> list[Node]:

@@ -143,4 +143,5 @@ def _uniform_knots(cells: Floats) -> Floats:
     low, high = cells.min(), cells.max()
     slack = (high - low) / 200
     starts = np.array([low, (low + high - slack) / 2, high - slack])
-    return np.unique(roundest(starts, np.minimum(starts + slack, np.nextafter(high, np.inf))))
+    ends = np.append(starts[:2] + slack, np.nextafter(high, np.inf))
+    return np.unique(roundest(starts, ends))

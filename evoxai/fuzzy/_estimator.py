@@ -15,9 +15,10 @@ from evoxai.fuzzy._search import RuleSearch, RuleSearchSettings
 from evoxai.rules._estimator import RuleClassifier
 from evoxai.rules._selection import Judge, Rules, condition_price
 from evoxai.tables._schema import Schema
+from evoxai.tables._training import TrainingSet
 
 _MAX_SEARCH_ROWS = 16_384
-_TEMPERATURE = 0.005  # scaled to the table as the size penalty is
+_TEMPERATURE = 0.0025  # scaled to the table as the size penalty is
 
 
 class FuzzyRuleClassifier(RuleClassifier):
@@ -32,15 +33,15 @@ class FuzzyRuleClassifier(RuleClassifier):
     partition : {"tuned", "uniform"}, default="tuned"
         Evolve each column's three knots with the rules and allow ``not low`` and ``not high``,
         or, as published, keep three terms on evenly spaced knots.
-    size_penalty : float, default=0.0025
+    size_penalty : float, default=0.003
         About how much agreement a condition must add to be kept.
     knots : dict, optional
         Fixed knots by column name, such as ``{"age": (20, 40, 65)}``.
     term_names : dict, optional
         Names by column name, such as ``{"age": ("young", "adult", "old")}``.
-    population_size, generations : int, default=12 and 8
+    population_size, generations : int, default=8 and 7
         The budget of the GA.
-    local_moves : int, default=2000
+    local_moves : int, default=4000
         Annealed moves that improve each child; 0 gives a plain GA.
     class_weight : "balanced" or dict, optional
         Weights by class label.
@@ -71,12 +72,12 @@ class FuzzyRuleClassifier(RuleClassifier):
         max_rules: int | None = None,
         max_conditions: int = 4,
         partition: Literal["tuned", "uniform"] = "tuned",
-        size_penalty: float = 0.0025,
+        size_penalty: float = 0.003,
         knots: Mapping[str, Sequence[float]] | None = None,
         term_names: Mapping[str, Sequence[str]] | None = None,
-        population_size: int = 12,
-        generations: int = 8,
-        local_moves: int = 2000,
+        population_size: int = 8,
+        generations: int = 7,
+        local_moves: int = 4000,
         class_weight: ClassWeight = None,
         random_state: Seed = None,
         n_jobs: int | None = None,
@@ -138,6 +139,13 @@ class FuzzyRuleClassifier(RuleClassifier):
             self.rules_, self.front_ = judge.choose(finalists, prune=self.size_penalty > 0)
         self.stop_reason_ = control.reason
         return self
+
+    def _fit_default_rule(self, X: Table, y: ArrayLike, sample_weight: ArrayLike) -> None:
+        """Fit targets that are all alike, which ``fit`` refuses."""
+        data = TrainingSet.build(X, y, sample_weight, None)
+        self._adopt(X, data)
+        self.rules_, self.front_ = Judge(data).choose([])
+        self.history_, self.stop_reason_ = pd.DataFrame(), "completed"
 
     def _check_settings(self) -> None:
         if self.max_rules is not None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from evoxai._core.draws import Stream, below, uniform
 from evoxai._core.jit import inline, kernel
-from evoxai._core.types import Integers
+from evoxai._core.types import Flag, Integers, Whole
 from evoxai.fuzzy._genome import (
     CATEGORY,
     COLUMN,
@@ -32,7 +32,9 @@ def _step(stream: Stream, most: int) -> int:
 
 
 @kernel
-def _find_row(problem: Problem, predictions: Integers, label: int, own: bool, stream: Stream) -> int:
+def _find_row(
+    problem: Problem, predictions: Integers, label: Whole, own: Flag, stream: Stream
+) -> int:
     """Draw a row of class ``label`` or, unless ``own``, a row wrongly given that class.
 
     With ``label`` EMPTY, draw a hard row: any that the rules get wrong.
@@ -51,7 +53,13 @@ def _find_row(problem: Problem, predictions: Integers, label: int, own: bool, st
 
 @kernel
 def _set_condition(
-    genome: Integers, rule: int, slot: int, problem: Problem, inside: int, outside: int, stream: Stream
+    genome: Integers,
+    rule: int,
+    slot: int,
+    problem: Problem,
+    inside: int,
+    outside: int,
+    stream: Stream,
 ) -> None:
     """Write a random condition that tends to hold on row ``inside`` and not on row ``outside``."""
     column = below(stream, len(problem.kinds))
@@ -123,7 +131,7 @@ def _adjust(genome: Integers, rule: int, slot: int, problem: Problem, stream: St
 
 
 @kernel
-def _pick_slot(genome: Integers, rule: int, filled: bool, stream: Stream) -> int:
+def _pick_slot(genome: Integers, rule: int, filled: Flag, stream: Stream) -> int:
     """Draw one of a rule's filled or empty slots; any slot if there is no such one."""
     n_slots = genome.shape[1] - 1
     start = below(stream, n_slots)
@@ -135,7 +143,7 @@ def _pick_slot(genome: Integers, rule: int, filled: bool, stream: Stream) -> int
 
 
 @kernel
-def _pick_rule(genome: Integers, active: bool, stream: Stream) -> int:
+def _pick_rule(genome: Integers, active: Flag, stream: Stream) -> int:
     """Draw a rule that is switched on or off; any rule if there is no such one."""
     chosen, n_seen = below(stream, len(genome) - 1), 0
     for rule in range(len(genome) - 1):
@@ -148,7 +156,7 @@ def _pick_rule(genome: Integers, active: bool, stream: Stream) -> int:
 @kernel
 def move(genome: Integers, problem: Problem, predictions: Integers, stream: Stream) -> None:
     """Make one random change. ``predictions`` show which rows are hard."""
-    yes, no, any_class = np.bool_(True), np.bool_(False), np.int64(EMPTY)  # One signature each.
+    yes, no, any_class = np.bool_(True), np.bool_(False), np.int64(EMPTY)
     rule = _pick_rule(genome, yes, stream)
     slot = _pick_slot(genome, rule, yes, stream)
     draw = uniform(stream) if genome[rule, slot, COLUMN] != EMPTY else 0.99

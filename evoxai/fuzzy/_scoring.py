@@ -67,7 +67,7 @@ def fill_membership(problem: Problem, condition: Integers, out: Integers) -> Non
         low = problem.grids[column, condition[KNOT]]
         medium = problem.grids[column, condition[KNOT + 1]]
         high = problem.grids[column, condition[KNOT + 2]]
-        zero_at = medium if term == LOW or term == HIGH else low if term <= NOT_LOW else high
+        zero_at = medium if term in (LOW, HIGH) else low if term <= NOT_LOW else high
         one_at = low if term == LOW else high if term == HIGH else medium
         slope = _FULL / (one_at - zero_at)
         # Only the medium term has a second ramp; the others repeat their first.

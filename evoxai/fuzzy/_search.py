@@ -73,7 +73,7 @@ class RuleSearch:
         result = evolve(
             self, settings.population_size, settings.generations, self._rng, self._control
         )
-        n_moves = 2 * settings.local_moves
+        n_moves = settings.local_moves
         self._improve_all(
             [
                 _Task(result.best, settings.price * factor, n_moves, new_stream(self._rng))
@@ -98,7 +98,9 @@ class RuleSearch:
         selection, crossover, mutation = chosen
         donors = np.empty(self._shape[0], np.int64)
         cross(selection, crossover, generation.fitness, generation.wheels, self._stream, donors)
-        genome = np.array([generation.members[d].genome[rule] for rule, d in enumerate(donors)])
+        genome = np.array(
+            [generation.members[d].genome[rule] for rule, d in enumerate(donors.tolist())]
+        )
         return Child(_Candidate(genome, self._rng.poisson(EXPECTED_CHANGES[mutation])))
 
     def score(self, children: list[Child[_Candidate]]) -> list[tuple[_Candidate, float]]:
@@ -112,7 +114,10 @@ class RuleSearch:
         results = self._control.map(lambda task: self._improve(task, task is must_run), tasks)
         for _, _, archive in results:  # Merged in order, so that threads cannot change a tie.
             for size in np.flatnonzero(archive.scores > -np.inf).tolist():
-                if size not in self._best_by_size or archive.scores[size] > self._best_by_size[size][0]:
+                if (
+                    size not in self._best_by_size
+                    or archive.scores[size] > self._best_by_size[size][0]
+                ):
                     self._best_by_size[size] = archive.scores[size], archive.genomes[size].copy()
         return [(_Candidate(genome), fitness) for genome, fitness, _ in results]
 
@@ -127,7 +132,13 @@ class RuleSearch:
                 break
             n_moves = min(task.n_moves - done, _MAX_MOVES_PER_CALL)
             fitness = improve(
-                genome, *buffers, n_mutations, n_moves, task.price, self._settings.temperature, task.stream
+                genome,
+                *buffers,
+                n_mutations,
+                n_moves,
+                task.price,
+                self._settings.temperature,
+                task.stream,
             )
             n_mutations = 0
         return genome, fitness, archive

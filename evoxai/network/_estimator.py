@@ -19,7 +19,7 @@ class EvolvedNetworkClassifier(TableClassifier):
     ----------
     population_size, generations : int, default=24 and 12
         The budget of the genetic program.
-    weight_population_size, weight_generations : int, default=40 and 150
+    weight_population_size, weight_generations : int, default=40 and 200
         The budget of the GA that trains each tree's network.
     size_penalty : float, default=0.0002
         What each weight adds to a network's loss.
@@ -54,7 +54,7 @@ class EvolvedNetworkClassifier(TableClassifier):
         population_size: int = 24,
         generations: int = 12,
         weight_population_size: int = 40,
-        weight_generations: int = 150,
+        weight_generations: int = 200,
         size_penalty: float = 0.0002,
         class_weight: ClassWeight = None,
         random_state: Seed = None,

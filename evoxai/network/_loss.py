@@ -47,7 +47,10 @@ def forward(wiring: Wiring, weights: Floats, units: Floats, total: Floats) -> No
             wa, wb, wc, wd = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
             for row in range(n_rows):
                 total[row] += (
-                    wa * units[a, row] + wb * units[b, row] + wc * units[c, row] + wd * units[d, row]
+                    wa * units[a, row]
+                    + wb * units[b, row]
+                    + wc * units[c, row]
+                    + wd * units[d, row]
                 )
             at += 4
         for rest in range(at, stop):

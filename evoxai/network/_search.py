@@ -55,7 +55,7 @@ class _Trained(NamedTuple):
 
 
 class NetworkSearch(TreeBreeder):
-    """Evolves trees, whose fitness is their trained networks' loss on training and held-out rows."""
+    """Evolves trees, scored by their trained networks' loss on training and held-out rows."""
 
     def __init__(
         self,
@@ -165,7 +165,9 @@ class NetworkSearch(TreeBreeder):
     def _network(self, trained: _Trained) -> Network:
         inputs = FeatureMap(tuple(self._features.features[at] for at in trained.layout.inputs))
         weights = trained.weights.astype(np.float64)
-        return Network(self._data.classes, self._data.schema, inputs, trained.layout.neurons, weights)
+        return Network(
+            self._data.classes, self._data.schema, inputs, trained.layout.neurons, weights
+        )
 
 
 def _relevance(data: TrainingSet, features: FeatureMap) -> Floats:

@@ -3,16 +3,12 @@
 import copy
 from typing import Self
 
-import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from evoxai._core.types import Floats, Table
+from evoxai._core.types import Floats
 from evoxai._estimator import TableClassifier
 from evoxai.rules._front import Front
 from evoxai.rules._rule_base import RuleBase
-from evoxai.rules._selection import Judge
-from evoxai.tables._training import TrainingSet
 
 
 class RuleClassifier(TableClassifier):
@@ -38,16 +34,6 @@ class RuleClassifier(TableClassifier):
         check_is_fitted(self)
         rules = self.front_.select(n_conditions=n_conditions, min_fidelity=min_fidelity)
         return self._with_rules(rules)
-
-    def _check_settings(self) -> None:
-        raise NotImplementedError
-
-    def _fit_default_rule(self, X: Table, y: ArrayLike, sample_weight: ArrayLike) -> None:
-        """Fit targets that are all alike, which ``fit`` refuses."""
-        data = TrainingSet.build(X, y, sample_weight, None)
-        self._adopt(X, data)
-        self.rules_, self.front_ = Judge(data).choose([])
-        self.history_, self.stop_reason_ = pd.DataFrame(), "completed"
 
     def _with_rules(self, rules: RuleBase) -> Self:
         other = copy.copy(self)

@@ -81,7 +81,10 @@ def gather(rules: RuleBase, X: Table, y: ArrayLike) -> Evidence:
     per_rule["decides"] = by_rule.size().reindex(per_rule.index, fill_value=0) / len(agrees)
     per_rule["precision"] = by_rule.mean()
     per_class = pd.DataFrame(
-        [(label, len(hits), hits.mean(), *_wilson(hits)) for label, hits in agrees.groupby(targets)],
+        [
+            (label, len(hits), hits.mean(), *_wilson(hits))
+            for label, hits in agrees.groupby(targets)
+        ],
         columns=["class", "rows", "fidelity", "low", "high"],
     ).set_index("class")
     disagreements = decisions.assign(target=targets)[~agrees.to_numpy()]

@@ -30,7 +30,9 @@ def export(rules: RuleBase, table: str) -> str:
             for rule in rules._rules
         ]
     *answers, default = map(_literal, rules._answers)
-    cases = [f"    WHEN {test} THEN {answer}\n" for test, answer in zip(tests, answers, strict=True)]
+    cases = [
+        f"    WHEN {test} THEN {answer}\n" for test, answer in zip(tests, answers, strict=True)
+    ]
     prediction = f"CASE\n{''.join(cases)}    ELSE {default}\n  END" if cases else default
     return f"SELECT source.*,\n  {prediction} AS prediction\nFROM {source}"
 
@@ -42,7 +44,9 @@ def _strengths(rules: RuleBase, source: str) -> str:
     memberships = [f"{_membership(c, rules._schema)} AS {names[c]}" for c in conditions]
     strengths = [
         f"{_least([names[condition] for condition in rule.conditions])} AS {name}"
-        for rule, name in zip(rules._rules, _helper_names(rules, "rule", rules.n_rules), strict=True)
+        for rule, name in zip(
+            rules._rules, _helper_names(rules, "rule", rules.n_rules), strict=True
+        )
     ]
     inner = ",\n      ".join(["    SELECT source.*", *memberships]) + f"\n    FROM {source}"
     return ",\n    ".join(["  SELECT source.*", *strengths]) + f"\n  FROM (\n{inner}\n  ) AS source"
