@@ -1,0 +1,7 @@
+"""The logic dendritic neuron, its pruning, and its morphology as decision trees."""
+
+from evoxai.dendritic._ldnm import LDNMClassifier
+from evoxai.dendritic._mdt import MDTClassifier
+from evoxai.dendritic._neuron import DendriticModel
+
+__all__ = ["DendriticModel", "LDNMClassifier", "MDTClassifier"]

@@ -1,0 +1,37 @@
+"""Training rows, and work space, in the shape that the kernels take."""
+
+import math
+
+import numpy as np
+
+from evoxai._core.buffers import aligned_zeros
+from evoxai._core.types import Floats
+from evoxai.dendritic._kernels import Blocks, Scratch
+
+_VECTOR = 64  # rows in one turn of the widest unrolled loop
+_MAX_BLOCK = 256
+
+
+def make_blocks(inputs: Floats, targets: np.ndarray, weights: Floats) -> Blocks:
+    """Cut inputs of shape (inputs, rows) into equal blocks."""
+    n_rows = len(targets)
+    n_blocks = math.ceil(n_rows / _MAX_BLOCK)
+    block_size = _VECTOR * math.ceil(n_rows / n_blocks / _VECTOR)
+
+    def cut(array: np.ndarray) -> Floats:
+        blocks = aligned_zeros((n_blocks, *array.shape[:-1], block_size), np.float32)
+        for at, block in enumerate(
+            blocks
+        ):  # Dealt like cards, so that each block is a fair sample.
+            rows = array[..., at::n_blocks]
+            block[..., : rows.shape[-1]] = rows
+        return blocks
+
+    return Blocks(cut(inputs), cut(targets), cut(weights))
+
+
+def make_scratch(blocks: Blocks, n_branches: int) -> Scratch:
+    """Allocate the buffers for one neuron."""
+    _, n_inputs, n_rows = blocks.inputs.shape
+    shapes = [(n_branches, n_inputs, n_rows), (n_branches, n_rows), (n_rows,)]
+    return Scratch(*(aligned_zeros(shape, np.float32) for shape in shapes))

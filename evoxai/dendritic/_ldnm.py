@@ -1,0 +1,139 @@
+"""The logic dendritic neuron as a scikit-learn estimator."""
+
+from typing import Literal, Self
+
+from numpy.typing import ArrayLike
+
+from evoxai._core.control import SearchControl
+from evoxai._core.settings import check_choice, check_count, check_number, make_generator
+from evoxai._core.types import ClassWeight, Floats, Seed, Table
+from evoxai._estimator import TableClassifier
+from evoxai.dendritic._search import NeuronSettings, train_neurons
+from evoxai.tables._training import TrainingSet
+
+
+class DendriticClassifier(TableClassifier):
+    """The settings that the neuron and its trees share."""
+
+    def __init__(
+        self,
+        *,
+        training: Literal["sparse", "published"] = "sparse",
+        n_branches: int | None = None,
+        epochs: int | None = None,
+        learning_rate: float | None = None,
+        n_starts: int = 3,
+        size_penalty: float = 0.004,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.training = training
+        self.n_branches = n_branches
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.n_starts = n_starts
+        self.size_penalty = size_penalty
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.verbose = verbose
+
+    def _check_settings(self) -> None:
+        check_choice("training", self.training, ("sparse", "published"))
+        if self.n_branches is not None:
+            check_count("n_branches", self.n_branches, most=10_000)
+        if self.epochs is not None:
+            check_count("epochs", self.epochs)
+        if self.learning_rate is not None:
+            check_number("learning_rate", self.learning_rate)
+        check_count("n_starts", self.n_starts)
+        check_number("size_penalty", self.size_penalty, allow_zero=True)
+
+    def _neuron_settings(self) -> NeuronSettings:
+        return NeuronSettings(
+            self.training == "published",
+            self.n_branches,
+            self.epochs,
+            self.learning_rate,
+            self.n_starts,
+            self.size_penalty,
+        )
+
+
+class LDNMClassifier(DendriticClassifier):
+    """A logic dendritic neuron: a sum over branches of products of sigmoid synapses.
+
+    Parameters
+    ----------
+    training : {"sparse", "published"}, default="sparse"
+        Train so that pruning and hardening lose almost nothing, or by the paper's settings:
+        ``k = c = 5``, ``gamma = 0.5`` and full-batch gradient descent.
+    n_branches : int, optional
+        Branches per neuron: by default 6, or twice the inputs as published.
+    epochs : int, optional
+        Gradient steps: by default 600, or 2,000 as published.
+    learning_rate : float, optional
+        By default 0.02, or 0.01 as published.
+    n_starts : int, default=3
+        Random starts per class, of which the best is kept. Published training takes one.
+    size_penalty : float, default=0.004
+        About how much loss a synapse must save to be kept. Published training has no penalty.
+    class_weight : "balanced" or dict, optional
+        Weights by class label.
+    random_state : int, optional
+        The seed.
+    n_jobs : int, optional
+        Threads; -1 for all cores. It does not change the model.
+    max_time : float, optional
+        Seconds after which training keeps its best so far, as it does on Ctrl-C.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    neuron_ : DendriticModel
+        The model.
+    pruned_ : DendriticModel
+        The same after synaptic and dendritic pruning. It predicts too.
+    history_ : DataFrame
+        The training loss by epoch.
+    stop_reason_ : {"completed", "max_time", "interrupted"}
+        Why training ended.
+    """
+
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the neuron, or one per class if there are more than two.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The raw table.
+        y : array-like of shape (n_rows,)
+            Class labels.
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
+        """
+        self._check_settings()
+        with SearchControl("Neuron", self.n_jobs, self.max_time, self.verbose) as control:
+            self._train(self._training_set(X, y, sample_weight), control)
+        return self
+
+    def _train(self, data: TrainingSet, control: SearchControl) -> None:
+        rng = make_generator(self.random_state)
+        self.neuron_, self.history_ = train_neurons(data, self._neuron_settings(), rng, control)
+        self.pruned_ = self.neuron_.prune()
+        self.stop_reason_ = control.reason
+
+    def _probabilities(self, values: Floats) -> Floats:
+        return self.neuron_._probabilities(values)
+
+    def _summary_html(self) -> str:
+        table = self.pruned_.to_frame().to_html(index=False, border=0, max_rows=40)
+        return f"<p>After pruning: {self.pruned_!r}</p>{table}"

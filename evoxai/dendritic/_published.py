@@ -1,0 +1,53 @@
+"""Training as published: plain gradient descent on the squared error."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import expit
+
+from evoxai._core.types import Floats
+from evoxai.dendritic._blocks import make_scratch
+from evoxai.dendritic._kernels import Blocks, descend
+
+STEEPNESS, RATE, EPOCHS = 5.0, 0.01, 2000
+_INITIAL_RANGE = 1.5
+_SAMPLE_ROWS = 16
+_LIVE_OUTPUT = 1e-3
+_DRAWS_PER_BRANCH = 20
+_SYNAPSES_PER_CALL = 3e8  # About a tenth of a second, so that training can stop promptly.
+
+
+def train_published(
+    blocks: Blocks,
+    n_branches: int,
+    epochs: int,
+    rate: float,
+    rng: np.random.Generator,
+    should_stop: Callable[[], bool],
+) -> tuple[Floats, Floats]:
+    """Return the trained parameters, and the summed loss at each epoch."""
+    parameters = _live_branches(blocks, n_branches, rng)
+    scratch, losses = make_scratch(blocks, n_branches), np.full(epochs, np.nan)
+    per_call = max(1, int(_SYNAPSES_PER_CALL / max(n_branches * blocks.inputs.size, 1)))
+    for done in range(0, epochs, per_call):
+        descend(parameters, blocks, scratch, STEEPNESS, rate, losses[done : done + per_call])
+        if should_stop():
+            break
+    return parameters, losses[~np.isnan(losses)]
+
+
+def _live_branches(blocks: Blocks, n_branches: int, rng: np.random.Generator) -> Floats:
+    """Draw spare branches from the paper's range, and keep the first whose output does not vanish.
+
+    This is the one change to the paper. A product of ten random synapses is mostly so close to 0
+    that no gradient reaches it, and a neuron of such branches stays at one class.
+    """
+    shape = (_DRAWS_PER_BRANCH, 2, n_branches, blocks.inputs.shape[1])
+    draws = rng.uniform(-_INITIAL_RANGE, _INITIAL_RANGE, shape).astype(np.float32)
+    sample = blocks.inputs[0][:, blocks.weights[0] > 0][:, :_SAMPLE_ROWS]
+    outputs = [
+        expit(STEEPNESS * (w[..., None] * sample - q[..., None])).prod(axis=1).mean(axis=1)
+        for w, q in draws
+    ]
+    kept = np.argsort(-np.concatenate(outputs).clip(max=_LIVE_OUTPUT), kind="stable")[:n_branches]
+    return np.ascontiguousarray(np.concatenate(draws, axis=1)[:, kept])

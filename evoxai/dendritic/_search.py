@@ -1,0 +1,114 @@
+"""Training a neuron for each class that needs one, from several starts."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evoxai._core.control import SearchControl
+from evoxai._core.types import Floats
+from evoxai.dendritic import _published, _sparse
+from evoxai.dendritic._blocks import make_blocks
+from evoxai.dendritic._kernels import Blocks
+from evoxai.dendritic._neuron import DendriticModel, Neuron
+from evoxai.tables._features import FeatureMap
+from evoxai.tables._training import TrainingSet
+
+_MAX_ROWS = 8_192
+
+
+@dataclass(frozen=True)
+class NeuronSettings:
+    """How to train. ``None`` stands for the method's own default."""
+
+    is_published: bool
+    n_branches: int | None
+    epochs: int | None
+    learning_rate: float | None
+    n_starts: int
+    size_penalty: float
+
+
+class _Run(NamedTuple):
+    label: int
+    parameters: Floats
+    losses: Floats
+    cost: float
+
+    def neuron(self) -> Neuron:
+        w, q = self.parameters.astype(float)
+        return Neuron(self.label, w, q, connected=np.ones(w.shape, bool))
+
+
+def train_neurons(
+    data: TrainingSet, settings: NeuronSettings, rng: np.random.Generator, control: SearchControl
+) -> tuple[DendriticModel, pd.DataFrame]:
+    """Return the model, and its neurons' mean training loss by epoch."""
+    is_binary, is_published = len(data.classes) == 2, settings.is_published
+    sample = data if is_published else data.sample(_MAX_ROWS, rng)
+    features = FeatureMap.fit(sample, "range" if is_published else "rank")
+    # The published rule sums over rows; Adam takes their mean.
+    weights = sample.weights if is_published else sample.weights / sample.weights.sum()
+    shared = make_blocks(features.transform(sample.values, np.float32), sample.labels, weights)
+    labels = [1] if is_binary and is_published else list(range(len(data.classes)))
+    blocks = {c: shared._replace(targets=(shared.targets == c).astype("f4")) for c in labels}
+    starts = labels * (1 if is_published else settings.n_starts)
+    control.expect(len(starts))
+
+    def run(position: int, rng: np.random.Generator) -> _Run | None:
+        if position >= len(labels) and control.should_stop():
+            return None
+        label = starts[position]
+        if is_published:
+            result = _train_published(blocks[label], settings, rng, control)
+        else:
+            price = _synapse_price(settings.size_penalty, sample, label)
+            result = _train_sparse(blocks[label], settings, price, rng, control)
+        control.advance()
+        return _Run(label, *result)
+
+    runs = [r for r in control.map(lambda task: run(*task), enumerate(rng.spawn(len(starts)))) if r]
+    # Of two classes, either may be the simpler one to describe.
+    groups = [runs] if is_binary else [[r for r in runs if r.label == label] for label in labels]
+    best = [min(group, key=lambda run: run.cost) for group in groups]
+    neurons = tuple(run.neuron() for run in best)
+    steepness = _published.STEEPNESS if is_published else _sparse.STEEPNESS
+    losses = pd.concat([pd.Series(run.losses) for run in best], axis=1).mean(axis=1)
+    history = (losses / weights.sum()).to_frame("loss").rename_axis("epoch")
+    return DendriticModel(data.classes, data.schema, features, neurons, steepness), history
+
+
+def _train_published(
+    blocks: Blocks, settings: NeuronSettings, rng: np.random.Generator, control: SearchControl
+) -> tuple[Floats, Floats, float]:
+    parameters, losses = _published.train_published(
+        blocks,
+        settings.n_branches or max(2 * blocks.inputs.shape[1], 1),
+        settings.epochs or _published.EPOCHS,
+        float(settings.learning_rate or _published.RATE),
+        rng,
+        control.should_stop,
+    )
+    return parameters, losses, losses[-1]
+
+
+def _train_sparse(
+    blocks: Blocks,
+    settings: NeuronSettings,
+    price: float,
+    rng: np.random.Generator,
+    control: SearchControl,
+) -> tuple[Floats, Floats, float]:
+    rate = float(settings.learning_rate or _sparse.RATE)
+    training = _sparse.SparseTraining(
+        blocks, settings.n_branches or _sparse.N_BRANCHES, price, rate
+    )
+    return training.run(settings.epochs or _sparse.EPOCHS, rng, control.should_stop)
+
+
+def _synapse_price(size_penalty: float, data: TrainingSet, label: int) -> float:
+    """Lower the penalty for a rare class, which has less loss to save; raise it on few rows."""
+    share = data.class_totals[label] / data.weights.sum()
+    rarity = min(1, np.sqrt(min(share, 1 - share) / 0.25))
+    return float(size_penalty * rarity * max(1, np.sqrt(1000 / len(data))))

@@ -1,0 +1,106 @@
+"""Training a neuron that loses almost nothing when it is pruned and hardened."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from evoxai._core.types import Floats
+from evoxai.dendritic._blocks import make_scratch
+from evoxai.dendritic._kernels import Blocks, adam, gradient
+from evoxai.dendritic._neuron import CONSTANT_0, CONSTANT_1, connection_states
+
+FIRST_STEEPNESS, STEEPNESS = 5.0, 18.0
+RATE, EPOCHS, N_BRANCHES = 0.02, 600, 6
+_PENALTY_PER_PRICE = 1.5  # A half-closed synapse pays only part of the penalty.
+_INITIAL_W, _NARROW = 0.5, 30  # The first w's spread, which shrinks beyond this many inputs.
+_SATURATED = 3.0  # With w = 0, this much q leaves a synapse fully open or shut.
+_EPOCHS_PER_CALL, _REPAIR_EPOCHS = 100, 40
+
+
+class SparseTraining:
+    """One start: Adam with a sparsity penalty and rising steepness, then trimming.
+
+    ``price`` is the loss that a synapse must save to be kept.
+    """
+
+    def __init__(self, blocks: Blocks, n_branches: int, price: float, rate: float) -> None:
+        self._blocks = blocks
+        self._n_branches = n_branches
+        self._price = price
+        self._rate = rate
+        self._scratch = make_scratch(blocks, n_branches)
+
+    def run(
+        self, epochs: int, rng: np.random.Generator, should_stop: Callable[[], bool]
+    ) -> tuple[Floats, Floats, float]:
+        """Return the parameters, the loss at each epoch, and the final loss with its price."""
+        parameters = self._nearly_open(rng)
+        schedule = np.geomspace(FIRST_STEEPNESS, STEEPNESS, epochs)
+        losses = []
+        for stage in np.array_split(schedule, max(1, epochs // _EPOCHS_PER_CALL)):
+            losses.append(
+                self._adam(parameters, stage, self._price * _PENALTY_PER_PRICE, self._rate)
+            )
+            if should_stop():
+                break
+        cost = self._settle(parameters)
+        while not should_stop():
+            trials = [(self._cost(trial), trial) for trial in _simplifications(parameters)]
+            if not trials:
+                break
+            _, simpler = min(trials, key=lambda pair: pair[0])
+            if (simpler_cost := self._settle(simpler)) > cost:
+                break
+            parameters, cost = simpler, simpler_cost
+        return parameters, np.concatenate(losses), cost
+
+    def _nearly_open(self, rng: np.random.Generator) -> Floats:
+        """Start branches whose product does not vanish, however many inputs there are."""
+        n_inputs = self._blocks.inputs.shape[1]
+        spread = _INITIAL_W * min(1, np.sqrt(_NARROW / max(n_inputs, 1)))
+        w = rng.normal(0, spread, (self._n_branches, n_inputs))
+        opening = np.log(max(n_inputs, 1)) / FIRST_STEEPNESS
+        return np.array([w, w / 2 - opening], np.float32)
+
+    def _adam(self, parameters: Floats, steepness: Floats, penalty: float, rate: float) -> Floats:
+        losses = np.empty(len(steepness))
+        adam(parameters, self._blocks, self._scratch, steepness, penalty, rate, losses)
+        return losses
+
+    def _settle(self, parameters: Floats) -> float:
+        """Make constant synapses truly constant, let the others adjust, and return the cost."""
+        _saturate(parameters)
+        self._adam(parameters, np.full(_REPAIR_EPOCHS, STEEPNESS), 0.0, self._rate / 2)
+        _saturate(parameters)
+        return self._cost(parameters)
+
+    def _cost(self, parameters: Floats) -> float:
+        blocks, unused = self._blocks, np.empty_like(parameters)
+        loss = gradient(
+            parameters, blocks, 0, len(blocks.inputs), STEEPNESS, True, self._scratch, unused
+        )
+        return loss + self._price * np.count_nonzero(parameters[0])
+
+
+def _saturate(parameters: Floats) -> None:
+    states = connection_states(*parameters)
+    is_dead = (states == CONSTANT_0).any(axis=1, keepdims=True)
+    is_constant = is_dead | (states == CONSTANT_1)
+    parameters[0][is_constant] = 0
+    parameters[1][is_constant] = np.where(states == CONSTANT_0, _SATURATED, -_SATURATED)[
+        is_constant
+    ]
+
+
+def _simplifications(parameters: Floats) -> Iterator[Floats]:
+    """Yield the neuron with one synapse opened, or one branch shut."""
+    for branch, w in enumerate(parameters[0]):
+        active = np.flatnonzero(w)
+        for at, q in [
+            *((at, -_SATURATED) for at in active),
+            *((at, _SATURATED) for at in active[:1]),
+        ]:
+            trial = parameters.copy()
+            trial[:, branch, at] = 0, q
+            _saturate(trial)
+            yield trial
