@@ -62,10 +62,12 @@ class CellReader:
                 f"--missing {word!r} if it marks a gap."
             )
         digits = cells.str.replace(rf"[^-+\deE{decimal}]", "", regex=True).str.replace(",", ".")
-        return pd.Series(digits.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan), cells.index)
+        return pd.Series(
+            digits.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan), cells.index
+        )
 
     def categories(self, name: str) -> pd.Series:
-        """Return a column as categories. Spellings that differ only in case become the commonest."""
+        """Return a column as categories, each in its commonest letter case."""
         if not self.is_text(name):
             return self._sheet.cells[name]
         cells = self.text(name).astype(object)
@@ -74,7 +76,9 @@ class CellReader:
         for word in counts.index:
             usual.setdefault(word.casefold(), word)
         if len(usual) < len(counts):
-            self._sheet.notes.append(f"In {name!r}, spellings that differ only in case were merged.")
+            self._sheet.notes.append(
+                f"In {name!r}, spellings that differ only in case were merged."
+            )
         if set(usual) == {"true", "false"}:
             return cells.map({word: word.casefold() == "true" for word in counts.index})
         return cells.map({word: usual[word.casefold()] for word in counts.index})

@@ -169,7 +169,9 @@ def _tabulate(rows: Iterable[Row], wanted: set[str], is_ragged: bool) -> Sheet:
         for number, cells in rows:
             if cells == header:
                 notes.append(f"Skipped row {number}, which repeats the header.")
-            elif len(cells) == width or (_span(cells) <= width and (is_ragged or len(cells) > width)):
+            elif len(cells) == width or (
+                _span(cells) <= width and (is_ragged or len(cells) > width)
+            ):
                 yield number, cells[:width] + [""] * (width - len(cells))
             elif len(cells) == 1 and not _is_number(cells[0]):
                 notes.append(f"Skipped row {number}, a line of text: {cells[0][:40]!r}.")

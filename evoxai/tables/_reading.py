@@ -50,7 +50,8 @@ def table_for_training(sheet: Sheet, choices: ColumnChoices, options: FileOption
     if not choices.target:
         sheet.notes.append(f"The target is the last column, {target!r}; --target names another.")
     numeric, categorical, ignored = (
-        set(map(sheet.find, names)) for names in (choices.numeric, choices.categorical, choices.ignore)
+        set(map(sheet.find, names))
+        for names in (choices.numeric, choices.categorical, choices.ignore)
     )
     reader = CellReader(sheet, options)
     _drop_unlabelled(sheet, reader.text(target).isna())
@@ -127,7 +128,9 @@ def _known_categories(reader: CellReader, name: str, column: Column) -> pd.Serie
     has_words = any(isinstance(value, str) for value in categories)
     cells = reader.text(name) if has_words and reader.is_text(name) else _typed(reader, name, True)
     known = {spelling(value).casefold(): value for value in categories}
-    known = {"true": True, "false": False} | known | {spelling(value): value for value in categories}
+    known = (
+        {"true": True, "false": False} | known | {spelling(value): value for value in categories}
+    )
 
     def match(cell: object) -> object:
         return known.get(spelling(cell), known.get(spelling(cell).casefold(), cell))
@@ -139,14 +142,18 @@ def _reason_to_leave_out(name: str, cells: pd.Series) -> str | None:
     cells, kind = cells.dropna(), dtypes.infer_dtype(cells)
     if cells.empty:
         return "it is empty"
-    if kind in TIME_KINDS or (kind == "string" and cells.str.lower().str.fullmatch(_DATE).mean() > 0.8):
+    if kind in TIME_KINDS or (
+        kind == "string" and cells.str.lower().str.fullmatch(_DATE).mean() > 0.8
+    ):
         return "it holds dates or times"
     n_distinct = cells.astype(str).nunique() if kind == "mixed" else cells.nunique()
     if dtypes.is_numeric_dtype(cells) and not dtypes.is_bool_dtype(cells):
         if n_distinct < 0.95 * len(cells) or (cells % 1 != 0).any():
             return None
         counts_rows = n_distinct > _FEW and cells.max() - cells.min() == len(cells) - 1
-        is_identifier = _IDENTIFIER_NAME.search(name) or (counts_rows and cells.is_monotonic_increasing)
+        is_identifier = _IDENTIFIER_NAME.search(name) or (
+            counts_rows and cells.is_monotonic_increasing
+        )
         return "it looks like an identifier" if is_identifier else None
     if n_distinct > len(cells) / 2 and (n_distinct > _FEW or n_distinct == len(cells) > 5):
         return "it looks like an identifier or free text"

@@ -24,4 +24,6 @@ def _decimal(digits: Floats, exponent: Floats) -> Floats:
 def format_number(number: float) -> str:
     """Spell a number in full and as briefly as that allows."""
     text = repr(float(number)).removesuffix(".0")
-    return min(text, np.format_float_scientific(number, trim="-"), key=len) if len(text) > 9 else text
+    return (
+        min(text, np.format_float_scientific(number, trim="-"), key=len) if len(text) > 9 else text
+    )

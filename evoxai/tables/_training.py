@@ -58,7 +58,7 @@ class TrainingSet:
         rows = np.ascontiguousarray(np.vstack([self.values, self.labels]).T)
         as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
         _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
-        return replace(self.take(first), weights=np.bincount(group, self.weights))
+        return replace(self.take(first), weights=np.bincount(group, self.weights).astype(float))
 
     def sample(self, max_rows: int, rng: np.random.Generator) -> Self:
         """Draw about ``max_rows``. Rare classes get extra rows; every class keeps its weight."""

@@ -1,0 +1,157 @@
+"""The two papers' datasets, by name.
+
+Three come with scikit-learn. The others are read from the folder in the environment variable
+``EVOXAI_DATA`` or, failing that, downloaded from the UCI repository once and cached.
+"""
+
+import io
+import os
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+import pandas as pd
+import platformdirs
+import sklearn.datasets
+
+from evoxai._core.files import write_atomically
+
+__all__ = ["Dataset", "load", "names"]
+
+_UCI_URL = "https://archive.ics.uci.edu/static/public/{}/data.csv"
+_TIMEOUT_SECONDS = 30
+_ID_COLUMNS = ["Id_number", "clientid"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A named table.
+
+    Attributes
+    ----------
+    name : str
+    X : DataFrame
+    y : Series
+        Readable class names.
+    credit : str
+        Who made the data, and where it is published.
+    """
+
+    name: str
+    X: pd.DataFrame
+    y: pd.Series
+    credit: str
+
+
+@dataclass(frozen=True)
+class _Source:
+    credit: str
+    classes: dict[str, str]  # from the file's label, in lower case with spaces
+    uci_id: int | None = None
+
+
+_BUNDLED = {
+    "iris": _Source("Fisher, Iris, UCI", {"0": "setosa", "1": "versicolor", "2": "virginica"}),
+    "wine": _Source(
+        "Aeberhard and Forina, Wine, UCI", {str(n): f"cultivar {n + 1}" for n in range(3)}
+    ),
+    "breast_cancer": _Source(
+        "Wolberg, Mangasarian and Street, Breast Cancer Wisconsin (Diagnostic), UCI",
+        {"0": "malignant", "1": "benign"},
+    ),
+}
+_SOURCES = _BUNDLED | {
+    "transfusion": _Source(
+        "Yeh, Yang and Ting, Blood Transfusion Service Center, UCI",
+        {"0": "did not donate", "1": "donated"},
+        176,
+    ),
+    "banknote": _Source(
+        "Lohweg, Banknote Authentication, UCI", {"0": "genuine", "1": "forged"}, 267
+    ),
+    "user_knowledge": _Source(
+        "Kahraman, Colak and Sagiroglu, User Knowledge Modeling, UCI",
+        {level: level for level in ("very low", "low", "middle", "high")},
+        257,
+    ),
+    "credit_risk": _Source("upadorprofzs/credit-risk, Kaggle", {"0": "repaid", "1": "defaulted"}),
+    "glass": _Source(
+        "German, Glass Identification, UCI",
+        {
+            "1": "building window, float",
+            "2": "building window, non-float",
+            "3": "vehicle window, float",
+            "4": "vehicle window, non-float",
+            "5": "container",
+            "6": "tableware",
+            "7": "headlamp",
+        },
+        42,
+    ),
+    "heart": _Source("Statlog (Heart), UCI", {"1": "no disease", "2": "disease"}, 145),
+    "heart_failure": _Source(
+        "Chicco and Jurman, Heart Failure Clinical Records, UCI",
+        {"0": "survived", "1": "died"},
+        519,
+    ),
+}
+
+
+def names() -> list[str]:
+    """Return the names that :func:`load` takes."""
+    return sorted(_SOURCES)
+
+
+def load(name: str) -> Dataset:
+    """Load a dataset.
+
+    Parameters
+    ----------
+    name : str
+        One of :func:`names`.
+
+    Returns
+    -------
+    Dataset
+
+    Raises
+    ------
+    OSError
+        If the file is absent and cannot be downloaded. The message says where to put it.
+    """
+    if name not in _SOURCES:
+        raise ValueError(f"There is no dataset {name!r}. The names are: {', '.join(names())}.")
+    if name in _BUNDLED:
+        return _tidy(name, getattr(sklearn.datasets, f"load_{name}")(as_frame=True).frame)
+    cache = platformdirs.user_cache_path("evoxai")
+    for folder in filter(None, [os.environ.get("EVOXAI_DATA"), cache]):
+        if (path := Path(folder) / f"{name}.csv").is_file():
+            return _tidy(name, pd.read_csv(path))
+    return _download(name, cache)
+
+
+def _download(name: str, cache: Path) -> Dataset:
+    source = _SOURCES[name]
+    advice = f"Save it as {name}.csv in {cache}, or in a folder that EVOXAI_DATA names."
+    if source.uci_id is None:
+        raise FileNotFoundError(f"{name} must be fetched by hand from {source.credit}. {advice}")
+    url = _UCI_URL.format(source.uci_id)
+    try:
+        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+            content = response.read()
+        dataset = _tidy(name, pd.read_csv(io.BytesIO(content)))
+    except (OSError, HTTPException, ValueError) as error:
+        raise OSError(f"Could not download {name} from {url} ({error}). {advice}") from error
+    cache.mkdir(parents=True, exist_ok=True)
+    write_atomically(cache / f"{name}.csv", content)
+    return dataset
+
+
+def _tidy(name: str, frame: pd.DataFrame) -> Dataset:
+    source, frame = _SOURCES[name], frame.drop(columns=_ID_COLUMNS, errors="ignore")
+    labels = frame.iloc[:, -1].astype(str).str.strip().str.lower().str.replace("_", " ")
+    y = labels.map(source.classes)
+    if frame.shape[1] < 2 or y.empty or y.isna().any():
+        raise ValueError(f"The last column of {name}.csv must hold {list(source.classes)}.")
+    return Dataset(name, frame.iloc[:, :-1], y, source.credit)

@@ -1,0 +1,164 @@
+"""Charts of terms, searches and trade-offs."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from evoxai._core.settings import check_choice
+from evoxai._core.types import Table
+from evoxai.report._style import BLUE, GREEN, GREY, RED, axes, label
+from evoxai.rules import Front, RuleBase
+from evoxai.rules._conditions import HIGH, LOW, MEDIUM, Term
+
+
+def plot_terms(
+    rules: RuleBase, column: str, X: Table | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw a column's membership functions over its histogram.
+
+    Parameters
+    ----------
+    rules : RuleBase
+    column : str
+        A column with fuzzy terms in ``rules``.
+    X : DataFrame or array-like, optional
+        Rows for the histogram.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    terms = {rules._schema.names[term.column]: term for term in rules._terms}
+    check_choice("column", column, terms)
+    ax, used = axes(ax, height=3), terms[column]
+    margin = (used.knots[2] - used.knots[0]) / 4
+    left, right = used.knots[0] - margin, used.knots[2] + margin
+    cells = np.empty(0) if X is None else rules._schema.encode(X, [used.column])[0]
+    if len(cells := cells[~np.isnan(cells)]):
+        bulk = np.quantile(cells, [0.01, 0.99])
+        left, right = min(left, bulk[0]), max(right, bulk[1])
+        counts, edges = np.histogram(cells, 30, (left, right))
+        ax.stairs(counts / max(counts.max(), 1) * 0.9, edges, fill=True, color=GREY, alpha=0.3)
+    points = np.array([left, *used.knots, right])
+    for kind, colour in [(LOW, BLUE), (MEDIUM, GREEN), (HIGH, RED)]:
+        term = Term(used.column, kind, used.knots, used.names)
+        ax.plot(points, term.membership(points), color=colour, label=label(term.name))
+    ax.set(xlabel=label(column, 45), ylabel="membership", xlim=(left, right), ylim=(0, 1.05))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    return ax
+
+
+def plot_convergence(history: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Draw fitness by generation, or a neuron's loss by epoch.
+
+    Parameters
+    ----------
+    history : DataFrame
+        An estimator's ``history_`` or a search's ``history``.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    ax = axes(ax)
+    for name, colour in [("best_fitness", BLUE), ("mean_fitness", GREY), ("loss", BLUE)]:
+        if name in history:
+            ax.plot(history[name], color=colour, label=name.replace("_", " "))
+    ax.set(xlabel=history.index.name, ylabel="loss" if "loss" in history else "fitness")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if len(ax.lines) > 1:
+        ax.legend(frameon=False)
+    return ax
+
+
+def plot_operators(
+    history: pd.DataFrame, family: str = "crossover", ax: Axes | None = None
+) -> Axes:
+    """Draw the probabilities of one family's operators by generation.
+
+    Parameters
+    ----------
+    history : DataFrame
+        The ``history_`` of a genetic search.
+    family : {"selection", "crossover", "mutation"}, default="crossover"
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    check_choice("family", family, ("selection", "crossover", "mutation"))
+    shares = history.filter(like=f"{family}:")
+    if shares.empty:
+        raise ValueError("This history is not from a genetic search, so it has no operators.")
+    ax = axes(ax)
+    names = [name.partition(":")[2].replace("_", " ") for name in shares]
+    colours = colormaps["tab20"](np.arange(len(names)))
+    ax.stackplot(shares.index, shares.to_numpy().T, labels=names, colors=colours)
+    ax.set(xlabel="generation", ylabel=f"{family} probability", ylim=(0, 1))
+    ax.margins(x=0)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8, reverse=True)
+    return ax
+
+
+def plot_front(front: Front, chosen: RuleBase | None = None, ax: Axes | None = None) -> Axes:
+    """Draw training fidelity against size.
+
+    Parameters
+    ----------
+    front : Front
+    chosen : RuleBase, optional
+        A rule base whose size to mark.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    ax, frame = axes(ax), front.to_frame()
+    ax.plot(frame["n_conditions"], frame["fidelity"], "o-", color=BLUE, drawstyle="steps-post")
+    if chosen is not None:
+        ax.axvline(chosen.n_conditions, color=RED, linestyle=":", label="chosen")
+        ax.legend(frameon=False, loc="lower right")
+    ax.set(xlabel="conditions", ylabel="fidelity on training rows")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def plot_comparison(
+    summary: pd.DataFrame, metric: str = "accuracy", ax: Axes | None = None
+) -> Axes:
+    """Draw each pipeline's score against its size, averaged over datasets.
+
+    A pipeline without rules, such as the network, is a level line.
+
+    Parameters
+    ----------
+    summary : DataFrame
+        The ``summary`` of a comparison.
+    metric : str, default="accuracy"
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    ax = axes(ax)
+    means = summary.groupby("pipeline", sort=False)[["n_conditions", metric]].mean()
+    for at, (name, size, score) in enumerate(means.dropna(subset=metric).itertuples()):
+        colour, text = f"C{at}", label(name.replace("_", " "))
+        if np.isnan(size):
+            ax.axhline(score, linestyle="--", linewidth=1, color=colour, label=text)
+        else:
+            ax.plot(size, score, "osD^vPX"[at % 7], markersize=8, color=colour, label=text)
+    ax.set(xlabel="conditions", ylabel=metric.replace("_", " "))
+    ax.set_xlim(left=0)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+    return ax
