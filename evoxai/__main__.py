@@ -1,0 +1,7 @@
+"""``python -m evoxai``."""
+
+import sys
+
+from evoxai.cli import main
+
+sys.exit(main())

@@ -1,0 +1,103 @@
+"""The command's arguments."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from evoxai._core.version import __version__
+
+_DATA_HELP = "a CSV, TSV, xlsx or Parquet file, or a dataset's name such as breast_cancer"
+
+
+def build_parser() -> ArgumentParser:
+    """Describe every command."""
+    parser = ArgumentParser("evoxai", description="Turn a classifier into a few readable rules.")
+    parser.add_argument("--version", action="version", version=f"evoxai {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary, describe in [
+        ("explain", "learn rules from a table and score them on held-out rows", _explain),
+        ("predict", "apply a saved model to a table", _predict),
+        ("compare", "cross-validate the pipelines on shared folds", _compare),
+        ("reproduce", "run the experiment of one of the two papers", _reproduce),
+    ]:
+        describe(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
+    return parser
+
+
+def _explain(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help=_DATA_HELP)
+    add(
+        "--method",
+        choices=["fuzzy", "mdt"],
+        default="fuzzy",
+        help="fuzzy rules for an evolved network (default), or the trees of a dendritic neuron",
+    )
+    add("--conditions", type=int, metavar="N", help="take the best rules with at most N in all")
+    add("--balanced", action="store_true", help="give every class the same weight")
+    add("--test-size", type=float, default=0.25, metavar="SHARE", help="rows held out (0.25)")
+    add("--max-time", type=float, metavar="SECONDS", help="stop early and keep the best so far")
+    _run_options(parser, "write model.json, rules.txt and report.html here")
+    _column_options(parser)
+    _file_options(parser)
+
+
+def _predict(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=Path, help="a model.json")
+    add("data", metavar="DATA", help=_DATA_HELP)
+    add("--out", type=Path, metavar="FILE", help="write the CSV here, not to standard output")
+    add("--force", action="store_true", help="overwrite earlier output")
+    _file_options(parser)
+
+
+def _compare(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", nargs="+", help=_DATA_HELP)
+    add("--cv", type=int, default=5, metavar="N", help="stratified folds (5)")
+    add("--repeats", type=int, default=1, metavar="N", help="repeats with other shuffles (1)")
+    add(
+        "--pipelines",
+        metavar="A,B",
+        type=lambda names: [name.strip() for name in names.split(",")],
+        help="some of network, rules_on_network, rules_on_labels, ldnm, pruned_ldnm, mdt, cart",
+    )
+    add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask scheduler")
+    _run_options(parser, "write tables and a plot here; a killed run resumes from here")
+    _column_options(parser)
+    _file_options(parser)
+
+
+def _reproduce(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paper", choices=["fuzzy", "dendritic"])
+    add("--quick", action="store_true", help="two folds and small budgets, to check that it runs")
+    add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask scheduler")
+    _run_options(parser, "write the page, tables and plots here; a killed run resumes from here")
+
+
+def _run_options(parser: ArgumentParser, out_help: str) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, metavar="DIR", help=out_help)
+    add("--force", action="store_true", help="overwrite earlier output")
+    add("--seed", type=int, default=0, metavar="N", help="the seed (0)")
+    add("--jobs", type=int, default=-1, metavar="N", help="cores to use (all)")
+
+
+def _column_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("columns").add_argument
+    add("--target", metavar="COLUMN", help="the column to predict (the last)")
+    for flag, meaning in [
+        ("--numeric", "use this column, as numbers"),
+        ("--categorical", "use this column, as categories"),
+        ("--ignore", "leave this column out"),
+    ]:
+        add(flag, action="append", default=[], metavar="COLUMN", help=f"{meaning}; repeatable")
+
+
+def _file_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reading files").add_argument
+    add("--missing", action="append", default=[], metavar="WORD", help="marks a gap; repeatable")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--separator", choices=[",", ";", "|", "tab"], metavar="MARK", help="one of , ; | tab")
+    add("--encoding", metavar="NAME", help="such as cp1251, if not Unicode or Windows-1252")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")

@@ -1,0 +1,37 @@
+"""``evoxai predict``."""
+
+import sys
+from argparse import Namespace
+
+from evoxai._core.markup import csv_table
+from evoxai.cli._input import file_options, open_data
+from evoxai.cli._output import claim, write_all
+from evoxai.persistence import load
+from evoxai.tables._reading import table_for_prediction
+
+_MODELS = ("rules_", "network_", "neuron_")
+
+
+def run(arguments: Namespace) -> None:
+    """Write every input row, in order, with its prediction as the last column."""
+    estimator, out = load(arguments.model), arguments.out
+    if out and out.suffix.lower() in {".xlsx", ".parquet"}:
+        raise ValueError(f"--out writes CSV, so it cannot be named {out.name}.")
+    if out:
+        claim(out.parent, [out.name], arguments.force)
+    model = next(getattr(estimator, name) for name in _MODELS if hasattr(estimator, name))
+    options = file_options(arguments)
+    sheet = open_data(arguments.data, model._schema.names, options)
+    predictions = model.predict(table_for_prediction(sheet, model._schema, model.columns, options))
+    for note in sheet.notes:
+        print(note, file=sys.stderr)
+
+    name = "prediction"
+    while name in sheet.cells:
+        name = f"new_{name}"
+    text = csv_table(sheet.cells.assign(**{name: predictions}))
+    if out:
+        write_all(out.parent, {out.name: text}, arguments.force)
+        print(f"Wrote {len(predictions):,} rows to {out}", file=sys.stderr)
+    else:
+        sys.stdout.write(text)

@@ -1,0 +1,27 @@
+"""``evoxai reproduce``."""
+
+import sys
+from argparse import Namespace
+
+from evoxai._core.settings import check_count
+from evoxai.cli._output import claim, write_all
+from evoxai.experiments import _reproduce_dendritic, _reproduce_fuzzy
+from evoxai.experiments._results import Protocol
+from evoxai.experiments._runner import Execution
+
+_PAPERS = {"dendritic": _reproduce_dendritic.reproduce, "fuzzy": _reproduce_fuzzy.reproduce}
+
+
+def run(arguments: Namespace) -> None:
+    """Run a paper's experiment, print its page, and write the files."""
+    check_count("--seed", arguments.seed, least=0, most=2**32 - 1)
+    out = arguments.out
+    if out:
+        claim(out, ["README.md", "summary.csv", "folds.csv"], arguments.force)
+    checkpoint = out and out / "checkpoints"
+    execution = Execution(arguments.jobs, arguments.scheduler, checkpoint, sys.stderr.isatty())
+    files = _PAPERS[arguments.paper](Protocol(arguments.quick, arguments.seed, execution))
+    print(files["README.md"])
+    if out:
+        write_all(out, files, arguments.force)
+        print(f"Wrote {len(files)} files to {out}")

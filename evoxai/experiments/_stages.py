@@ -1,0 +1,121 @@
+"""The work done on one fold. A stage is fitted once, and serves the pipelines built on it."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
+
+from evoxai._core.types import Labels, Table
+from evoxai.dendritic import MDTClassifier
+from evoxai.experiments._metrics import measure_size, score_predictions
+from evoxai.surrogate import SurrogateClassifier
+
+Record: TypeAlias = dict[str, Any]
+
+
+class Fold(NamedTuple):
+    """One split of one dataset, and the seed for every model fitted on it."""
+
+    X_train: Table
+    y_train: Labels
+    X_test: Table
+    y_test: Labels
+    classes: Labels
+    seed: int
+
+    def fit(self, template: BaseEstimator) -> tuple[Any, float]:
+        """Fit a clone, seeded where it has no seed. Return it, and the seconds that it took."""
+        model, start = clone(template), time.perf_counter()
+        for name, value in model.get_params().items():
+            if name.rpartition("__")[2] == "random_state" and value is None:
+                model.set_params(**{name: self.seed})
+        model.fit(self.X_train, self.y_train)
+        if getattr(model, "stop_reason_", None) == "interrupted":
+            raise KeyboardInterrupt  # A search that was cut short must not pass as a result.
+        return model, time.perf_counter() - start
+
+    def record(self, pipeline: str, model: Any, seconds: float, teacher: Any = None) -> Record:
+        """Measure a model, and its fidelity to the model that it stands for."""
+        predictions = model.predict(self.X_test)
+        record: Record = {"pipeline": pipeline, "seconds": seconds}
+        if teacher is not None:
+            record["fidelity"] = float(np.mean(predictions == teacher.predict(self.X_test)))
+        elif hasattr(model, "fidelity"):
+            record["fidelity"] = model.fidelity(self.X_test)
+        return (
+            record | score_predictions(self.y_test, predictions, self.classes) | measure_size(model)
+        )
+
+
+class Stage(Protocol):
+    """A unit of work, of caching and of failure."""
+
+    @property
+    def pipelines(self) -> list[str]:
+        """The names of the records that it yields."""
+
+    def run(self, fold: Fold) -> Iterator[Record]:
+        """Fit and measure."""
+
+
+@dataclass(frozen=True)
+class EstimatorStage:
+    """Any estimator and, by name, the surrogates that then imitate it."""
+
+    name: str
+    estimator: BaseEstimator
+    surrogates: dict[str, SurrogateClassifier] = field(default_factory=dict)
+
+    @property
+    def pipelines(self) -> list[str]:
+        """The estimator's name, then its surrogates'."""
+        return [self.name, *self.surrogates]
+
+    def run(self, fold: Fold) -> Iterator[Record]:
+        """Fit the estimator once. A surrogate's time includes the estimator's."""
+        model, seconds = fold.fit(self.estimator)
+        yield fold.record(self.name, model, seconds)
+        for name, template in self.surrogates.items():
+            rules, more = fold.fit(clone(template).set_params(black_box=FrozenEstimator(model)))
+            yield fold.record(name, rules, seconds + more, teacher=model)
+
+
+@dataclass(frozen=True)
+class DendriticStage:
+    """A neuron, the same after pruning, and its trees."""
+
+    estimator: MDTClassifier
+    suffix: str = ""
+
+    @property
+    def pipelines(self) -> list[str]:
+        """The three names, each with the suffix."""
+        return [name + self.suffix for name in ("ldnm", "pruned_ldnm", "mdt")]
+
+    def run(self, fold: Fold) -> Iterator[Record]:
+        """Train the neuron once."""
+        mdt, seconds = fold.fit(self.estimator)
+        whole, pruned, trees = self.pipelines
+        yield fold.record(whole, mdt.ldnm_, seconds)
+        yield fold.record(pruned, mdt.pruned_, seconds, teacher=mdt.ldnm_)
+        yield fold.record(trees, mdt, seconds)
+
+
+def run_stage(stage: Stage, fold: Fold) -> list[Record]:
+    """Run a stage. If it fails, the pipelines that it did not reach record the error."""
+    records = []
+    try:
+        for record in stage.run(fold):
+            records.append(record)
+    except Exception as error:
+        records += failures(stage.pipelines[len(records) :], error)
+    return records
+
+
+def failures(pipelines: list[str], error: BaseException) -> list[Record]:
+    """Record an error for each pipeline."""
+    return [{"pipeline": name, "error": f"{type(error).__name__}: {error}"} for name in pipelines]

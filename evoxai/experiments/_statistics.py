@@ -1,0 +1,112 @@
+"""Whether a difference between pipelines is real."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The outcome of Friedman's test.
+
+    Attributes
+    ----------
+    table : DataFrame
+        Per pipeline, best first: its mean ``rank`` (1 is best), and ``p`` and ``p_holm`` for its
+        difference from the control.
+    control : str
+    p_value : float
+        For the hypothesis that all pipelines rank alike.
+    """
+
+    table: pd.DataFrame
+    control: str
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The outcome of a paired test.
+
+    Attributes
+    ----------
+    mean : float
+        The first pipeline's mean less the second's.
+    low, high : float
+        Its 95% confidence interval.
+    p_value : float
+        Two-sided.
+    """
+
+    mean: float
+    low: float
+    high: float
+    p_value: float
+
+
+def friedman_holm(
+    scores: pd.DataFrame, control: str | None = None, *, higher_is_better: bool = True
+) -> Ranking:
+    """Rank pipelines across datasets, and test each against a control with Holm's correction.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        A row per dataset and a column per pipeline. Ties share their mean rank.
+    control : str, optional
+        By default, the pipeline that ranks best.
+    higher_is_better : bool, default=True
+
+    Returns
+    -------
+    Ranking
+    """
+    n_datasets, n_pipelines = scores.shape
+    if n_datasets < 2 or n_pipelines < 3 or scores.isna().any(axis=None):
+        raise ValueError(
+            "Friedman's test needs scores of 3 or more pipelines on 2 or more datasets."
+        )
+    scores = scores.round(12)  # Rounding errors in a mean must not break a tie.
+    ranks = scores.rank(axis=1, ascending=not higher_is_better).mean().sort_values(kind="stable")
+    control = ranks.index[0] if control is None else control
+    if control not in ranks:
+        raise ValueError(f"The control {control!r} is not among {list(ranks.index)}.")
+    error = np.sqrt(n_pipelines * (n_pipelines + 1) / (6 * n_datasets))
+    z = (ranks.drop(control) - ranks[control]) / error
+    tests = pd.DataFrame({"p": 2 * stats.norm.sf(z.abs())}, z.index)
+    tests["p_holm"] = multipletests(tests["p"], method="holm")[1]
+    all_tied = (scores.nunique(axis=1) == 1).all()
+    p_value = 1.0 if all_tied else stats.friedmanchisquare(*scores.to_numpy().T).pvalue
+    return Ranking(
+        ranks.to_frame("rank").join(tests).rename_axis("pipeline"), control, float(p_value)
+    )
+
+
+def paired_test(first: ArrayLike, second: ArrayLike, test_to_train: float) -> Difference:
+    """Compare two pipelines on the same folds, by Nadeau and Bengio's corrected t-test.
+
+    Folds share training rows, so a plain t-test would find differences that are not there.
+
+    Parameters
+    ----------
+    first, second : array-like of shape (n_folds,)
+        Scores, fold by fold.
+    test_to_train : float
+        Test rows per training row: 1/4 for 5-fold cross-validation.
+
+    Returns
+    -------
+    Difference
+    """
+    differences = np.asarray(first, float) - np.asarray(second, float)
+    if len(differences) < 2 or not np.isfinite(differences).all():
+        raise ValueError("The paired test needs both pipelines' scores on 2 or more folds.")
+    mean, freedom = float(differences.mean()), len(differences) - 1
+    error = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + test_to_train))
+    reach = float(stats.t.ppf(0.975, freedom) * error)
+    p_value = 2 * stats.t.sf(abs(mean) / error, freedom) if error else mean == 0
+    return Difference(mean, mean - reach, mean + reach, float(p_value))
