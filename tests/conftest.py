@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+matplotlib.use("Agg")
+
+SHARED = Path(os.environ.get("EVOXAI_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+@pytest.fixture(autouse=True)
+def no_outside_data(monkeypatch, tmp_path):
+    """Keep every test away from the user's cache and from the real download address."""
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setattr("evoxai.datasets._UCI_URL", (tmp_path / "absent").as_uri() + "/{}")
+    monkeypatch.delenv("EVOXAI_DATA", raising=False)
+
+
+@pytest.fixture
+def shared_data(monkeypatch):
+    if not (SHARED / "transfusion.csv").exists():
+        pytest.skip("needs the papers' datasets in ../shared/data or in EVOXAI_DATA")
+    monkeypatch.setenv("EVOXAI_DATA", str(SHARED))
+    return SHARED
+
+
+@pytest.fixture
+def evoxai(capsys):
+    """Run the command; return its status, output and errors."""
+    from evoxai.cli import main
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run

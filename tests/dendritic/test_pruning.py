@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import patients
+from sklearn.ensemble import RandomForestClassifier
+
+from evoxai import MDTClassifier, SurrogateClassifier
+from evoxai.dendritic import DendriticModel
+from evoxai.dendritic._hardening import harden
+from evoxai.dendritic._neuron import STATE_NAMES, Neuron, connection_states
+from evoxai.rules._conditions import Missing, OneOf, Threshold
+from evoxai.tables._features import FeatureMap
+from evoxai.tables._training import TrainingSet
+
+TABLE = pd.DataFrame({"a": [10.0, 20.0], "b": [-4.0, 4.0]})
+OPEN, SHUT = (1, -2), (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("w", "q", "state"),
+    [
+        (1, 0.5, "direct"),
+        (-1, -0.5, "inverse"),
+        (1, -1, "constant 1"),
+        (-1, -2, "constant 1"),
+        (1, 2, "constant 0"),
+        (-1, 1, "constant 0"),
+        # The boundaries: w = 0, q = 0 and q = w.
+        (0, -1, "constant 1"),
+        (0, 1, "constant 0"),
+        (0, 0, "constant 1"),
+        (1, 0, "constant 1"),
+        (-1, 0, "constant 0"),
+        (1, 1, "constant 0"),
+        (-1, -1, "constant 1"),
+    ],
+)
+def test_connection_states(w, q, state):
+    assert STATE_NAMES[connection_states(np.array([w]), np.array([q]))[0]] == state
+
+
+def pruned(branches, table=TABLE):
+    data = TrainingSet.build(table, np.arange(len(table)) % 2, None, None)
+    w, q = np.moveaxis(np.array(branches, float), -1, 0)
+    neuron = Neuron(1, w, q, np.ones(w.shape, bool))
+    return DendriticModel(
+        data.classes, data.schema, FeatureMap.fit(data, "range"), (neuron,), 5.0
+    ).prune()
+
+
+def test_pruning_drops_open_synapses_and_shut_branches():
+    model = pruned([[(2, 1), OPEN], [(2, 1), SHUT]])
+    assert (model.n_branches, model.n_synapses, model.columns) == (1, 1, ["a"])
+    assert model.predict(TABLE).tolist() == [0, 1]
+
+
+def test_an_empty_branch_always_fires_and_no_branch_never_does():
+    assert pruned([[OPEN, OPEN]]).predict(TABLE).tolist() == [1, 1]
+    assert pruned([[SHUT, OPEN]]).predict(TABLE).tolist() == [0, 0]
+
+
+def test_trees_are_in_users_units_without_duplicate_or_subsumed_branches():
+    narrow, wide, other = [(4, 3), (-4, -1)], [(2, 1), OPEN], [OPEN, (-4, -1)]
+    rules = harden(pruned([narrow, wide, wide, other]))
+    assert [rule.conditions for rule in rules] == [
+        (Threshold(0, True, 15),),
+        (Threshold(1, False, -2),),
+    ]
+
+
+def test_indicators_become_conditions_on_their_column():
+    table = pd.DataFrame({"ward": ["a", "b", "c", None]})
+    has, lacks = (2, 1), (-2, -1)
+    branches = [[OPEN, lacks, lacks, OPEN], [has, OPEN, OPEN, OPEN], [OPEN, has, has, OPEN]]
+    rules = harden(pruned(branches, table))
+    assert [rule.conditions for rule in rules] == [(OneOf(0, (2,)),), (Missing(0),)]
+
+
+def test_probabilities_are_class_shares_under_the_deciding_tree():
+    X, y = np.repeat([[1.0], [5.0]], 200, axis=0), np.repeat([0, 1, 0, 1], [180, 20, 40, 160])
+    X += np.arange(400)[:, None] % 20 / 1000
+    model = MDTClassifier(random_state=0).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba([[1.0], [5.0]])[:, 1], [0.1, 0.8], atol=0.01)
+
+
+def test_mdt_as_the_surrogate_of_a_forest():
+    X = patients()[0][["age", "dose", "TSH"]]
+    model = SurrogateClassifier(RandomForestClassifier(20), MDTClassifier(), random_state=0)
+    assert model.fit(X, (X["age"] > 50) & (X["dose"] <= 2)).fidelity(X) > 0.98
+    assert model.rules_.n_conditions == 2
+    assert "The first rule that holds decides" in str(model.rules_)

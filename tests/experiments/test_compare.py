@@ -1,0 +1,139 @@
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import patients, plane
+from sklearn.metrics import balanced_accuracy_score, make_scorer
+from sklearn.model_selection import StratifiedKFold, cross_validate
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC
+
+from evoxai import EvolvedNetworkClassifier, compare
+from evoxai.experiments import _runner
+
+CHEAP = {"pipelines": ["mdt", "cart"], "cv": 3, "random_state": 0}
+
+
+def assert_same(first, second):
+    pd.testing.assert_frame_equal(*(c.folds.drop(columns="seconds") for c in (first, second)))
+
+
+def count_calls(monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(1) or function(*a, **k))
+    return calls
+
+
+def test_every_pipeline_is_measured_and_the_network_is_fitted_once_per_fold(monkeypatch):
+    fits = count_calls(monkeypatch, EvolvedNetworkClassifier, "fit")
+    comparison = compare(*patients(200), cv=2, random_state=0)
+    summary = comparison.summary
+    assert (len(fits), len(summary)) == (2, 7)
+    assert (summary["accuracy"] > 0.85).all()
+    assert summary["fidelity"].dropna().index.tolist() == ["rules_on_network", "pruned_ldnm", "mdt"]
+    assert summary["n_conditions"].count() == 4
+    assert summary["stability"].between(0, 1).all()
+    assert r"rules\_on\_labels" in comparison.to_latex()
+    assert comparison.to_markdown().count("\n") == 9
+    assert comparison.paired_test("mdt", "mdt").p_value == 1
+
+
+def test_scores_match_scikit_learn_on_the_same_folds():
+    X, y = plane()
+    folds = compare(X, y, pipelines=[], estimators={"bayes": GaussianNB()}, random_state=3).folds
+    scoring = {name: name for name in ("accuracy", "precision", "recall")}
+    scoring["balanced_accuracy"] = make_scorer(balanced_accuracy_score)
+    expected = cross_validate(
+        GaussianNB(), X, y, cv=StratifiedKFold(5, shuffle=True, random_state=3), scoring=scoring
+    )
+    for name in scoring:
+        np.testing.assert_allclose(folds[name], expected[f"test_{name}"])
+
+
+def test_processes_change_nothing():
+    assert_same(compare(*patients(), **CHEAP), compare(*patients(), **CHEAP, n_jobs=2))
+
+
+def test_one_failing_fit_loses_nothing_else():
+    with pytest.warns(UserWarning, match="3 of 9 fits failed"):
+        summary = compare(*patients(), **CHEAP, estimators={"svm": SVC()}).summary
+    assert summary["n_failed"].tolist() == [0, 0, 3]
+    assert summary["accuracy"].notna().tolist() == [True, True, False]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_killed_run_resumes_with_identical_results(tmp_path, monkeypatch):
+    settings = CHEAP | {"n_repeats": 8, "checkpoint": str(tmp_path)}
+    script = f"import evoxai, helpers; evoxai.compare(*helpers.patients(), **{settings})"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen([sys.executable, "-c", script], env=environment) as process:
+        wait_for(lambda: len(list(tmp_path.glob("*.json"))) >= 3)
+        process.kill()
+    n_saved = len(list(tmp_path.glob("*.json")))
+    runs = count_calls(monkeypatch, _runner, "run_stage")
+    resumed = compare(*patients(), **settings)
+    assert 0 < len(runs) == 48 - n_saved
+    assert_same(resumed, compare(*patients(), **settings | {"checkpoint": None}))
+
+
+def test_changed_data_or_settings_never_reuse_folds(tmp_path, monkeypatch):
+    X, y = plane()
+    runs, edited = count_calls(monkeypatch, _runner, "run_stage"), X.copy()
+    edited[0, 0] += 1e-9
+    base = {"X": X, "y": y, "estimators": {"svm": SVC()}, "random_state": 0}
+    changes = [
+        {},
+        {"X": edited},
+        {"y": 1 - y},
+        {"estimators": {"svm": SVC(C=2)}},
+        {"random_state": 1},
+        {},
+    ]
+    for change in changes:
+        compare(**base | change, pipelines=[], cv=2, checkpoint=tmp_path)
+    assert len(runs) == 2 * 5
+
+
+def test_dask_survives_a_killed_worker(tmp_path):
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    from concurrent.futures import ThreadPoolExecutor
+
+    settings, processes = CHEAP | {"n_repeats": 6}, []
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    with distributed.LocalCluster(n_workers=0, **local) as cluster, ThreadPoolExecutor(1) as pool:
+        address = cluster.scheduler_address
+        worker = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads=1"]
+        worker += [
+            "--host=127.0.0.1",
+            "--no-nanny",
+            "--no-dashboard",
+            "--dashboard-address=127.0.0.1:0",
+        ]
+        try:
+            processes += [subprocess.Popen(worker, stderr=subprocess.DEVNULL) for _ in range(2)]
+            cluster.wait_for_workers(2, timeout=120)
+            run = pool.submit(
+                compare, *patients(), **settings, scheduler=address, checkpoint=tmp_path
+            )
+            wait_for(lambda: run.done() or len(list(tmp_path.glob("*.json"))) >= 4)
+            processes[0].kill()
+            assert not run.done()
+            assert_same(run.result(timeout=180), compare(*patients(), **settings))
+        finally:
+            for process in processes:
+                process.kill()
+                process.wait()

@@ -1,0 +1,95 @@
+import base64
+from xml.etree import ElementTree
+
+import bs4
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import patients, plane, quick
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from evoxai import report
+from evoxai.report._style import BLUE, GREEN, RED
+
+
+@pytest.fixture
+def ax():
+    return Figure().add_subplot()
+
+
+@pytest.mark.parametrize("kind", ["surrogate", "fuzzy", "mdt"])
+def test_the_page_is_self_contained_and_keeps_text_as_text(kind):
+    X, y = patients()
+    X = X.rename(columns=r"<script>{}</script> $\frac$".format)
+    y = np.char.add("<img src=x> $^$ ", y)
+    model = quick(kind, random_state=7).fit(X, y)
+    page = bs4.BeautifulSoup(
+        report.render_report(model, X, y, title="<i>T", notes=["<i>N"]), "html.parser"
+    )
+    assert not page.select("script, link, i, a")
+    assert page.h2.text == "Rules"
+    for expected in [
+        "<script>TSH</script>",
+        "<img src=x> $^$ urgent",
+        "Seed: 7",
+        "numba",
+        "Rules accuracy",
+    ]:
+        assert expected in page.text
+    assert len(page("img")) >= 4
+    for image in page("img"):
+        ElementTree.fromstring(
+            base64.b64decode(image["src"].removeprefix("data:image/svg+xml;base64,"))
+        )
+
+
+def test_network_plot_has_a_line_per_weight_and_a_colour_per_role(ax):
+    X, _ = plane()
+    network = quick("network").fit(X, abs(X[:, 0]) < 0.7).network_
+    assert report.plot_network(network, ax) is ax
+    colours = [to_hex(dot.get_facecolor()[0]) for dot in ax.collections]
+    assert len(ax.patches) == network.n_weights
+    assert [colours.count(c) for c in (GREEN, BLUE, RED)] == [
+        len(network.columns),
+        network.n_hidden,
+        1,
+    ]
+
+
+def test_terms_plot_draws_the_models_knots(ax):
+    X, y = plane()
+    rules = quick("fuzzy").fit(X, y).rules_
+    assert report.plot_terms(rules, "x0", X, ax) is ax
+    assert tuple(ax.lines[1].get_xdata()[1:4]) == rules.terms()["knots"][0]
+    with pytest.raises(ValueError, match="column must be one of"):
+        report.plot_terms(rules, "height")
+
+
+def test_neuron_plot_marks_each_synapse_by_state():
+    model = quick("ldnm", training="published").fit(*plane())
+    for neuron in (model.neuron_, model.pruned_):
+        ax = report.plot_neuron(neuron, Figure().add_subplot())
+        marks = {
+            name: len(dots.get_offsets())
+            for dots, name in zip(*ax.get_legend_handles_labels(), strict=True)
+        }
+        assert {name: n for name, n in marks.items() if n} == neuron.to_frame()[
+            "state"
+        ].value_counts().to_dict()
+
+
+def test_trees_plot_shows_every_condition(ax):
+    rules = quick("mdt").fit(*patients()).rules_
+    shown = {text.get_text() for text in report.plot_trees(rules, ax).texts}
+    assert set(rules.to_frame()["conditions"].iloc[:-1].str.split(" AND ").sum()) <= shown
+
+
+def test_search_plots_make_their_own_axes():
+    model = quick("fuzzy").fit(*plane())
+    assert len(report.plot_operators(model.history_, "selection").collections) == 5
+    line = report.plot_convergence(model.history_).lines[0]
+    assert list(line.get_ydata()) == model.history_["best_fitness"].tolist()
+    assert len(report.plot_front(model.front_).lines[0].get_xdata()) == len(model.front_)
+    with pytest.raises(ValueError, match="no operators"):
+        report.plot_operators(pd.DataFrame({"loss": [1.0]}))
