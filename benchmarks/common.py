@@ -1,0 +1,74 @@
+"""Data, folds, timing and peers for the benchmarks."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedKFold
+
+from evoxai import datasets
+from evoxai._core.markup import markdown_table
+
+PAPER_TASKS = ["transfusion", "breast_cancer", "credit_risk", "banknote", "user_knowledge"]
+WIDER_TASKS = ["bupa", "appendicitis", "contraceptive", "dermatology", "page_blocks"]
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+
+def load(name):
+    """Load a named dataset, or a file from the folder ``wider`` inside EVOXAI_DATA."""
+    if name in datasets.names():
+        data = datasets.load(name)
+        return data.X, data.y.to_numpy(str)
+    table = pd.read_csv(Path(os.environ["EVOXAI_DATA"], "wider", f"{name}.csv"), na_values="?")
+    return table.iloc[:, :-1], np.asarray(table.iloc[:, -1])
+
+
+def folds(name):
+    """Yield X_train, y_train, X_test and y_test for five stratified folds.
+
+    Classes are numbered by first appearance, as the folds' shuffle numbers them.
+    """
+    X, y = load(name)
+    y = pd.factorize(y)[0]
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+        yield X.iloc[train], y[train], X.iloc[test], y[test]
+
+
+def synthetic(n_rows, n_columns, seed=0):
+    """Return a table whose class follows a curved boundary in five columns, with some noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n_rows, n_columns))
+    score = X[:, 0] + 0.6 * X[:, 1] + np.maximum(X[:, 2], 0) * X[:, 3] - 0.3 * X[:, 4] ** 2
+    return X, (score + 0.3 * rng.standard_normal(n_rows) > 0).astype(int)
+
+
+def timed(function, *arguments, **options):
+    """Return a call's result and its seconds."""
+    start = time.perf_counter()
+    return function(*arguments, **options), time.perf_counter() - start
+
+
+def show(title, frame, digits=1):
+    """Print a table as Markdown."""
+    print(f"\n{title}\n\n{markdown_table(frame, digits)}", flush=True)
+
+
+def run_peers(jobs):
+    """Run (peer, X_train, y_train, X_test) jobs with the Python in EVOXAI_PEERS_PYTHON."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "jobs.json")
+        path.write_text(
+            json.dumps([[peer, *(np.asarray(a).tolist() for a in data)] for peer, *data in jobs])
+        )
+        command = [
+            os.environ["EVOXAI_PEERS_PYTHON"],
+            Path(__file__).with_name("peer_worker.py"),
+            path,
+        ]
+        subprocess.run(command, env=os.environ | ONE_THREAD, stdout=subprocess.DEVNULL, check=True)
+        return json.loads(path.read_text())

@@ -1,0 +1,157 @@
+"""Whether the inner loops are vectorised, and how near the kernels come to the machine's limits.
+
+It reads x86 assembly. Run it on an idle machine.
+"""
+
+import cProfile
+import os
+import pstats
+import re
+import tempfile
+
+os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp()  # Cached code has no assembly to inspect.
+
+import numba
+import numpy as np
+import pandas as pd
+from common import folds, show, synthetic, timed
+
+import evoxai
+from evoxai._core.buffers import aligned_zeros
+from evoxai._core.jit import kernel
+from evoxai.dendritic._blocks import make_blocks, make_scratch
+from evoxai.dendritic._kernels import descend, gradient
+from evoxai.fuzzy._encoding import Encoding, Vocabulary
+from evoxai.fuzzy._genome import EMPTY, N_FIELDS
+from evoxai.fuzzy._scoring import agreement, fill_membership, new_workspace
+from evoxai.network._grammar import Layout
+from evoxai.network._loss import cross_entropy, forward, losses
+from evoxai.network._network import Neuron
+from evoxai.network._training import Rows, wire
+from evoxai.tables._features import FeatureMap
+from evoxai.tables._training import TrainingSet
+
+# Arithmetic instructions per element, counted from the source.
+EXP, LOG = 14, 13
+
+
+@kernel
+def multiply_add(values, repeats):
+    """Run 16 dependent multiply-adds on each value: nothing but arithmetic."""
+    for _ in range(repeats):
+        for at in range(len(values)):
+            x = y = values[at]
+            for _ in range(16):
+                y = y * x + x
+            values[at] = y
+
+
+@kernel
+def stream_bytes(first, second, out, repeats):
+    for _ in range(repeats):
+        for at in range(len(out)):
+            out[at] = max(out[at], min(first[at], second[at]))
+
+
+@numba.njit
+def repeat(function, repeats, *arguments):
+    for _ in range(repeats):
+        function(*arguments)
+
+
+def best_seconds(function, *arguments):
+    return min(timed(function, *arguments)[1] for _ in range(6))
+
+
+def rates():
+    arithmetic = (
+        16 * 2048 * 20_000 / best_seconds(multiply_add, aligned_zeros((2048,), np.float32), 20_000)
+    )
+    memory = (
+        4
+        * 32_768
+        * 5_000
+        / best_seconds(stream_bytes, *aligned_zeros((3, 32_768), np.uint8), 5_000)
+    )
+    print(f"One core: {arithmetic / 1e9:.0f} G operations/s, {memory / 1e9:.0f} GB/s from L2")
+    rng, rows = np.random.default_rng(0), []
+
+    data = TrainingSet.build(*synthetic(768, 30), None, None)
+    hidden = Neuron("tg", tuple(range(31)))
+    layout = Layout(tuple(range(30)), (hidden,) * 4 + (Neuron("out", (0, 31, 32, 33, 34)),))
+    batch = Rows.of(data, FeatureMap.fit(data, "standard")).for_layout(layout)
+    weights = rng.normal(size=(2000, layout.n_weights)).astype(np.float32)
+    work = 2000 * 768 * (layout.n_weights + 4 * (EXP + 4) + EXP + LOG + 5)
+    seconds = best_seconds(losses, wire(layout), batch, weights, np.zeros(2000))
+    rows.append(["network loss", "arithmetic", 100 * work / seconds / arithmetic])
+
+    blocks = make_blocks(rng.random((13, 256)), rng.integers(2, size=256), np.ones(256))
+    parameters = rng.uniform(-1.5, 1.5, (2, 26, 13)).astype(np.float32)
+    seconds = best_seconds(
+        descend, parameters, blocks, make_scratch(blocks, 26), 5.0, 0.01, np.empty(1000)
+    )
+    rows.append(
+        [
+            "LDNM gradient",
+            "arithmetic",
+            100 * 1000 * 256 * 26 * 13 * (EXP + 10) / seconds / arithmetic,
+        ]
+    )
+
+    data = TrainingSet.build(*synthetic(12_032, 5), None, None)
+    problem = Encoding(data, Vocabulary(True, {}, {})).problem
+    genome = np.full((7, 5, N_FIELDS), EMPTY)
+    genome[:, 0, 0] = 0
+    genome[:3, 1:3] = [[[rule + slot, 2, 10, 50, 90] for slot in range(2)] for rule in range(3)]
+    workspace = new_workspace(genome, len(data))
+    seconds = best_seconds(repeat, agreement, 20_000, genome, problem, workspace)
+    rows.append(
+        ["rule agreement", "memory", 100 * 20_000 * len(data) * (2 + 3 * 6 + 6) / seconds / memory]
+    )
+    seconds = best_seconds(
+        repeat, fill_membership, 20_000, problem, genome[0, 1], workspace.strength
+    )
+    rows.append(["membership", "arithmetic", 100 * 20_000 * len(data) * 10 / seconds / arithmetic])
+    show(
+        "Share of the limit reached", pd.DataFrame(rows, columns=["kernel", "limit", "percent"]), 0
+    )
+
+
+def assembly():
+    rows = []
+    for function in (forward, cross_entropy, gradient, agreement, fill_membership):
+        code = function.inspect_asm(function.signatures[0])
+        wide = re.findall(
+            r"^\tv(?:fn?m|mul|add|sub|div|min|max|pmin|pmax|padd)\w+\t.*%([yz]mm)", code, re.M
+        )
+        calls = len(re.findall(r"\b(?:exp|log|tanh)f?\b", code))
+        rows.append([function.__name__, len(wide), max(wide, default="none"), calls])
+    columns = ["kernel", "wide arithmetic instructions", "widest register", "calls to libm"]
+    show("Generated code", pd.DataFrame(rows, columns=columns))
+
+
+def where_time_goes():
+    X, y, *_ = next(folds("breast_cancer"))
+    rows = []
+    for model, kernels in [
+        (evoxai.EvolvedNetworkClassifier(random_state=0), {"run_generations", "losses"}),
+        (evoxai.SurrogateClassifier(random_state=0), {"run_generations", "losses", "improve"}),
+        (evoxai.FuzzyRuleClassifier(random_state=0), {"improve"}),
+        (evoxai.MDTClassifier(random_state=0), {"adam", "gradient"}),
+    ]:
+        model.fit(X, y)
+        with cProfile.Profile() as profile:
+            model.fit(X, y)
+        stats = pstats.Stats(profile).get_stats_profile()
+        compiled = sum(stats.func_profiles[name].tottime for name in kernels)
+        rows.append([type(model).__name__, stats.total_tt, 100 * compiled / stats.total_tt])
+    show(
+        "A fit on breast_cancer",
+        pd.DataFrame(rows, columns=["estimator", "seconds", "percent in kernels"]),
+    )
+
+
+if __name__ == "__main__":
+    rates()
+    assembly()
+    where_time_goes()

@@ -1,0 +1,107 @@
+"""Speed against peers and NumPy, as ratios from one run. Run it on an idle machine."""
+
+import numpy as np
+import pandas as pd
+from common import PAPER_TASKS, WIDER_TASKS, folds, run_peers, show, timed
+from scipy.stats import gmean
+
+from evoxai import EvolvedNetworkClassifier, FuzzyRuleClassifier, LDNMClassifier
+from evoxai.experiments._ldnm_paper import TASKS
+from evoxai.experiments._reproduce_dendritic import binary_task
+
+
+def network_against_thefittest():
+    tasks = {task: next(folds(task)) for task in ("breast_cancer", "banknote", "user_knowledge")}
+    jobs = [("thefittest", *fold[:3]) for fold in tasks.values()]
+    _, *peers = run_peers([("thefittest warm-up", *jobs[0][1:]), *jobs])
+    budget = {
+        "population_size": 12,
+        "generations": 8,
+        "weight_population_size": 50,
+        "weight_generations": 60,
+    }
+    rows = []
+    for (task, (X, y, X_test, y_test)), peer in zip(tasks.items(), peers, strict=True):
+        model, seconds = timed(EvolvedNetworkClassifier(**budget, random_state=0).fit, X, y)
+        ours, theirs = model.n_evaluations_ / seconds, peer["evaluations"] / peer["seconds"]
+        accuracies = 100 * model.score(X_test, y_test), 100 * np.mean(peer["predictions"] == y_test)
+        rows.append([task, round(ours), round(theirs), ours / theirs, *accuracies])
+    columns = ["task", "evoxai", "thefittest", "ratio", "accuracy", "thefittest's accuracy"]
+    show("Weight vectors scored per second", pd.DataFrame(rows, columns=columns))
+
+
+def rules_against_ex_fuzzy():
+    splits = [next(folds(task)) for task in PAPER_TASKS + WIDER_TASKS]
+    _, *peers = run_peers([("ex-fuzzy genetic", *fold[:3]) for fold in [splits[0], *splits]])
+    rows = []
+    for (X, y, X_test, y_test), peer in zip(splits, peers, strict=True):
+        model, seconds = timed(FuzzyRuleClassifier(random_state=0).fit, X, y)
+        accuracies = 100 * model.score(X_test, y_test), 100 * np.mean(peer["predictions"] == y_test)
+        rows.append([seconds, peer["seconds"], peer["seconds"] / seconds, *accuracies])
+    columns = ["evoxai", "ex-fuzzy", "ratio", "accuracy", "ex-fuzzy's accuracy"]
+    table = pd.DataFrame(rows, PAPER_TASKS + WIDER_TASKS, columns)
+    table.loc["mean (ratio: geometric)"] = table.mean().drop("ratio").to_dict() | {
+        "ratio": gmean(table["ratio"])
+    }
+    show("Seconds for a default rule fit", table.reset_index(names="task"), 2)
+
+
+def numpy_ldnm(X, y, epochs=2000, k=5, c=5, rate=0.01):
+    x = ((X - X.min(axis=0)) / np.ptp(X, axis=0)).T
+    w, q = np.random.default_rng(0).uniform(-1.5, 1.5, (2, 2 * len(x), len(x), 1))
+    for _ in range(epochs):
+        synapses = 1 / (1 + np.exp(k * (q - w * x)))
+        branches = synapses.prod(axis=1, keepdims=True)
+        output = 1 / (1 + np.exp(-c * (branches.sum(axis=0) - 0.5)))
+        change = (k * c * (output - y) * output * (1 - output) * branches) * (1 - synapses)
+        w -= rate * np.einsum("bir,ir->bi", change, x)[..., None]
+        q += rate * change.sum(axis=2, keepdims=True)
+
+
+def ldnm_against_numpy():
+    rows = []
+    for name in TASKS:
+        task = binary_task(name)
+        _, ours = timed(LDNMClassifier(training="published", random_state=0).fit, task.X, task.y)
+        _, theirs = timed(numpy_ldnm, task.X.to_numpy(float), task.y)
+        rows.append([name, ours, theirs, theirs / ours])
+    rows.append(["geometric mean", *gmean([row[1:] for row in rows])])
+    show(
+        "Seconds for 2,000 published epochs",
+        pd.DataFrame(rows, columns=["task", "evoxai", "NumPy", "ratio"]),
+        3,
+    )
+
+
+def two_cores_against_one():
+    rows = []
+    for task in PAPER_TASKS:
+        X, y, *_ = next(folds(task))
+        (one, slow), (two, fast) = (
+            timed(EvolvedNetworkClassifier(random_state=0, n_jobs=n).fit, X, y) for n in (1, 2)
+        )
+        rows.append(
+            [
+                task,
+                slow,
+                fast,
+                slow / fast,
+                np.array_equal(one.predict_proba(X), two.predict_proba(X)),
+            ]
+        )
+    rows.append(["geometric mean", *gmean([row[1:4] for row in rows]), all(row[4] for row in rows)])
+    columns = ["task", "one core", "two cores", "ratio", "same model"]
+    show("Seconds for a network search", pd.DataFrame(rows, columns=columns), 2)
+
+
+if __name__ == "__main__":
+    for model in (
+        EvolvedNetworkClassifier(),
+        FuzzyRuleClassifier(),
+        LDNMClassifier(training="published"),
+    ):
+        model.fit(*next(folds("iris"))[:2])  # Compilation is timed apart, in startup.py.
+    ldnm_against_numpy()
+    two_cores_against_one()
+    rules_against_ex_fuzzy()
+    network_against_thefittest()
