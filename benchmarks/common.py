@@ -28,14 +28,11 @@ def load(name):
     return table.iloc[:, :-1], np.asarray(table.iloc[:, -1])
 
 
-def folds(name):
-    """Yield X_train, y_train, X_test and y_test for five stratified folds.
-
-    Classes are numbered by first appearance, as the folds' shuffle numbers them.
-    """
+def folds(name, shuffle=0):
+    """Yield X_train, y_train, X_test and y_test for five stratified folds, with classes numbered."""
     X, y = load(name)
     y = pd.factorize(y)[0]
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=shuffle).split(X, y):
         yield X.iloc[train], y[train], X.iloc[test], y[test]
 
 

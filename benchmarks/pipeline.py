@@ -10,8 +10,8 @@ from evoxai import FuzzyRuleClassifier, MDTClassifier, SurrogateClassifier
 from evoxai.experiments._cart import Cart
 
 
-def means(tasks, measure):
-    rows = [{"task": task} | measure(*fold) for task in tasks for fold in folds(task)]
+def means(tasks, measure, shuffle=0):
+    rows = [{"task": task} | measure(*fold) for task in tasks for fold in folds(task, shuffle)]
     table = pd.DataFrame(rows).groupby("task", sort=False).mean()
     table.loc["mean"] = table.mean()
     return table.reset_index()
@@ -61,5 +61,7 @@ if __name__ == "__main__":
     show("Network, then rules; two threads", means(PAPER_TASKS, pipeline))
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
     show("Categories and missing cells", means(["crx", "car", "hypothyroid"], mixed)[:-1])
+    reshuffled = pd.concat(means(["crx"], mixed, shuffle)[:-1] for shuffle in range(1, 5))
+    show("crx on four other shuffles", reshuffled.groupby("task").mean().reset_index())
     multiclass(*next(folds("iris")))
     show("More than two classes", means(["iris", "wine", "dermatology"], multiclass)[:-1], 2)

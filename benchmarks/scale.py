@@ -1,8 +1,10 @@
 """Time and memory as tables grow. Run it on an idle machine."""
 
 import tracemalloc
+from functools import partial
 from unittest import mock
 
+import numpy as np
 import pandas as pd
 from common import show, synthetic, timed
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -46,25 +48,25 @@ def growth():
 def large_tables():
     X_test, y_test = synthetic(50_000, 50, seed=1)
     boosted = HistGradientBoostingClassifier(random_state=0).fit(*synthetic(20_000, 50, seed=2))
-    settings, rows = {"random_state": 0, "n_jobs": 2}, []
+    rows = []
 
-    def add(title, X, function, *arguments):
-        model, seconds = timed(function, *arguments)
-        scores = 100 * model.fidelity(X_test), 100 * model.score(X_test, y_test)
-        memory = peak_bytes(function, *arguments) / X.nbytes
-        rows.append([title, seconds, memory, *scores, model.rules_.n_conditions])
-
-    def explain(X):
-        return evoxai.explain(boosted, X, **settings)
+    def add(title, X, fit, n_seeds=1):
+        runs = []
+        for seed in range(n_seeds):
+            model, seconds = timed(fit, X, random_state=seed, n_jobs=2)
+            scores = 100 * model.fidelity(X_test), 100 * model.score(X_test, y_test)
+            runs.append([seconds, *scores, model.rules_.n_conditions])
+        memory = peak_bytes(fit, X, random_state=0, n_jobs=2) / X.nbytes
+        rows.append([title, *np.mean(runs, axis=0), memory])
 
     X, y = synthetic(100_000, 50)
-    add("whole pipeline, 100,000 x 50", X, evoxai.SurrogateClassifier(**settings).fit, X, y)
-    add("explain, 100,000 x 50", X, explain, X)
+    explain = partial(evoxai.explain, boosted)
+    add("whole pipeline, 100,000 x 50", X, lambda X, **s: evoxai.SurrogateClassifier(**s).fit(X, y))
+    add("explain, 100,000 x 50 (5 seeds)", X, explain, n_seeds=5)
     with mock.patch("evoxai.fuzzy._estimator._MAX_SEARCH_ROWS", len(X)):
-        add("the same, searching all rows", X, explain, X)
-    X, _ = synthetic(1_000_000, 50)
-    add("explain, 1,000,000 x 50", X, explain, X)
-    columns = ["work", "seconds", "extra memory / data", "fidelity", "accuracy", "conditions"]
+        add("the same, searching all rows", X, explain, n_seeds=5)
+    add("explain, 1,000,000 x 50", synthetic(1_000_000, 50)[0], explain)
+    columns = ["work", "seconds", "fidelity", "accuracy", "conditions", "extra memory / data"]
     show("Large tables, two threads", pd.DataFrame(rows, columns=columns), 2)
 
 

@@ -23,6 +23,7 @@ from evoxai.tables._training import TrainingSet
 
 _N_QUANTILES = 128
 _N_EVEN_STEPS = 24
+_N_BINS, _SHARED_TICKETS = 6, 4
 _WEIGHT_UNITS = 2**30
 _ROW_BLOCK = 128  # Rows are padded to whole turns of the unrolled vector loops.
 
@@ -92,6 +93,7 @@ class Encoding:
             grids,
             grid_sizes=np.array([len(variable.grid) for variable in self.variables], np.int64),
             kinds=np.array([variable.kind for variable in self.variables], np.int64),
+            lottery=_lottery(values, padded.labels, shares),
             n_terms=5 if vocabulary.is_tuned else 3,
             total_weight=int(weights.sum()),
         )
@@ -108,6 +110,22 @@ class Encoding:
             if conditions:
                 rules.append(Rule(tuple(dict.fromkeys(conditions)), int(header[0])))
         return tuple(rules)
+
+
+def _lottery(values: Floats, labels: Integers, weights: Floats) -> Integers:
+    """Give each column a ticket, and share out more by how well its bins separate the classes."""
+    n_classes, gains = labels.max() + 1, []
+    for cells in values:
+        edges = np.nanquantile(cells, np.linspace(0, 1, _N_BINS + 1))
+        bins = np.searchsorted(edges, cells)  # Gaps sort last, into a bin of their own.
+        table = np.bincount(bins * n_classes + labels, weights, (_N_BINS + 2) * n_classes)
+        table = table.reshape(-1, n_classes) + 1e-12
+        gains.append(
+            (table**2 / table.sum(axis=1, keepdims=True)).sum() - (table.sum(axis=0) ** 2).sum()
+        )
+    merit = np.sqrt(np.maximum(gains, 1e-12))
+    tickets = 1 + np.round(_SHARED_TICKETS * len(merit) * merit / merit.sum()).astype(int)
+    return np.repeat(np.arange(len(merit)), tickets)
 
 
 def _variable(data: TrainingSet, index: int, vocabulary: Vocabulary) -> _Variable:

@@ -118,24 +118,28 @@ class FuzzyRuleClassifier(RuleClassifier):
         rng = make_generator(self.random_state)
         with SearchControl("Rules", self.n_jobs, self.max_time, self.verbose) as control:
             data = self._training_set(X, y, sample_weight)
-            judge = Judge(data, condition_price(self.size_penalty, data))
+            sample = data.sample(_MAX_SEARCH_ROWS, rng)
             settings = RuleSearchSettings(
                 self.max_rules or len(data.classes) + 4,
                 self.max_conditions,
-                judge.price,
+                condition_price(self.size_penalty, data),
                 condition_price(_TEMPERATURE, data),
                 self.population_size,
                 self.generations,
                 self.local_moves,
             )
-            encoding = Encoding(data.sample(_MAX_SEARCH_ROWS, rng), self._vocabulary(data.schema))
+            encoding = Encoding(sample, self._vocabulary(data.schema))
             finalists: list[Rules] = []
             self.history_ = pd.DataFrame()
             if encoding.variables:
                 genomes, self.history_ = RuleSearch(encoding.problem, settings, rng, control).run()
                 finalists = [encoding.decode(genome) for genome in genomes]
-            if control.reason != "completed":  # There is no time to confirm on every row.
-                judge = Judge(data.sample(_MAX_SEARCH_ROWS, rng), judge.price)
+            error = 1 - max(map(Judge(sample).agreement, finalists), default=1)
+            # After a stop there is no time to confirm on every row.
+            judge = Judge(
+                sample if control.should_stop() else data,
+                condition_price(self.size_penalty, data, error),
+            )
             self.rules_, self.front_ = judge.choose(finalists, prune=self.size_penalty > 0)
         self.stop_reason_ = control.reason
         return self

@@ -30,6 +30,7 @@ class Problem(NamedTuple):
     grids: Floats  # [column, position]: where knots may lie, scaled like the values
     grid_sizes: Integers  # for a column of categories, how many of them a rule may name
     kinds: Integers
+    lottery: Integers  # columns to draw for new conditions; a telling column appears more often
     n_terms: int
     total_weight: int
 

@@ -62,7 +62,7 @@ def _set_condition(
     stream: Stream,
 ) -> None:
     """Write a random condition that tends to hold on row ``inside`` and not on row ``outside``."""
-    column = below(stream, len(problem.kinds))
+    column = problem.lottery[below(stream, len(problem.lottery))]
     genome[rule, slot, COLUMN] = EMPTY
     twin_rule, twin_slot = EMPTY, EMPTY
     for other_rule in range(len(genome) - 1):

@@ -17,9 +17,9 @@ class EvolvedNetworkClassifier(TableClassifier):
 
     Parameters
     ----------
-    population_size, generations : int, default=24 and 12
+    population_size, generations : int, default=24 and 16
         The budget of the genetic program.
-    weight_population_size, weight_generations : int, default=40 and 200
+    weight_population_size, weight_generations : int, default=40 and 250
         The budget of the GA that trains each tree's network.
     size_penalty : float, default=0.0002
         What each weight adds to a network's loss.
@@ -52,9 +52,9 @@ class EvolvedNetworkClassifier(TableClassifier):
         self,
         *,
         population_size: int = 24,
-        generations: int = 12,
+        generations: int = 16,
         weight_population_size: int = 40,
-        weight_generations: int = 200,
+        weight_generations: int = 250,
         size_penalty: float = 0.0002,
         class_weight: ClassWeight = None,
         random_state: Seed = None,

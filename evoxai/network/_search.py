@@ -143,7 +143,7 @@ class NetworkSearch(TreeBreeder):
             # The validation rows alone are too few: ranking by them picks lucky networks.
             held_out = _VALIDATION_SHARE * search.loss_on(self._validation)
             loss = held_out + (1 - _VALIDATION_SHARE) * search.objective
-            fitness = -loss - self._penalty(layout)
+            fitness = self._fitness(loss, layout)
             if fitness < bar:
                 break
         return _Trained(child.genome, layout, search.weights, fitness, search.n_scored)
@@ -157,10 +157,12 @@ class NetworkSearch(TreeBreeder):
         loss = search.objective
         if len(self._data) > len(self._final_data) and not self._control.should_stop():
             loss = _cross_entropy(self._network(trained), self._data)
-        return trained._replace(fitness=-loss - self._penalty(trained.layout))
+        return trained._replace(fitness=self._fitness(loss, trained.layout))
 
-    def _penalty(self, layout: Layout) -> float:
-        return self._settings.size_penalty * layout.n_weights
+    def _fitness(self, loss: float, layout: Layout) -> float:
+        # Each weight can fit a share of the noise, so the loss looks lower than it is.
+        optimism = 1 + layout.n_weights / len(self._final_data)
+        return -loss * optimism - self._settings.size_penalty * layout.n_weights
 
     def _network(self, trained: _Trained) -> Network:
         inputs = FeatureMap(tuple(self._features.features[at] for at in trained.layout.inputs))

@@ -124,7 +124,7 @@ def plot_front(front: Front, chosen: RuleBase | None = None, ax: Axes | None = N
     ax.plot(frame["n_conditions"], frame["fidelity"], "o-", color=BLUE, drawstyle="steps-post")
     if chosen is not None:
         ax.axvline(chosen.n_conditions, color=RED, linestyle=":", label="chosen")
-        ax.legend(frameon=False, loc="lower right")
+        ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97))
     ax.set(xlabel="conditions", ylabel="fidelity on training rows")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(PercentFormatter(1))

@@ -55,7 +55,9 @@ def search_pictures(model: RuleClassifier) -> Iterator[Picture]:
     yield Picture("Fidelity at each size", partial(plot_front, model.front_, model.rules_))
     learner = model.surrogate_ if isinstance(model, SurrogateClassifier) else model
     black_box = getattr(model, "black_box_", None)
-    yield from _progress("Rule search", learner.history_)
+    yield from _progress(
+        "Rule search" if "loss" not in learner.history_ else "Neuron", learner.history_
+    )
     if isinstance(black_box, EvolvedNetworkClassifier):
         yield from _progress("Network search", black_box.history_)
         network = black_box.network_

@@ -40,7 +40,7 @@ def plot_network(network: Network, ax: Axes | None = None) -> Axes:
     for target, neuron in enumerate(network._neurons, start=first_neuron):
         for source, weight in zip(neuron.sources, weights, strict=False):
             # A connection that skips a layer bends around it.
-            bend = 0.12 * np.sign(0.5 - places[source, 1]) * (layers[target] - layers[source] > 1)
+            bend = 0.08 * np.sign(0.5 - places[source, 1]) * (layers[target] - layers[source] > 1)
             line = FancyArrowPatch(
                 places[source], places[target], arrowstyle="-", connectionstyle=f"arc3,rad={bend}"
             )
@@ -55,9 +55,9 @@ def plot_network(network: Network, ax: Axes | None = None) -> Axes:
         else:
             area, colour, offset, side = 200, RED, 11, "left"
         ax.scatter(x, y, area, colour, zorder=3)
-        text = ax.annotate(label(name), (x, y), (offset, 0), textcoords="offset points")
+        text = ax.annotate(label(name, 42), (x, y), (offset, 0), textcoords="offset points")
         text.set(ha=side, va="center", size=8, color="black" if offset else "white")
-    ax.set(xlim=(-0.08, layers.max() + 0.08), ylim=(0, 1))
+    ax.set(xlim=(-0.08, layers.max() + 0.08), ylim=(-0.05, 1.05))
     ax.set_axis_off()
     return ax
 

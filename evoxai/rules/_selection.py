@@ -16,6 +16,8 @@ from evoxai.tables._training import TrainingSet
 Rules: TypeAlias = tuple[Rule, ...]
 
 _ROUNDING = 1e-12
+# Chance starts to matter below this many rows: at no error, and per unit of error.
+_SMALL_TABLE, _NOISY_TABLE = 1_000, 40_000
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,14 @@ def _removals(rules: Rules) -> Iterator[Rules]:
             yield (*rules[:at], shorter, *rules[at + 1 :])
 
 
-def condition_price(size_penalty: float, data: TrainingSet) -> float:
+def condition_price(size_penalty: float, data: TrainingSet, error: float = 0.0) -> float:
     """Return what a condition must add to the agreement.
 
     The penalty shrinks where one class dominates, or no rule for a rare class would pay. It grows
-    on small tables, where a condition can gain as much by chance.
+    with what a condition can gain by chance: more, the fewer the rows and the higher the ``error``
+    that good rules still make.
     """
     totals = data.class_totals
     room = 1 - totals.max() / totals.sum()
-    return float(size_penalty * min(1, np.sqrt(room / 0.25)) * max(1, np.sqrt(1000 / len(data))))
+    chance = np.sqrt((_SMALL_TABLE + _NOISY_TABLE * error) / len(data))
+    return float(size_penalty * min(1, np.sqrt(room / 0.25)) * max(1, chance))

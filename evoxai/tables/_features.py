@@ -12,7 +12,8 @@ from evoxai.tables._training import TrainingSet
 Scaling: TypeAlias = Literal["standard", "range", "rank"]
 
 _MAX_INDICATORS = 32  # per column; rarer categories act like unseen ones
-_MAX_DEVIATIONS = 100.0
+_LINEAR_SPREADS = 2  # interquartile ranges from the median within which scaling is linear
+_TAIL_LEVELS = np.arange(-8.0, 9.0)
 _N_RANKS = 17
 
 
@@ -89,11 +90,15 @@ class FeatureMap:
 def _scale(numbers: Floats, scaling: Scaling) -> tuple[Floats, Floats]:
     """Standardise, or map to [0, 1]: by the range, or half by range and half by rank.
 
-    Ranks spread out a skewed column, whose thresholds would otherwise crowd at one end.
+    A long tail would crowd the other values together. So standardising shortens it first, about
+    as a logarithm does, and ranks spread the crowd out.
     """
     if scaling == "standard":
-        levels = np.array([-_MAX_DEVIATIONS, _MAX_DEVIATIONS])
-        return numbers.mean() + levels * numbers.std(), levels
+        low, median, high = np.quantile(numbers, [0.25, 0.5, 0.75])
+        reach = _LINEAR_SPREADS * (high - low or numbers.std())
+        points = median + reach * np.sinh(_TAIL_LEVELS)
+        tamed = np.interp(numbers, points, _TAIL_LEVELS)
+        return points, (_TAIL_LEVELS - tamed.mean()) / tamed.std()
     ordered = np.sort(numbers)
     n_points = _N_RANKS if scaling == "rank" else 2
     points = np.unique(np.quantile(ordered, np.linspace(0, 1, n_points), method="nearest"))
