@@ -29,7 +29,7 @@ def load(name):
 
 
 def folds(name, shuffle=0):
-    """Yield X_train, y_train, X_test and y_test for five stratified folds, with classes numbered."""
+    """Yield X_train, y_train, X_test and y_test of five stratified folds; classes are numbers."""
     X, y = load(name)
     y = pd.factorize(y)[0]
     for train, test in StratifiedKFold(5, shuffle=True, random_state=shuffle).split(X, y):

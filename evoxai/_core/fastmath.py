@@ -8,7 +8,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from evoxai._core.jit import inline
 
 ZERO, ONE = np.float32(0), np.float32(1)
-_LOG2_E, _LN_2 = np.float32(np.log2(np.e)), np.float32(np.log(2))
+LOG2_E, _LN_2 = np.float32(np.log2(np.e)), np.float32(np.log(2))
 # Products of two results stay clear of subnormal numbers, which are slow.
 _MAX_POWER = np.float32(50)
 
@@ -36,13 +36,19 @@ def smaller(a: np.float32, b: np.float32) -> np.float32:
 
 
 @inline
-def exp(x: np.float32) -> np.float32:
-    """Return ``e ** x`` within 1e-5 of its value, saturating beyond ``|x| = 34``."""
-    power = smaller(larger(x * _LOG2_E, -_MAX_POWER), _MAX_POWER)
+def exp2(x: np.float32) -> np.float32:
+    """Return ``2 ** x``."""
+    power = smaller(larger(x, -_MAX_POWER), _MAX_POWER)
     exponent = np.int32(power + np.float32(127.5))
     f = power - np.float32(np.int32(exponent - 127))
     mantissa = _EXP2[0] + f * (_EXP2[1] + f * (_EXP2[2] + f * (_EXP2[3] + f * _EXP2[4])))
     return mantissa * np.int32(exponent << 23).view(np.float32)
+
+
+@inline
+def exp(x: np.float32) -> np.float32:
+    """Return ``e ** x`` within 1e-5 of its value, saturating beyond ``|x| = 34``."""
+    return exp2(x * LOG2_E)
 
 
 @inline

@@ -36,14 +36,26 @@ _DIGEST = hashlib.sha256(
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function on first use, to run without the GIL."""
-    function.__qualname__ += f"_{_DIGEST}"
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    """Compile a function that allocates no arrays, on first use, to run without the GIL.
+
+    It then needs no reference counting, which would cost more than a short loop does.
+    """
+    return _compile(function, _nrt=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a function that makes arrays of its own."""
+    return _compile(function, _nrt=True)
 
 
 def inline(function: Function) -> Function:
     """Compile a small function into the kernels that call it, so that their loops vectorise."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    function.__qualname__ += f"_{_DIGEST}"
+    try:
+        return cast(Function, numba.njit(cache=True, **options, **_OPTIONS)(function))
+    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+        return cast(Function, numba.njit(**options, **_OPTIONS)(function))

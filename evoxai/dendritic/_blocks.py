@@ -8,8 +8,8 @@ from evoxai._core.buffers import aligned_zeros
 from evoxai._core.types import Floats
 from evoxai.dendritic._kernels import Blocks, Scratch
 
-_VECTOR = 64  # rows in one turn of the widest unrolled loop
-_MAX_BLOCK = 256
+_VECTOR = 16  # rows in the widest register
+_MAX_BLOCK = 512
 
 
 def make_blocks(inputs: Floats, targets: np.ndarray, weights: Floats) -> Blocks:
@@ -20,9 +20,8 @@ def make_blocks(inputs: Floats, targets: np.ndarray, weights: Floats) -> Blocks:
 
     def cut(array: np.ndarray) -> Floats:
         blocks = aligned_zeros((n_blocks, *array.shape[:-1], block_size), np.float32)
-        for at, block in enumerate(
-            blocks
-        ):  # Dealt like cards, so that each block is a fair sample.
+        # Rows are dealt like cards, so that each block is a fair sample.
+        for at, block in enumerate(blocks):
             rows = array[..., at::n_blocks]
             block[..., : rows.shape[-1]] = rows
         return blocks
@@ -33,5 +32,5 @@ def make_blocks(inputs: Floats, targets: np.ndarray, weights: Floats) -> Blocks:
 def make_scratch(blocks: Blocks, n_branches: int) -> Scratch:
     """Allocate the buffers for one neuron."""
     _, n_inputs, n_rows = blocks.inputs.shape
-    shapes = [(n_branches, n_inputs, n_rows), (n_branches, n_rows), (n_rows,)]
+    shapes = [(n_branches, n_inputs + n_inputs % 2, n_rows), (n_branches, n_rows), (n_rows,)]
     return Scratch(*(aligned_zeros(shape, np.float32) for shape in shapes))

@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoxai._core.fastmath import ONE, ZERO, exp, log, logistic
-from evoxai._core.jit import kernel
+from evoxai._core.fastmath import LOG2_E, ONE, ZERO, exp, exp2, log, logistic
+from evoxai._core.jit import allocating_kernel, kernel
 from evoxai._core.types import Flag, Floats, Whole
 from evoxai.dendritic._neuron import SOMA_STEEPNESS, SOMA_THRESHOLD
 
 _C, _GAMMA, _HALF = np.float32(SOMA_STEEPNESS), np.float32(SOMA_THRESHOLD), np.float32(0.5)
 _NEGLIGIBLE = np.float32(1e-15)  # Smaller products become 0, not slow subnormal numbers.
+_OPEN = np.float32(-50)  # q for the synapse that pads an odd number of inputs
 MAX_W = 3.0
-_BLOCKS_PER_STEP = 4
+_BLOCKS_PER_STEP = 2
 _MEAN_MEMORY, _SQUARE_MEMORY, _EPSILON = 0.9, 0.99, 1e-5
 
 
@@ -51,7 +52,8 @@ def gradient(
     The loss is the squared error of equation 5, or the cross-entropy.
     """
     synapses, branches, error = scratch
-    n_branches, n_inputs, n_rows = synapses.shape
+    (_, n_branches, n_inputs), n_rows = parameters.shape, len(error)
+    gain = np.float32(steepness) * LOG2_E
     k, loss = np.float32(steepness), ZERO
     for branch in range(n_branches):
         for at in range(n_inputs):
@@ -69,12 +71,20 @@ def gradient(
             product = branches[branch]
             for row in range(n_rows):
                 product[row] = ONE
-            for at in range(n_inputs):
-                slope, offset = k * parameters[0, branch, at], k * parameters[1, branch, at]
+            # Two synapses a pass share one division, and one load and store of the product.
+            for at in range(0, n_inputs, 2):
+                to = min(at + 1, n_inputs - 1)
+                w1, q1 = gain * parameters[0, branch, at], gain * parameters[1, branch, at]
+                w2, q2 = gain * parameters[0, branch, to], gain * parameters[1, branch, to]
+                if to == at:
+                    w2, q2 = ZERO, _OPEN
                 for row in range(n_rows):
-                    synapse = ONE / (ONE + exp(offset - slope * inputs[at, row]))  # equation 1
-                    synapses[branch, at, row] = synapse
-                    partial = product[row] * synapse  # equation 2
+                    a = ONE + exp2(q1 - w1 * inputs[at, row])
+                    b = ONE + exp2(q2 - w2 * inputs[to, row])
+                    both = ONE / (a * b)
+                    synapses[branch, at, row] = both * b  # equation 1
+                    synapses[branch, at + 1, row] = both * a
+                    partial = product[row] * both  # equation 2
                     product[row] = partial if partial > _NEGLIGIBLE else ZERO
             for row in range(n_rows):
                 error[row] += product[row]  # equation 3
@@ -93,18 +103,23 @@ def gradient(
             product = branches[branch]
             for row in range(n_rows):
                 product[row] *= k * error[row]
-            for at in range(n_inputs):
-                by_w = by_q = ZERO
+            for at in range(0, n_inputs, 2):
+                to = min(at + 1, n_inputs - 1)
+                by_w1 = by_q1 = by_w2 = by_q2 = ZERO
                 for row in range(n_rows):
-                    change = product[row] * (ONE - synapses[branch, at, row])
-                    by_w += change * inputs[at, row]
-                    by_q -= change
-                out[0, branch, at] += by_w
-                out[1, branch, at] += by_q
+                    change1 = product[row] - product[row] * synapses[branch, at, row]
+                    change2 = product[row] - product[row] * synapses[branch, at + 1, row]
+                    by_w1, by_q1 = by_w1 + change1 * inputs[at, row], by_q1 - change1
+                    by_w2, by_q2 = by_w2 + change2 * inputs[to, row], by_q2 - change2
+                out[0, branch, at] += by_w1
+                out[1, branch, at] += by_q1
+                if to != at:
+                    out[0, branch, to] += by_w2
+                    out[1, branch, to] += by_q2
     return float(loss)
 
 
-@kernel
+@allocating_kernel
 def descend(
     parameters: Floats,
     blocks: Blocks,
@@ -125,7 +140,7 @@ def descend(
             flat[at] -= rate * flat_slope[at]
 
 
-@kernel
+@allocating_kernel
 def adam(
     parameters: Floats,
     blocks: Blocks,

@@ -7,7 +7,7 @@ Operators are numbered as in ``_operators``. Their probabilities form one row pe
 import numpy as np
 
 from evoxai._core.draws import Stream, below, poisson, uniform
-from evoxai._core.jit import inline, kernel
+from evoxai._core.jit import allocating_kernel, inline, kernel
 from evoxai._core.types import Floats, Integers, Whole
 
 SELECTION, CROSSOVER, MUTATION = range(3)
@@ -65,7 +65,7 @@ def draw_operators(probabilities: Floats, stream: Stream, chosen: Integers) -> N
                     remaining -= probabilities[family, operator]
 
 
-@kernel
+@allocating_kernel
 def selection_wheels(fitness: Floats) -> Floats:
     """Return cumulative chances for proportional selection (row 0) and rank selection (row 1)."""
     worst = np.inf
@@ -107,7 +107,7 @@ def count_parents(crossover: int) -> int:
     return 7 if (crossover - FIRST_UNIFORM) % 2 else 2
 
 
-@kernel
+@allocating_kernel
 def draw_genes(
     crossover: int,
     parents: Integers,
@@ -140,7 +140,7 @@ def draw_genes(
         donors[gene] = parents[slot]
 
 
-@kernel
+@allocating_kernel
 def cross(
     selection: int,
     crossover: int,

@@ -55,7 +55,8 @@ def improve(
         for slot in range(1, genome.shape[1]):
             if genome[rule, slot, COLUMN] != EMPTY:
                 share_knots(genome, rule, slot)
-    current, trial = genome.copy(), genome.copy()
+    current, trial = workspace.current, workspace.trial
+    copy_genome(genome, trial)
     agreement(trial, problem, workspace)
     best = fitness = -np.inf
 

@@ -47,9 +47,8 @@ def count_conditions(genome: Integers, rule: int) -> int:
 @kernel
 def copy_genome(source: Integers, target: Integers) -> None:
     """Copy with a plain loop, which compiles far faster than a slice assignment."""
-    flat_source, flat_target = source.reshape(-1), target.reshape(-1)
-    for index in range(len(flat_source)):
-        flat_target[index] = flat_source[index]
+    for index in range(source.size):
+        target.flat[index] = source.flat[index]
 
 
 @kernel

@@ -38,6 +38,8 @@ class Workspace(NamedTuple):
     strength: Integers
     best: Integers
     predictions: Integers
+    current: Integers  # genomes, for annealing
+    trial: Integers
 
 
 def new_workspace(genome: Integers, n_rows: int) -> Workspace:
@@ -48,6 +50,7 @@ def new_workspace(genome: Integers, n_rows: int) -> Workspace:
         np.full((2 * n_slots, N_FIELDS), EMPTY),
         2 * np.arange(n_slots),
         *aligned_zeros((3, n_rows), np.uint8),
+        *np.empty((2, *genome.shape), np.int64),
     )
 
 
@@ -90,7 +93,7 @@ def _holds(conditions: Integers, entry: int, genome: Integers, rule: int, slot: 
 @kernel
 def agreement(genome: Integers, problem: Problem, workspace: Workspace) -> float:
     """Return the weighted share of rows that a genome gets right, and leave its predictions."""
-    memberships, conditions, last_used, strength, best, predictions = workspace
+    memberships, conditions, last_used, strength, best, predictions, _, _ = workspace
     n_rows, n_slots = len(best), genome.shape[1]
     default = np.uint8(genome[-1, 0, 0])
     for row in range(n_rows):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoxai._core.draws import Stream
-from evoxai._core.jit import kernel
+from evoxai._core.jit import allocating_kernel, kernel
 from evoxai._core.types import Floats, Integers
 from evoxai.evolution._kernels import adapt, cross, draw_operators, flip_bits, selection_wheels
 from evoxai.network._loss import Batch, Wiring, losses
@@ -22,7 +22,7 @@ class Population(NamedTuple):
     stream: Stream
 
 
-@kernel
+@allocating_kernel
 def _score_new(
     genomes: Integers, fitness: Floats, wiring: Wiring, batch: Batch, levels: Floats, decay: float
 ) -> int:
@@ -43,7 +43,7 @@ def _score_new(
     return count
 
 
-@kernel
+@allocating_kernel
 def run_generations(
     population: Population,
     wiring: Wiring,
