@@ -8,19 +8,22 @@ from numpy.polynomial import Chebyshev, Polynomial
 from evoxai._core.jit import inline
 
 ZERO, ONE = np.float32(0), np.float32(1)
-LOG2_E, _LN_2 = np.float32(np.log2(np.e)), np.float32(np.log(2))
-# Products of two results stay clear of subnormal numbers, which are slow.
-_MAX_POWER = np.float32(50)
+_LN_2 = np.float32(np.log(2))
+_OCTAVE = 2**23  # Counted in these steps, a power of 2 has its whole part in a float's exponent.
+EXP_SCALE = np.float32(_OCTAVE * np.log2(np.e))
+_LIMIT = np.float32(50 * _OCTAVE)  # Products of two results stay clear of slow subnormal numbers.
 
 
-def _coefficients(function: Callable[..., np.ndarray], degree: int) -> tuple[np.float32, ...]:
-    """Approximate a function on [-1/2, 1/2]; the lowest power comes first."""
-    series = Chebyshev.interpolate(function, degree, domain=[-0.5, 0.5])
+def _coefficients(
+    function: Callable[..., np.ndarray], degree: int, low: float, high: float
+) -> tuple[np.float32, ...]:
+    """Approximate a function on an interval; the lowest power comes first."""
+    series = Chebyshev.interpolate(function, degree, domain=[low, high])
     return tuple(series.convert(kind=Polynomial).coef.astype(np.float32))
 
 
-_EXP2 = _coefficients(np.exp2, 4)
-_LOG = _coefficients(lambda offset: np.log(1.5 + offset), 6)
+EXP_CONSTANTS = (-_LIMIT, _LIMIT, *_coefficients(lambda f: np.exp2(f / _OCTAVE), 4, 0, _OCTAVE))
+_LOG = _coefficients(lambda offset: np.log(1.5 + offset), 6, -0.5, 0.5)
 
 
 @inline
@@ -36,19 +39,24 @@ def smaller(a: np.float32, b: np.float32) -> np.float32:
 
 
 @inline
-def exp2(x: np.float32) -> np.float32:
-    """Return ``2 ** x``."""
-    power = smaller(larger(x, -_MAX_POWER), _MAX_POWER)
-    exponent = np.int32(power + np.float32(127.5))
-    f = power - np.float32(np.int32(exponent - 127))
-    mantissa = _EXP2[0] + f * (_EXP2[1] + f * (_EXP2[2] + f * (_EXP2[3] + f * _EXP2[4])))
-    return mantissa * np.int32(exponent << 23).view(np.float32)
+def exp_scaled(x: np.float32, constants: tuple[np.float32, ...]) -> np.float32:
+    """Return ``exp(x / EXP_SCALE)``.
+
+    A hot loop can take ``EXP_CONSTANTS`` as an argument: LLVM then keeps them in registers, whereas
+    it reloads literals in every turn.
+    """
+    least, most, c0, c1, c2, c3, c4 = constants
+    power = np.int32(smaller(larger(x, least), most))
+    fraction = np.int32(power & (_OCTAVE - 1))
+    f = np.float32(fraction)
+    mantissa = np.float32(c0 + f * (c1 + f * (c2 + f * (c3 + f * c4))))
+    return np.int32(mantissa.view(np.int32) + power - fraction).view(np.float32)
 
 
 @inline
 def exp(x: np.float32) -> np.float32:
     """Return ``e ** x`` within 1e-5 of its value, saturating beyond ``|x| = 34``."""
-    return exp2(x * LOG2_E)
+    return exp_scaled(x * EXP_SCALE, EXP_CONSTANTS)
 
 
 @inline

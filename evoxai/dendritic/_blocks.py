@@ -32,5 +32,8 @@ def make_blocks(inputs: Floats, targets: np.ndarray, weights: Floats) -> Blocks:
 def make_scratch(blocks: Blocks, n_branches: int) -> Scratch:
     """Allocate the buffers for one neuron."""
     _, n_inputs, n_rows = blocks.inputs.shape
-    shapes = [(n_branches, n_inputs + n_inputs % 2, n_rows), (n_branches, n_rows), (n_rows,)]
-    return Scratch(*(aligned_zeros(shape, np.float32) for shape in shapes))
+    return Scratch(
+        odds=aligned_zeros((n_branches, n_inputs, n_rows), np.float32),
+        branches=aligned_zeros((n_branches, n_rows), np.float32),
+        error=aligned_zeros((n_rows,), np.float32),
+    )

@@ -7,14 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoxai._core.fastmath import LOG2_E, ONE, ZERO, exp, exp2, log, logistic
+from evoxai._core.fastmath import (
+    EXP_CONSTANTS,
+    EXP_SCALE,
+    ONE,
+    ZERO,
+    exp,
+    exp_scaled,
+    log,
+    logistic,
+)
 from evoxai._core.jit import allocating_kernel, kernel
 from evoxai._core.types import Flag, Floats, Whole
 from evoxai.dendritic._neuron import SOMA_STEEPNESS, SOMA_THRESHOLD
 
 _C, _GAMMA, _HALF = np.float32(SOMA_STEEPNESS), np.float32(SOMA_THRESHOLD), np.float32(0.5)
-_NEGLIGIBLE = np.float32(1e-15)  # Smaller products become 0, not slow subnormal numbers.
-_OPEN = np.float32(-50)  # q for the synapse that pads an odd number of inputs
+_VAST = np.float32(1e15)  # A branch below 1 / _VAST outputs 0, not a slow subnormal number.
 MAX_W = 3.0
 _BLOCKS_PER_STEP = 2
 _MEAN_MEMORY, _SQUARE_MEMORY, _EPSILON = 0.9, 0.99, 1e-5
@@ -31,9 +39,28 @@ class Blocks(NamedTuple):
 class Scratch(NamedTuple):
     """What the backward pass keeps from the forward pass, for one block."""
 
-    synapses: Floats  # [branch, input, row]
+    odds: Floats  # [branch, input, row]; a synapse is 1 / (1 + odds)
     branches: Floats  # [branch, row]
     error: Floats  # [row]
+    constants: tuple[np.float32, ...] = EXP_CONSTANTS
+
+
+@kernel
+def _run_branch(
+    parameters: Floats, branch: int, k: np.float32, inputs: Floats, scratch: Scratch
+) -> None:
+    """Compute equations 1 and 2 upside down, so that a branch needs only one division."""
+    odds, output = scratch.odds[branch], scratch.branches[branch]
+    for row in range(len(output)):
+        output[row] = ONE
+    for at in range(len(inputs)):
+        w, q = k * EXP_SCALE * parameters[0, branch, at], k * EXP_SCALE * parameters[1, branch, at]
+        for row in range(len(output)):
+            against = exp_scaled(q - w * inputs[at, row], scratch.constants)
+            odds[at, row] = against
+            output[row] += output[row] * against
+    for row in range(len(output)):
+        output[row] = ONE / output[row] if output[row] < _VAST else ZERO
 
 
 @kernel
@@ -51,43 +78,22 @@ def gradient(
 
     The loss is the squared error of equation 5, or the cross-entropy.
     """
-    synapses, branches, error = scratch
-    (_, n_branches, n_inputs), n_rows = parameters.shape, len(error)
-    gain = np.float32(steepness) * LOG2_E
+    odds, branches, error, _ = scratch
+    n_branches, n_inputs, n_rows = odds.shape
     k, loss = np.float32(steepness), ZERO
     for branch in range(n_branches):
         for at in range(n_inputs):
             out[0, branch, at] = out[1, branch, at] = 0
 
     for block in range(first, last):
-        inputs, targets, weights = (
-            blocks.inputs[block],
-            blocks.targets[block],
-            blocks.weights[block],
-        )
+        inputs, targets = blocks.inputs[block], blocks.targets[block]
+        weights = blocks.weights[block]
         for row in range(n_rows):
             error[row] = ZERO
         for branch in range(n_branches):
-            product = branches[branch]
+            _run_branch(parameters, branch, k, inputs, scratch)
             for row in range(n_rows):
-                product[row] = ONE
-            # Two synapses a pass share one division, and one load and store of the product.
-            for at in range(0, n_inputs, 2):
-                to = min(at + 1, n_inputs - 1)
-                w1, q1 = gain * parameters[0, branch, at], gain * parameters[1, branch, at]
-                w2, q2 = gain * parameters[0, branch, to], gain * parameters[1, branch, to]
-                if to == at:
-                    w2, q2 = ZERO, _OPEN
-                for row in range(n_rows):
-                    a = ONE + exp2(q1 - w1 * inputs[at, row])
-                    b = ONE + exp2(q2 - w2 * inputs[to, row])
-                    both = ONE / (a * b)
-                    synapses[branch, at, row] = both * b  # equation 1
-                    synapses[branch, at + 1, row] = both * a
-                    partial = product[row] * both  # equation 2
-                    product[row] = partial if partial > _NEGLIGIBLE else ZERO
-            for row in range(n_rows):
-                error[row] += product[row]  # equation 3
+                error[row] += branches[branch, row]  # equation 3
 
         for row in range(n_rows):
             logit = _C * (error[row] - _GAMMA)
@@ -103,19 +109,14 @@ def gradient(
             product = branches[branch]
             for row in range(n_rows):
                 product[row] *= k * error[row]
-            for at in range(0, n_inputs, 2):
-                to = min(at + 1, n_inputs - 1)
-                by_w1 = by_q1 = by_w2 = by_q2 = ZERO
+            for at in range(n_inputs):
+                by_w = by_q = ZERO
                 for row in range(n_rows):
-                    change1 = product[row] - product[row] * synapses[branch, at, row]
-                    change2 = product[row] - product[row] * synapses[branch, at + 1, row]
-                    by_w1, by_q1 = by_w1 + change1 * inputs[at, row], by_q1 - change1
-                    by_w2, by_q2 = by_w2 + change2 * inputs[to, row], by_q2 - change2
-                out[0, branch, at] += by_w1
-                out[1, branch, at] += by_q1
-                if to != at:
-                    out[0, branch, to] += by_w2
-                    out[1, branch, to] += by_q2
+                    change = product[row] - product[row] / (ONE + odds[branch, at, row])
+                    by_w += change * inputs[at, row]
+                    by_q -= change
+                out[0, branch, at] += by_w
+                out[1, branch, at] += by_q
     return float(loss)
 
 

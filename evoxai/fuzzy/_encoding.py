@@ -118,8 +118,8 @@ def _lottery(values: Floats, labels: Integers, weights: Floats) -> Integers:
     for cells in values:
         edges = np.nanquantile(cells, np.linspace(0, 1, _N_BINS + 1))
         bins = np.searchsorted(edges, cells)  # Gaps sort last, into a bin of their own.
-        table = np.bincount(bins * n_classes + labels, weights, (_N_BINS + 2) * n_classes)
-        table = table.reshape(-1, n_classes) + 1e-12
+        sums = np.bincount(bins * n_classes + labels, weights, (_N_BINS + 2) * n_classes)
+        table = sums.reshape(-1, n_classes) + 1e-12
         gains.append(
             (table**2 / table.sum(axis=1, keepdims=True)).sum() - (table.sum(axis=0) ** 2).sum()
         )

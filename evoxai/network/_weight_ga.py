@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoxai._core.draws import Stream
-from evoxai._core.jit import allocating_kernel, kernel
+from evoxai._core.jit import allocating_kernel
 from evoxai._core.types import Floats, Integers
 from evoxai.evolution._kernels import adapt, cross, draw_operators, flip_bits, selection_wheels
 from evoxai.network._loss import Batch, Wiring, losses
