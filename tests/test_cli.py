@@ -33,7 +33,7 @@ def test_explain_then_predict(evoxai, data, tmp_path, method, teacher):
         "Rules accuracy",
         "Fidelity",
         "Size",
-        "ward (3 values)",
+        "ward (3 distinct)",
     ]:
         assert expected in text
     assert (out / "rules.txt").read_text() in text
@@ -70,6 +70,7 @@ def test_predict_matches_names_and_keeps_every_row_as_text(evoxai, tmp_path):
     assert (status, result["prediction"].tolist()) == (0, load(MODEL).predict(X).tolist())
     assert result.loc[0, ["'=note", "id", "n"]].tolist() == ["'=1+1", "007", "-1"]
     assert "'north' in row 5" in notes
+    assert "have a gap" in notes
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from evoxai.tables._files import FileOptions, Sheet, read_sheet
 from evoxai.tables._reading import ColumnChoices, TrainingTable, table_for_training
 from evoxai.tables._schema import Schema
 
+_LISTED = 12
+
 
 def file_options(arguments: Namespace) -> FileOptions:
     """Collect the flags on how to read files."""
@@ -45,11 +47,13 @@ def load_training_table(data: str, arguments: Namespace) -> TrainingTable:
     X, y, notes = table_for_training(sheet, choices, options)
     by_type: dict[str, list[str]] = {"Numbers": [], "Categories": []}
     for column in Schema.infer(X, named=True).columns:
-        details = [f"{len(column.categories)} values"] if column.categories else []
+        details = [f"{len(column.categories)} distinct"] if column.categories else []
         if n_missing := X[column.name].isna().sum():
             details.append(f"{n_missing} missing")
         described = f"{column.name} ({', '.join(details)})" if details else column.name
         by_type["Numbers" if column.categories is None else "Categories"].append(described)
-    size = f"{len(X):,} rows; the target {y.name!r} has {y.nunique():,} classes."
+    classes = ", ".join(f"{label} ({n:,})" for label, n in y.value_counts().head(_LISTED).items())
+    more = ", ..." if y.nunique() > _LISTED else "."
+    size = f"{len(X):,} rows; the target {y.name!r} has {y.nunique():,} classes: {classes}{more}"
     types = [f"{kind}: {', '.join(names)}" for kind, names in by_type.items() if names]
     return TrainingTable(X, y, [size, *types, *notes])

@@ -1,5 +1,6 @@
 """Reading cells of text as gaps, numbers and categories."""
 
+import unicodedata
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +21,11 @@ def _number_pattern(decimal: str, group: str) -> str:
 
 
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def category_key(word: str) -> str:
+    """Reduce a category to what stays the same when people retype it."""
+    return " ".join(unicodedata.normalize("NFKC", word).casefold().split()).removesuffix(".")
 
 
 class CellReader:
@@ -67,21 +73,22 @@ class CellReader:
         )
 
     def categories(self, name: str) -> pd.Series:
-        """Return a column as categories, each in its commonest letter case."""
+        """Return a column as categories, each in its commonest spelling."""
         if not self.is_text(name):
             return self._sheet.cells[name]
         cells = self.text(name).astype(object)
         counts = cells.value_counts().sort_index().sort_values(ascending=False, kind="stable")
         usual: dict[str, str] = {}
         for word in counts.index:
-            usual.setdefault(word.casefold(), word)
-        if len(usual) < len(counts):
+            usual.setdefault(category_key(word), word)
+        merged = {word: usual[category_key(word)] for word in counts.index}
+        if rare := next((word for word in merged if merged[word] != word), None):
             self._sheet.notes.append(
-                f"In {name!r}, spellings that differ only in case were merged."
+                f"In {name!r}, spellings such as {rare!r} and {merged[rare]!r} were merged."
             )
         if set(usual) == {"true", "false"}:
-            return cells.map({word: word.casefold() == "true" for word in counts.index})
-        return cells.map({word: usual[word.casefold()] for word in counts.index})
+            return cells.map({word: category_key(word) == "true" for word in merged})
+        return cells.map(merged)
 
     def _number_text(self, name: str) -> pd.Series:
         cells = self.text(name).str.replace("\N{MINUS SIGN}", "-")

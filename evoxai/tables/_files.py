@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import statistics
+import unicodedata
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -60,7 +61,7 @@ class Sheet:
 
 def fold(name: str) -> str:
     """Reduce a name to what stays the same when people retype it."""
-    return " ".join(name.replace("_", " ").split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split()).casefold()
 
 
 def read_sheet(path: Path, expected: Collection[str], options: FileOptions) -> Sheet:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types as dtypes
 
-from evoxai.tables._cells import CellReader
+from evoxai.tables._cells import CellReader, category_key
 from evoxai.tables._files import FileOptions, Sheet
 from evoxai.tables._schema import TIME_KINDS, UNSEEN, Column, Schema, spelling
 
@@ -96,6 +96,11 @@ def table_for_prediction(
                 f"{unseen.sum()} cells of {name!r}, such as {sheet.cells[name][row]!r} in row "
                 f"{row}, are new to the model and match none of its categories."
             )
+    if (has_gap := table[list(needed)].isna().any(axis=1)).any():
+        sheet.notes.append(
+            f"{has_gap.sum()} row(s) have a gap in a column that the model reads; the first is row "
+            f"{has_gap.idxmax()}."
+        )
     return table
 
 
@@ -123,17 +128,17 @@ def _typed(reader: CellReader, name: str, lenient: bool = False) -> pd.Series:
 
 
 def _known_categories(reader: CellReader, name: str, column: Column) -> pd.Series:
-    """Read cells as the model's categories, whatever their letter case."""
+    """Read cells as the model's categories, however they were typed."""
     categories = column.categories or ()
     has_words = any(isinstance(value, str) for value in categories)
     cells = reader.text(name) if has_words and reader.is_text(name) else _typed(reader, name, True)
-    known = {spelling(value).casefold(): value for value in categories}
+    known = {category_key(spelling(value)): value for value in categories}
     known = (
         {"true": True, "false": False} | known | {spelling(value): value for value in categories}
     )
 
     def match(cell: object) -> object:
-        return known.get(spelling(cell), known.get(spelling(cell).casefold(), cell))
+        return known.get(spelling(cell), known.get(category_key(spelling(cell)), cell))
 
     return cells.astype(object).map({cell: match(cell) for cell in cells.dropna().unique()})
 

@@ -51,6 +51,8 @@ SAVED_AS = {
     "trailing separators": as_text().replace("\n", ",\n"),
     "row numbers": CLEAN.to_csv(),
     "another case": as_text().replace("east", "EAST", 2).replace("True", "TRUE"),
+    "decomposed accents": as_text().replace("ü", "u\N{COMBINING DIAERESIS}", 3),
+    "a full stop": as_text().replace("routine", "routine.", 1).replace("west", "west.", 1),
     "footer": as_text() + "Source: the ward system\n",
 }
 
