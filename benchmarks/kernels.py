@@ -18,6 +18,7 @@ from common import folds, show, synthetic, timed
 
 import evoxai
 from evoxai._core.buffers import aligned_zeros
+from evoxai._core.fastmath import larger, smaller
 from evoxai._core.jit import kernel
 from evoxai.dendritic._blocks import make_blocks, make_scratch
 from evoxai.dendritic._kernels import descend, gradient
@@ -32,18 +33,19 @@ from evoxai.tables._features import FeatureMap
 from evoxai.tables._training import TrainingSet
 
 # Arithmetic instructions per element, counted from the source.
-EXP, LOG = 14, 13
+EXP, LOG = 11, 13
 
 
 @kernel
-def multiply_add(values, repeats):
-    """Run 16 dependent multiply-adds on each value: nothing but arithmetic."""
+def arithmetic_only(values, repeats):
+    """Run 47 operations on each value, in four chains, for the multipliers and the adders."""
     for _ in range(repeats):
         for at in range(len(values)):
-            x = y = values[at]
-            for _ in range(16):
-                y = y * x + x
-            values[at] = y
+            x = values[at]
+            a, b, c, d = x, -x, x + x, x * x
+            for _ in range(10):
+                a, b, c, d = a * a + x, b * b + x, smaller(c, a), larger(d, b)
+            values[at] = (a + b) + (c + d) * x + x
 
 
 @kernel
@@ -64,15 +66,9 @@ def best_seconds(function, *arguments):
 
 
 def rates():
-    arithmetic = (
-        16 * 2048 * 20_000 / best_seconds(multiply_add, aligned_zeros((2048,), np.float32), 20_000)
-    )
-    memory = (
-        4
-        * 32_768
-        * 5_000
-        / best_seconds(stream_bytes, *aligned_zeros((3, 32_768), np.uint8), 5_000)
-    )
+    floats, octets = aligned_zeros((2048,), np.float32), aligned_zeros((3, 32_768), np.uint8)
+    arithmetic = 47 * 2048 * 20_000 / best_seconds(arithmetic_only, floats, 20_000)
+    memory = 4 * 32_768 * 5_000 / best_seconds(stream_bytes, *octets, 5_000)
     print(f"One core: {arithmetic / 1e9:.0f} G operations/s, {memory / 1e9:.0f} GB/s from L2")
     rng, rows = np.random.default_rng(0), []
 
@@ -90,13 +86,8 @@ def rates():
     seconds = best_seconds(
         descend, parameters, blocks, make_scratch(blocks, 26), 5.0, 0.01, np.empty(1000)
     )
-    rows.append(
-        [
-            "LDNM gradient",
-            "arithmetic",
-            100 * 1000 * 256 * 26 * 13 * (EXP + 10) / seconds / arithmetic,
-        ]
-    )
+    work = 1000 * 256 * 26 * 13 * (EXP + 6)
+    rows.append(["LDNM gradient", "arithmetic", 100 * work / seconds / arithmetic])
 
     data = TrainingSet.build(*synthetic(12_032, 5), None, None)
     problem = Encoding(data, Vocabulary(True, {}, {})).problem

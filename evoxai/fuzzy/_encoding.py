@@ -108,7 +108,7 @@ class Encoding:
                 if column != EMPTY
             ]
             if conditions:
-                rules.append(Rule(tuple(dict.fromkeys(conditions)), int(header[0])))
+                rules.append(Rule(tuple(conditions), int(header[0])))
         return tuple(rules)
 
 

@@ -4,7 +4,7 @@ A genome is an array ``[rule, slot, field]``. Slot 0 of a rule holds its class, 
 a condition or nothing; a rule without conditions is switched off. One more rule at the end holds
 the default class. Each condition carries its column's knots, as positions in the column's grid, so
 a rule is a self-contained gene and a genome does not grow with the table. Conditions on one column
-always carry the same knots.
+always carry the same knots, and a rule has at most one of them.
 """
 
 from typing import NamedTuple

@@ -69,6 +69,8 @@ def _set_condition(
         for other_slot in range(1, genome.shape[1]):
             if genome[other_rule, other_slot, COLUMN] == column:
                 twin_rule, twin_slot = other_rule, other_slot
+                if other_rule == rule:  # "Low AND not low" can score well, but reads as nonsense.
+                    genome[rule, other_slot, COLUMN] = EMPTY
     cell, rival = problem.values[column, inside], problem.values[column, outside]
     size, kind, condition = problem.grid_sizes[column], problem.kinds[column], genome[rule, slot]
     rising = cell > rival if cell != rival else uniform(stream) < 0.5

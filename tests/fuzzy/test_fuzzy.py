@@ -34,6 +34,7 @@ def test_kernel_matches_numpy_and_moves_keep_the_knots_valid(is_tuned):
             np.average(labels[winner] == data.labels, weights=data.weights), abs=0.006
         )
 
+        assert all(len({c.column for c in r.conditions}) == len(r.conditions) for r in rules)
         conditions = [condition for rule in rules for condition in rule.conditions]
         kinds |= {type(condition).__name__ for condition in conditions}
         knots = {(c.column, c.knots) for c in conditions if isinstance(c, Term)}
