@@ -42,7 +42,9 @@ def test_one_seed_gives_one_model(kind):
     expected = fitted_probabilities(kind)
     with ThreadPoolExecutor(2) as pool:
         results = list(pool.map(lambda n: fitted_probabilities(kind, n_jobs=n), [1, 2, -1]))
-    results += joblib.Parallel(2)([joblib.delayed(fitted_probabilities)(kind, n_jobs=2)])
+    X, y = patients()
+    (model,) = joblib.Parallel(2)([joblib.delayed(quick(kind, n_jobs=2).fit)(X, y)])
+    results.append(model.predict_proba(X))
     for result in results:
         np.testing.assert_array_equal(result, expected)
 

@@ -82,3 +82,16 @@ def test_two_first_runs_at_once_on_a_generic_processor(tmp_path):
     assert [run.wait() for run in runs] == [0, 0]
     assert list(tmp_path.rglob("*.nbi"))
     subprocess.run([sys.executable, "-c", FIT], env=environment, check=True)
+
+
+def test_a_first_run_gives_the_same_models_as_a_later_one(tmp_path):
+    script = (
+        "from helpers import *; X, y = patients();"
+        "print([quick(kind).fit(X, y).predict_proba(X).tolist() for kind in ('network', 'ldnm')])"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", script]
+    first, later = (
+        subprocess.check_output(command, env=environment, cwd=ROOT / "tests") for _ in range(2)
+    )
+    assert first == later

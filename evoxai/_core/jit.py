@@ -15,6 +15,9 @@ _OPTIONS = {
     # Reordered sums vectorise. NaN keeps its meaning, because it marks a missing cell.
     "fastmath": {"contract", "reassoc", "nsz"},
     "no_cfunc_wrapper": True,
+    # Else a caller may run any of a callee's copies, which can sum in different orders, and a model
+    # would depend on what was compiled or loaded first.
+    "forceinline": True,
 }
 
 # Numba's cache notices an edit to a kernel's own file only. These are the files that kernels call
@@ -49,8 +52,8 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a small function into the kernels that call it, so that their loops vectorise."""
-    return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    """Compile a small function that only kernels call, and so needs no cache of its own."""
+    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
 
 
 def _compile(function: Function, **options: bool) -> Function:

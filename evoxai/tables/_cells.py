@@ -48,7 +48,7 @@ class CellReader:
     def looks_numeric(self, name: str) -> bool:
         """Tell numbers, even with a few stray words, from categories such as 2, 4 and "more"."""
         cells = self._number_text(name).dropna()
-        fits = cells.str.fullmatch(f"{_PATTERNS['.']}|{_PATTERNS[',']}")
+        fits = cells.str.fullmatch(f"(?:{_PATTERNS['.']}|{_PATTERNS[',']})")
         n_words = len(cells) - fits.sum()
         if not fits.any() or n_words > len(cells) / 2:
             return False
