@@ -1,5 +1,6 @@
 """The morphology of decision trees as a scikit-learn estimator."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from evoxai.dendritic._tuning import imitation_rows, order_by_precision, place_t
 from evoxai.rules._estimator import RuleClassifier
 from evoxai.rules._front import Front
 from evoxai.rules._inference import size
+from evoxai.rules._rule_base import RuleBase
 from evoxai.rules._selection import Judge, Rules, condition_price
 from evoxai.tables._training import TrainingSet
 
@@ -38,7 +40,7 @@ class MDTClassifier(DendriticClassifier, RuleClassifier):
     rules_ : RuleBase
         The model.
     front_ : Front
-        Smaller rule bases, down to the default rule alone.
+        Smaller rule bases, down to the default rule alone, with their fidelity to the neuron.
     history_ : DataFrame
         The neuron's training loss by epoch.
     stop_reason_ : {"completed", "max_time", "interrupted"}
@@ -97,9 +99,16 @@ class MDTClassifier(DendriticClassifier, RuleClassifier):
             # The paper's ELSE is the first class, unless a branch has no synapse and always fires.
             default = int((~self.pruned_._neurons[0].connected.any(axis=1)).any())
 
+        answers = self.ldnm_._probabilities(sample.values).argmax(axis=1)
         smaller: list[Rules] = [()]
         if not control.should_stop() and size(rules) <= _MAX_SIZE_TO_SHRINK:
-            smaller += [step for step, _ in Judge(sample).shrink(rules)]
+            smaller += [step for step, _ in Judge(replace(sample, labels=answers)).shrink(rules)]
+
+        def with_fidelity(rule_base: RuleBase) -> tuple[RuleBase, float]:
+            agrees = rule_base._probabilities(sample.values).argmax(axis=1) == answers
+            return rule_base, float(np.average(agrees, weights=sample.weights))
+
         judge = Judge(sample if control.should_stop() else data)
-        own = judge.finish(rules, default)
-        self.rules_, self.front_ = own[0], Front._of([own, *map(judge.finish, smaller)])
+        self.rules_, _ = judge.finish(rules, default)
+        members = [self.rules_, *(judge.finish(step)[0] for step in smaller)]
+        self.front_ = Front._of(map(with_fidelity, members))

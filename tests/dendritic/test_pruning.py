@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import patients
+from helpers import patients, plane
 from sklearn.ensemble import RandomForestClassifier
 
 from evoxai import MDTClassifier, SurrogateClassifier
@@ -89,3 +89,12 @@ def test_mdt_as_the_surrogate_of_a_forest():
     assert model.fit(X, (X["age"] > 50) & (X["dose"] <= 2)).fidelity(X) > 0.98
     assert model.rules_.n_conditions == 2
     assert "The first rule that holds decides" in str(model.rules_)
+
+
+def test_the_front_measures_fidelity_to_the_neuron():
+    X, y = plane()
+    y[::6] ^= 1  # With noisy labels, accuracy and fidelity differ.
+    model = MDTClassifier(random_state=0).fit(X, y)
+    for size, _, fidelity in model.front_.to_frame().itertuples(index=False):
+        assert fidelity == pytest.approx(model.select(n_conditions=size).fidelity(X))
+    assert fidelity > model.score(X, y) + 0.05
