@@ -29,6 +29,15 @@ def make_blocks(inputs: Floats, targets: np.ndarray, weights: Floats) -> Blocks:
     return Blocks(cut(inputs), cut(targets), cut(weights))
 
 
+def blocks_by_class(inputs: Floats, shares: Floats, weights: Floats) -> list[Blocks]:
+    """Return blocks for each class against the rest. They share their inputs."""
+    shared = make_blocks(inputs, shares[0], weights)
+    return [
+        shared._replace(targets=make_blocks(inputs[:0], targets, weights).targets)
+        for targets in shares
+    ]
+
+
 def make_scratch(blocks: Blocks, n_branches: int) -> Scratch:
     """Allocate the buffers for one neuron."""
     _, n_inputs, n_rows = blocks.inputs.shape

@@ -38,6 +38,12 @@ class Neuron:
     q: Floats
     connected: Booleans
 
+    @classmethod
+    def whole(cls, label: int, parameters: Floats) -> Self:
+        """Build an unpruned neuron from the kernels' array of w and q."""
+        w, q = parameters.astype(float)
+        return cls(label, w, q, connected=np.ones(w.shape, bool))
+
     @property
     def states(self) -> Integers:
         """The state of each synapse."""

@@ -9,7 +9,8 @@ import pandas as pd
 from evoxai._core.control import SearchControl
 from evoxai._core.types import Floats
 from evoxai.dendritic import _published, _sparse
-from evoxai.dendritic._blocks import make_blocks
+from evoxai.dendritic._blocks import blocks_by_class
+from evoxai.dendritic._committee import Examples, consult_committee
 from evoxai.dendritic._kernels import Blocks
 from evoxai.dendritic._neuron import DendriticModel, Neuron
 from evoxai.tables._features import FeatureMap
@@ -36,10 +37,6 @@ class _Run(NamedTuple):
     losses: Floats
     cost: float
 
-    def neuron(self) -> Neuron:
-        w, q = self.parameters.astype(float)
-        return Neuron(self.label, w, q, connected=np.ones(w.shape, bool))
-
 
 def train_neurons(
     data: TrainingSet, settings: NeuronSettings, rng: np.random.Generator, control: SearchControl
@@ -50,9 +47,12 @@ def train_neurons(
     features = FeatureMap.fit(sample, "range" if is_published else "rank")
     # The published rule sums over rows; Adam takes their mean.
     weights = sample.weights if is_published else sample.weights / sample.weights.sum()
-    shared = make_blocks(features.transform(sample.values, np.float32), sample.labels, weights)
+    is_of_class = sample.labels == np.arange(len(data.classes))[:, None]
+    examples = Examples(features.transform(sample.values, np.float32), is_of_class, weights)
+    if not is_published:
+        examples = consult_committee(examples, features, rng, control)
+    blocks = blocks_by_class(*examples)
     labels = [1] if is_binary and is_published else list(range(len(data.classes)))
-    blocks = {c: shared._replace(targets=(shared.targets == c).astype("f4")) for c in labels}
     starts = labels * (1 if is_published else settings.n_starts)
     control.expect(len(starts))
 
@@ -72,7 +72,7 @@ def train_neurons(
     # Of two classes, either may be the simpler one to describe.
     groups = [runs] if is_binary else [[r for r in runs if r.label == label] for label in labels]
     best = [min(group, key=lambda run: run.cost) for group in groups]
-    neurons = tuple(run.neuron() for run in best)
+    neurons = tuple(Neuron.whole(run.label, run.parameters) for run in best)
     steepness = _published.STEEPNESS if is_published else _sparse.STEEPNESS
     losses = pd.concat([pd.Series(run.losses) for run in best], axis=1).mean(axis=1)
     history = (losses / weights.sum()).to_frame("loss").rename_axis("epoch")
@@ -104,7 +104,11 @@ def _train_sparse(
     training = _sparse.SparseTraining(
         blocks, settings.n_branches or _sparse.N_BRANCHES, price, rate
     )
-    return training.run(settings.epochs or _sparse.EPOCHS, rng, control.should_stop)
+    parameters, losses = training.sharpen(
+        settings.epochs or _sparse.EPOCHS, rng, control.should_stop
+    )
+    parameters, cost = training.trim(parameters, control.should_stop)
+    return parameters, losses, cost
 
 
 def _synapse_price(size_penalty: float, data: TrainingSet, label: int) -> float:

@@ -30,10 +30,10 @@ class SparseTraining:
         self._rate = rate
         self._scratch = make_scratch(blocks, n_branches)
 
-    def run(
+    def sharpen(
         self, epochs: int, rng: np.random.Generator, should_stop: Callable[[], bool]
-    ) -> tuple[Floats, Floats, float]:
-        """Return the parameters, the loss at each epoch, and the final loss with its price."""
+    ) -> tuple[Floats, Floats]:
+        """Train while the steepness rises. Return the parameters and the loss at each epoch."""
         parameters = self._nearly_open(rng)
         schedule = np.geomspace(FIRST_STEEPNESS, STEEPNESS, epochs)
         losses = []
@@ -43,6 +43,10 @@ class SparseTraining:
             )
             if should_stop():
                 break
+        return parameters, np.concatenate(losses)
+
+    def trim(self, parameters: Floats, should_stop: Callable[[], bool]) -> tuple[Floats, float]:
+        """Remove what does not pay. Return the parameters, and their loss with their price."""
         cost = self._settle(parameters)
         while not should_stop():
             trials = [(self._cost(trial), trial) for trial in _simplifications(parameters)]
@@ -52,7 +56,7 @@ class SparseTraining:
             if (simpler_cost := self._settle(simpler)) > cost:
                 break
             parameters, cost = simpler, simpler_cost
-        return parameters, np.concatenate(losses), cost
+        return parameters, cost
 
     def _nearly_open(self, rng: np.random.Generator) -> Floats:
         """Start branches whose product does not vanish, however many inputs there are."""
