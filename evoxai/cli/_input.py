@@ -26,7 +26,7 @@ def file_options(arguments: Namespace) -> FileOptions:
 
 def open_data(data: str, expected: list[str], options: FileOptions) -> Sheet:
     """Read a file or, if there is none of that name, a named dataset."""
-    if Path(data).exists() and not Path(data).is_dir():
+    if _is_file(data):
         return read_sheet(Path(data), expected, options)
     if data not in datasets.names():
         raise FileNotFoundError(
@@ -39,11 +39,10 @@ def open_data(data: str, expected: list[str], options: FileOptions) -> Sheet:
 
 def load_training_table(data: str, arguments: Namespace) -> TrainingTable:
     """Return the table, with notes that begin with its size and its columns' types."""
-    choices = ColumnChoices(
-        arguments.target, arguments.numeric, arguments.categorical, arguments.ignore
-    )
     options = file_options(arguments)
     sheet = open_data(data, [arguments.target] if arguments.target else [], options)
+    target = arguments.target or (None if _is_file(data) else sheet.cells.columns[-1])
+    choices = ColumnChoices(target, arguments.numeric, arguments.categorical, arguments.ignore)
     X, y, notes = table_for_training(sheet, choices, options)
     by_type: dict[str, list[str]] = {"Numbers": [], "Categories": []}
     for column in Schema.infer(X, named=True).columns:
@@ -57,3 +56,7 @@ def load_training_table(data: str, arguments: Namespace) -> TrainingTable:
     size = f"{len(X):,} rows; the target {y.name!r} has {y.nunique():,} classes: {classes}{more}"
     types = [f"{kind}: {', '.join(names)}" for kind, names in by_type.items() if names]
     return TrainingTable(X, y, [size, *types, *notes])
+
+
+def _is_file(data: str) -> bool:
+    return Path(data).exists() and not Path(data).is_dir()  # A pipe counts too.
