@@ -16,10 +16,10 @@ from evoxai.dendritic._blocks import blocks_by_class
 from evoxai.dendritic._neuron import SOMA_STEEPNESS, SOMA_THRESHOLD, Neuron
 from evoxai.tables._features import FeatureMap
 
-_ENOUGH_ROWS = 2_048
-_N_MEMBERS, _EPOCHS, _PRICE = 8, 400, 0.0007
+_ENOUGH_ROWS = 4_096
+_N_MEMBERS, _EPOCHS, _PRICE = 32, 400, 0.0007
 _SPREAD = 0.5  # of the noise, in standard deviations
-_SWAP = 0.3  # the chance that a made-up row takes a category or a gap from another row
+_SWAP = 0.1  # the chance that a made-up row takes a category or a gap from another row
 _SHARPNESS = 4  # Firm answers make steep synapses, which lose little when they become steps.
 _FEW_VALUES = 5  # An input with no more values than this is a code: nothing lies between them.
 

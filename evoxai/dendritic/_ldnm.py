@@ -22,8 +22,8 @@ class DendriticClassifier(TableClassifier):
         n_branches: int | None = None,
         epochs: int | None = None,
         learning_rate: float | None = None,
-        n_starts: int = 3,
-        size_penalty: float = 0.004,
+        n_starts: int = 8,
+        size_penalty: float = 0.0035,
         class_weight: ClassWeight = None,
         random_state: Seed = None,
         n_jobs: int | None = None,
@@ -73,14 +73,14 @@ class LDNMClassifier(DendriticClassifier):
         Train so that pruning and hardening lose almost nothing, or by the paper's settings:
         ``k = c = 5``, ``gamma = 0.5`` and full-batch gradient descent.
     n_branches : int, optional
-        Branches per neuron: by default 6, or twice the inputs as published.
+        Branches per neuron: by default 8, or twice the inputs as published.
     epochs : int, optional
         Gradient steps: by default 600, or 2,000 as published.
     learning_rate : float, optional
         By default 0.02, or 0.01 as published.
-    n_starts : int, default=3
+    n_starts : int, default=8
         Random starts per class, of which the best is kept. Published training takes one.
-    size_penalty : float, default=0.004
+    size_penalty : float, default=0.0035
         About how much loss a synapse must save to be kept. Published training has no penalty.
     class_weight : "balanced" or dict, optional
         Weights by class label.

@@ -20,7 +20,9 @@ from evoxai.rules._selection import Judge, Rules, condition_price
 from evoxai.tables._training import TrainingSet
 
 _MAX_TUNING_ROWS = 8_000
-_PRICE_PER_PENALTY = 0.7  # The penalty is in units of loss, and a condition's price in agreement.
+# The penalty is in units of loss, and a condition's price in agreement. With more classes, a
+# condition concerns fewer of the rows.
+_BINARY_PRICE_PER_PENALTY, _MULTICLASS_PRICE_PER_PENALTY = 1.35, 0.8
 _MAX_SIZE_TO_SHRINK = 60  # Shrinking takes time cubic in the size.
 
 
@@ -91,7 +93,9 @@ class MDTClassifier(DendriticClassifier, RuleClassifier):
         sample = data.sample(_MAX_TUNING_ROWS, rng)
         rules, default = order_by_precision(harden(self.pruned_), sample), None
         if self.training == "sparse" and not control.should_stop():
-            price = condition_price(self.size_penalty * _PRICE_PER_PENALTY, sample)
+            is_binary = len(data.classes) == 2
+            rate = _BINARY_PRICE_PER_PENALTY if is_binary else _MULTICLASS_PRICE_PER_PENALTY
+            price = condition_price(self.size_penalty * rate, sample)
             rules = tune(rules, Judge(imitation_rows(self.pruned_, sample, rng), price))
         else:
             rules = place_thresholds(rules, sample, default=None)

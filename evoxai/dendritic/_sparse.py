@@ -10,7 +10,7 @@ from evoxai.dendritic._kernels import Blocks, adam, gradient
 from evoxai.dendritic._neuron import CONSTANT_0, CONSTANT_1, connection_states
 
 FIRST_STEEPNESS, STEEPNESS = 5.0, 18.0
-RATE, EPOCHS, N_BRANCHES = 0.02, 600, 6
+RATE, EPOCHS, N_BRANCHES = 0.02, 600, 8
 _PENALTY_PER_PRICE = 1.5  # A half-closed synapse pays only part of the penalty.
 _INITIAL_W, _NARROW = 0.5, 30  # The first w's spread, which shrinks beyond this many inputs.
 _SATURATED = 3.0  # With w = 0, this much q leaves a synapse fully open or shut.

@@ -34,7 +34,7 @@ def test_made_up_rows_are_possible_and_follow_the_class():
     np.testing.assert_allclose(taught.shares[1, 200:], made_up["ward is east"], atol=0.05)
 
 
-@pytest.mark.parametrize(("n_rows", "n_classes"), [(200, 3), (2500, 2)])
+@pytest.mark.parametrize(("n_rows", "n_classes"), [(200, 3), (5000, 2)])
 def test_other_tables_get_no_made_up_rows(n_rows, n_classes):
     real, taught, _ = consult(patients(n_rows)[0], np.arange(n_rows) % n_classes)
     assert taught is real
