@@ -7,17 +7,18 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from common import show, timed
+from common import load, show, timed
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         cache, rows = Path(folder, "cache"), []
+        load("breast_cancer")[0].to_csv(Path(folder, "rows.csv"), index=False)
         for title, arguments, cache_name in [
             ("first explain, compiling", "explain breast_cancer --out first", "fit"),
             ("second explain", "explain breast_cancer --out second", "fit"),
             ("first explain --method mdt, compiling", "explain breast_cancer --method mdt", "fit"),
             ("--help", "--help", "unused"),
-            ("predict", "predict first/model.json breast_cancer", "unused"),
+            ("predict", "predict first/model.json rows.csv", "unused"),
         ]:
             command = [sys.executable, "-m", "evoxai", *arguments.split()]
             environment = os.environ | {"NUMBA_CACHE_DIR": str(cache / cache_name)}

@@ -13,7 +13,6 @@ from urllib.request import urlopen
 
 import pandas as pd
 import platformdirs
-import sklearn.datasets
 
 from evoxai._core.files import write_atomically
 
@@ -123,6 +122,8 @@ def load(name: str) -> Dataset:
     if name not in _SOURCES:
         raise ValueError(f"There is no dataset {name!r}. The names are: {', '.join(names())}.")
     if name in _BUNDLED:
+        import sklearn.datasets  # Slow to import, and the commands mostly read files.
+
         return _tidy(name, getattr(sklearn.datasets, f"load_{name}")(as_frame=True).frame)
     cache = platformdirs.user_cache_path("evoxai")
     for folder in filter(None, [os.environ.get("EVOXAI_DATA"), cache]):

@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -139,8 +140,21 @@ def test_help_loads_no_library():
     assert "numpy" not in done.stderr
 
 
-def test_predict_compiles_nothing(tmp_path):
-    command = [sys.executable, "-m", "evoxai", "predict", MODEL, MODEL.with_name("rows.csv")]
+@pytest.mark.parametrize("kind", ["surrogate", "fuzzy", "mdt", "network", "ldnm"])
+def test_predict_compiles_nothing_and_rules_need_no_slow_import(kind, tmp_path):
+    model, rows = MODEL.with_stem(kind), MODEL.with_name("rows.csv")
+    command = [sys.executable, "-X", "importtime", "-m", "evoxai", "predict", model, rows]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    subprocess.run(command, env=environment, capture_output=True, check=True)
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert not list(tmp_path.rglob("*.nbi"))
+    if kind not in {"network", "ldnm"}:
+        assert not re.search(r"\b(sklearn|numba|scipy\.stats)\b", done.stderr)
+
+
+def test_predict_names_a_damaged_model(evoxai, tmp_path):
+    (model := tmp_path / "model.json").write_text(
+        MODEL.read_text().replace('"column": ', '"column": 99')
+    )
+    status, _, error = evoxai("predict", model, MODEL.with_name("rows.csv"))
+    assert status == 1
+    assert "is damaged" in error

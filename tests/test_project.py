@@ -22,6 +22,7 @@ LAYERS = [
     {"persistence", "datasets"},
     {"surrogate"},
     {"network", "fuzzy", "dendritic"},
+    {"_model_file"},
     {"rules"},
     {"_estimator"},
     {"evolution", "tables"},

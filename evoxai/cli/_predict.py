@@ -2,24 +2,24 @@
 
 import sys
 from argparse import Namespace
+from pathlib import Path
+from typing import Any
 
+import evoxai
 from evoxai._core.markup import csv_table
+from evoxai._model_file import read_rules
 from evoxai.cli._input import file_options, open_data
 from evoxai.cli._output import claim, write_all
-from evoxai.persistence import load
 from evoxai.tables._reading import table_for_prediction
-
-_MODELS = ("rules_", "network_", "neuron_")
 
 
 def run(arguments: Namespace) -> None:
     """Write every input row, in order, with its prediction as the last column."""
-    estimator, out = load(arguments.model), arguments.out
+    model, out = _plain_model(Path(arguments.model)), arguments.out
     if out and out.suffix.lower() in {".xlsx", ".parquet"}:
         raise ValueError(f"--out writes CSV, so it cannot be named {out.name}.")
     if out:
         claim(out.parent, [out.name], arguments.force)
-    model = next(getattr(estimator, name) for name in _MODELS if hasattr(estimator, name))
     options = file_options(arguments)
     sheet = open_data(arguments.data, model._schema.names, options)
     predictions = model.predict(table_for_prediction(sheet, model._schema, model.columns, options))
@@ -35,3 +35,11 @@ def run(arguments: Namespace) -> None:
         print(f"Wrote {len(predictions):,} rows to {out}", file=sys.stderr)
     else:
         sys.stdout.write(text)
+
+
+def _plain_model(path: Path) -> Any:
+    """Read rules without their estimator, whose imports take longer than predicting does."""
+    if (rules := read_rules(path)) is not None:
+        return rules
+    estimator: Any = evoxai.load(path)
+    return estimator.network_ if hasattr(estimator, "network_") else estimator.neuron_

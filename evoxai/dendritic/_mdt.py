@@ -22,7 +22,7 @@ from evoxai.tables._training import TrainingSet
 _MAX_TUNING_ROWS = 8_000
 # The penalty is in units of loss, and a condition's price in agreement. With more classes, a
 # condition concerns fewer of the rows.
-_BINARY_PRICE_PER_PENALTY, _MULTICLASS_PRICE_PER_PENALTY = 1.35, 0.8
+_BINARY_PRICE_PER_PENALTY, _MULTICLASS_PRICE_PER_PENALTY = 1.4, 0.8
 _MAX_SIZE_TO_SHRINK = 60  # Shrinking takes time cubic in the size.
 
 

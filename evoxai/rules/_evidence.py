@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest
 
 from evoxai._core.types import Floats, Table
 from evoxai.rules._text import numbers
@@ -100,5 +100,5 @@ def _strengths(rules: RuleBase, X: Table) -> Floats:
 
 
 def _wilson(hits: pd.Series) -> tuple[float, float]:
-    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+    low, high = scipy.stats.binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
     return float(low), float(high)

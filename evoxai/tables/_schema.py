@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from pandas.api import types as dtypes
-from sklearn.utils import check_array
 
 from evoxai._core.types import Floats, Scalar, Table
 from evoxai.tables._limits import MAX_CATEGORIES, check_size
@@ -27,6 +26,8 @@ def as_frame(X: Table) -> pd.DataFrame:
         if repeated:
             raise ValueError(f"More than one column is named {repeated[0]!r}.")
         return X
+    from sklearn.utils import check_array  # Slow to import, and `evoxai predict` needs none of it.
+
     # NumPy would turn every number in a list of mixed rows into text.
     rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
     array = check_array(rows, dtype=None, ensure_all_finite=False, input_name="X")

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import assert_all_finite, column_or_1d
 
 from evoxai._core.types import ClassWeight, Floats, Integers, Labels, Table
 from evoxai.tables._limits import MAX_CLASSES
@@ -86,6 +85,8 @@ class TrainingSet:
 
 def check_targets(y: ArrayLike | None, n_rows: int) -> Labels:
     """Return class labels as an array, or say why they are not class labels."""
+    from sklearn.utils import assert_all_finite, column_or_1d  # Too slow for `evoxai predict`.
+
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
     if isinstance(y, pd.Series) and not y.hasnans:
