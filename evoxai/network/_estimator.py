@@ -22,7 +22,7 @@ class EvolvedNetworkClassifier(TableClassifier):
     weight_population_size, weight_generations : int, default=40 and 250
         The budget of the GA that trains each tree's network.
     size_penalty : float, default=0.0002
-        What each weight adds to a network's loss.
+        What each weight adds to a network's loss; less where one class dominates.
     class_weight : "balanced" or dict, optional
         Weights by class label.
     random_state : int, optional

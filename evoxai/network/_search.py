@@ -67,6 +67,7 @@ class NetworkSearch(TreeBreeder):
         self._data = data
         self._settings = settings
         self._control = control
+        self._price = settings.size_penalty * data.balance  # A rare class has less loss to save.
         self._final_data = data.sample(_MAX_FINAL_ROWS, rng)
         self._features = FeatureMap.fit(self._final_data, "standard")
         parts = self._final_data.sample(_MAX_SEARCH_ROWS, rng).split(_VALIDATION_SHARE, rng)
@@ -162,7 +163,7 @@ class NetworkSearch(TreeBreeder):
     def _fitness(self, loss: float, layout: Layout) -> float:
         # Each weight can fit a share of the noise, so the loss looks lower than it is.
         optimism = 1 + layout.n_weights / len(self._final_data)
-        return -loss * optimism - self._settings.size_penalty * layout.n_weights
+        return -loss * optimism - self._price * layout.n_weights
 
     def _network(self, trained: _Trained) -> Network:
         inputs = FeatureMap(tuple(self._features.features[at] for at in trained.layout.inputs))

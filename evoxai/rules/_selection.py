@@ -108,7 +108,5 @@ def condition_price(size_penalty: float, data: TrainingSet, error: float = 0.0) 
     with what a condition can gain by chance: more, the fewer the rows and the higher the ``error``
     that good rules still make.
     """
-    totals = data.class_totals
-    room = 1 - totals.max() / totals.sum()
     chance = np.sqrt((_SMALL_TABLE + _NOISY_TABLE * error) / len(data))
-    return float(size_penalty * min(1, np.sqrt(room / 0.25)) * max(1, chance))
+    return float(size_penalty * np.sqrt(data.balance) * max(1, chance))

@@ -47,6 +47,12 @@ class TrainingSet:
         """The weight of each class."""
         return np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
 
+    @property
+    def balance(self) -> float:
+        """1 until a class holds 75% of the weight, then falling to 0 as it takes all of it."""
+        totals = self.class_totals
+        return float(min(1, (1 - totals.max() / totals.sum()) / 0.25))
+
     def take(self, rows: Integers) -> Self:
         """Keep some rows."""
         values = self.values.take(rows, axis=1)

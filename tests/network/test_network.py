@@ -109,3 +109,10 @@ def test_xor_needs_and_gets_hidden_neurons():
 def test_sixty_columns_of_which_few_matter():
     X, y = make_classification(900, 60, n_informative=4, n_clusters_per_class=1, random_state=0)
     assert quick("network", generations=5).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.85
+
+
+def test_a_rare_class_is_worth_its_weights():
+    X = np.random.default_rng(0).normal(size=(1500, 2))
+    y = np.hypot(*X.T) < 0.25  # 3% of the rows, which only hidden neurons can enclose
+    model = EvolvedNetworkClassifier(generations=4, size_penalty=0.01, random_state=0).fit(X, y)
+    assert model.score(X[y], y[y]) > 0.7
