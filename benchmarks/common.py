@@ -50,6 +50,11 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), time.perf_counter() - start
 
 
+def best_seconds(*calls, n_runs=5):
+    """Return each call's least time. They take turns, so that a slow spell hits all alike."""
+    return np.min([[timed(call)[1] for call in calls] for _ in range(n_runs)], axis=0)
+
+
 def show(title, frame, digits=1):
     """Print a table as Markdown."""
     print(f"\n{title}\n\n{markdown_table(frame, digits)}", flush=True)

@@ -14,7 +14,7 @@ os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp()  # Cached code has no assembl
 import numba
 import numpy as np
 import pandas as pd
-from common import folds, show, synthetic, timed
+from common import best_seconds, folds, show, synthetic
 
 import evoxai
 from evoxai._core.buffers import aligned_zeros
@@ -61,14 +61,14 @@ def repeat(function, repeats, *arguments):
         function(*arguments)
 
 
-def best_seconds(function, *arguments):
-    return min(timed(function, *arguments)[1] for _ in range(6))
+def seconds_for(function, *arguments):
+    return best_seconds(lambda: function(*arguments), n_runs=20)[0]
 
 
 def rates():
     floats, octets = aligned_zeros((2048,), np.float32), aligned_zeros((3, 32_768), np.uint8)
-    arithmetic = 47 * 2048 * 20_000 / best_seconds(arithmetic_only, floats, 20_000)
-    memory = 4 * 32_768 * 5_000 / best_seconds(stream_bytes, *octets, 5_000)
+    arithmetic = 47 * 2048 * 20_000 / seconds_for(arithmetic_only, floats, 20_000)
+    memory = 4 * 32_768 * 5_000 / seconds_for(stream_bytes, *octets, 5_000)
     print(f"One core: {arithmetic / 1e9:.0f} G operations/s, {memory / 1e9:.0f} GB/s from L2")
     rng, rows = np.random.default_rng(0), []
 
@@ -78,12 +78,12 @@ def rates():
     batch = Rows.of(data, FeatureMap.fit(data, "standard")).for_layout(layout)
     weights = rng.normal(size=(2000, layout.n_weights)).astype(np.float32)
     work = 2000 * 768 * (layout.n_weights + 4 * (EXP + 4) + EXP + LOG + 5)
-    seconds = best_seconds(losses, wire(layout), batch, weights, np.zeros(2000))
+    seconds = seconds_for(losses, wire(layout), batch, weights, np.zeros(2000))
     rows.append(["network loss", "arithmetic", 100 * work / seconds / arithmetic])
 
     blocks = make_blocks(rng.random((13, 256)), rng.integers(2, size=256), np.ones(256))
     parameters = rng.uniform(-1.5, 1.5, (2, 26, 13)).astype(np.float32)
-    seconds = best_seconds(
+    seconds = seconds_for(
         descend, parameters, blocks, make_scratch(blocks, 26), 5.0, 0.01, np.empty(1000)
     )
     work = 1000 * 256 * 26 * 13 * (EXP + 6)
@@ -95,11 +95,11 @@ def rates():
     genome[:, 0, 0] = 0
     genome[:3, 1:3] = [[[rule + slot, 2, 10, 50, 90] for slot in range(2)] for rule in range(3)]
     workspace = new_workspace(genome, len(data))
-    seconds = best_seconds(repeat, agreement, 20_000, genome, problem, workspace)
+    seconds = seconds_for(repeat, agreement, 20_000, genome, problem, workspace)
     rows.append(
         ["rule agreement", "memory", 100 * 20_000 * len(data) * (2 + 3 * 6 + 6) / seconds / memory]
     )
-    seconds = best_seconds(
+    seconds = seconds_for(
         repeat, fill_membership, 20_000, problem, genome[0, 1], workspace.strength
     )
     rows.append(["membership", "arithmetic", 100 * 20_000 * len(data) * 10 / seconds / arithmetic])

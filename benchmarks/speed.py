@@ -1,8 +1,10 @@
 """Speed against peers and NumPy, as ratios from one run. Run it on an idle machine."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
-from common import PAPER_TASKS, WIDER_TASKS, folds, run_peers, show, timed
+from common import PAPER_TASKS, WIDER_TASKS, best_seconds, folds, run_peers, show
 from scipy.stats import gmean
 
 from evoxai import EvolvedNetworkClassifier, FuzzyRuleClassifier, LDNMClassifier
@@ -10,10 +12,15 @@ from evoxai.experiments._ldnm_paper import TASKS
 from evoxai.experiments._reproduce_dendritic import binary_task
 
 
+def race(model, peer, warm_up, X, y, X_test, n_runs=3):
+    """Return the model's least time to fit, and the peer's fastest run."""
+    _, *runs = run_peers([(name, X, y, X_test) for name in [warm_up, *[peer] * n_runs]])
+    (seconds,) = best_seconds(partial(model.fit, X, y), n_runs=n_runs)
+    return seconds, min(runs, key=lambda run: run["seconds"])
+
+
 def network_against_thefittest():
     tasks = {task: next(folds(task)) for task in ("breast_cancer", "banknote", "user_knowledge")}
-    jobs = [("thefittest", *fold[:3]) for fold in tasks.values()]
-    _, *peers = run_peers([("thefittest warm-up", *jobs[0][1:]), *jobs])
     budget = {
         "population_size": 12,
         "generations": 8,
@@ -21,21 +28,29 @@ def network_against_thefittest():
         "weight_generations": 60,
     }
     rows = []
-    for (task, (X, y, X_test, y_test)), peer in zip(tasks.items(), peers, strict=True):
-        model, seconds = timed(EvolvedNetworkClassifier(**budget, random_state=0).fit, X, y)
+    for task, (X, y, X_test, y_test) in tasks.items():
+        model = EvolvedNetworkClassifier(**budget, random_state=0)
+        seconds, peer = race(model, "thefittest", "thefittest warm-up", X, y, X_test)
         ours, theirs = model.n_evaluations_ / seconds, peer["evaluations"] / peer["seconds"]
         accuracies = 100 * model.score(X_test, y_test), 100 * np.mean(peer["predictions"] == y_test)
         rows.append([task, round(ours), round(theirs), ours / theirs, *accuracies])
+    rows.append(
+        [
+            "mean (rates: geometric)",
+            *gmean([row[1:4] for row in rows]),
+            *np.mean([row[4:] for row in rows], axis=0),
+        ]
+    )
     columns = ["task", "evoxai", "thefittest", "ratio", "accuracy", "thefittest's accuracy"]
     show("Weight vectors scored per second", pd.DataFrame(rows, columns=columns))
 
 
 def rules_against_ex_fuzzy():
-    splits = [next(folds(task)) for task in PAPER_TASKS + WIDER_TASKS]
-    _, *peers = run_peers([("ex-fuzzy genetic", *fold[:3]) for fold in [splits[0], *splits]])
     rows = []
-    for (X, y, X_test, y_test), peer in zip(splits, peers, strict=True):
-        model, seconds = timed(FuzzyRuleClassifier(random_state=0).fit, X, y)
+    for task in PAPER_TASKS + WIDER_TASKS:
+        X, y, X_test, y_test = next(folds(task))
+        model = FuzzyRuleClassifier(random_state=0)
+        seconds, peer = race(model, "ex-fuzzy genetic", "ex-fuzzy genetic", X, y, X_test)
         accuracies = 100 * model.score(X_test, y_test), 100 * np.mean(peer["predictions"] == y_test)
         rows.append([seconds, peer["seconds"], peer["seconds"] / seconds, *accuracies])
     columns = ["evoxai", "ex-fuzzy", "ratio", "accuracy", "ex-fuzzy's accuracy"]
@@ -62,8 +77,10 @@ def ldnm_against_numpy():
     rows = []
     for name in TASKS:
         task = binary_task(name)
-        _, ours = timed(LDNMClassifier(training="published", random_state=0).fit, task.X, task.y)
-        _, theirs = timed(numpy_ldnm, task.X.to_numpy(float), task.y)
+        ours, theirs = best_seconds(
+            partial(LDNMClassifier(training="published", random_state=0).fit, task.X, task.y),
+            partial(numpy_ldnm, task.X.to_numpy(float), task.y),
+        )
         rows.append([name, ours, theirs, theirs / ours])
     rows.append(["geometric mean", *gmean([row[1:] for row in rows])])
     show(
@@ -77,9 +94,8 @@ def two_cores_against_one():
     rows = []
     for task in PAPER_TASKS:
         X, y, *_ = next(folds(task))
-        (one, slow), (two, fast) = (
-            timed(EvolvedNetworkClassifier(random_state=0, n_jobs=n).fit, X, y) for n in (1, 2)
-        )
+        one, two = (EvolvedNetworkClassifier(random_state=0, n_jobs=n) for n in (1, 2))
+        slow, fast = best_seconds(partial(one.fit, X, y), partial(two.fit, X, y))
         rows.append(
             [
                 task,
