@@ -10,13 +10,15 @@ from evoxai._core.settings import check_choice
 from evoxai._core.types import Table
 from evoxai.report._style import BLUE, GREEN, GREY, RED, axes, label
 from evoxai.rules import Front, RuleBase
-from evoxai.rules._conditions import HIGH, LOW, MEDIUM, Term
+from evoxai.rules._conditions import HIGH, LOW, MEDIUM, NOT_HIGH, NOT_LOW, Term
 
 
 def plot_terms(
     rules: RuleBase, column: str, X: Table | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw a column's membership functions over its histogram.
+
+    A term that no rule names is dotted: the search has no reason to place it well.
 
     Parameters
     ----------
@@ -43,9 +45,11 @@ def plot_terms(
         counts, edges = np.histogram(cells, 30, (left, right))
         ax.stairs(counts / max(counts.max(), 1) * 0.9, edges, fill=True, color=GREY, alpha=0.3)
     points = np.array([left, *used.knots, right])
-    for kind, colour in [(LOW, BLUE), (MEDIUM, GREEN), (HIGH, RED)]:
-        term = Term(used.column, kind, used.knots, used.names)
-        ax.plot(points, term.membership(points), color=colour, label=label(term.name))
+    named = {term.term for term in rules._terms if term.column == used.column}
+    for kinds, colour in [((LOW, NOT_LOW), BLUE), ((MEDIUM,), GREEN), ((HIGH, NOT_HIGH), RED)]:
+        term = Term(used.column, kinds[0], used.knots, used.names)
+        style = ":" if named.isdisjoint(kinds) else "-"
+        ax.plot(points, term.membership(points), style, color=colour, label=label(term.name))
     ax.set(xlabel=label(column, 45), ylabel="membership", xlim=(left, right), ylim=(0, 1.05))
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     return ax
