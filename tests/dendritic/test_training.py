@@ -77,7 +77,8 @@ def test_pruning_and_hardening_lose_almost_nothing():
 
 def test_no_product_vanishes_on_a_wide_table():
     X, y = make_classification(900, 150, n_informative=3, n_clusters_per_class=1, random_state=0)
-    assert MDTClassifier(random_state=0).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.8
+    model = MDTClassifier(n_starts=2, random_state=0).fit(X[:600], y[:600])
+    assert model.score(X[600:], y[600:]) > 0.8
 
 
 def test_memory_does_not_grow_as_rows_by_branches_by_columns():

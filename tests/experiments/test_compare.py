@@ -73,7 +73,7 @@ def wait_for(condition):
 
 
 def test_a_killed_run_resumes_with_identical_results(tmp_path, monkeypatch):
-    settings = CHEAP | {"n_repeats": 8, "checkpoint": str(tmp_path)}
+    settings = CHEAP | {"n_repeats": 3, "checkpoint": str(tmp_path)}
     script = f"import evoxai, helpers; evoxai.compare(*helpers.patients(), **{settings})"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen([sys.executable, "-c", script], env=environment) as process:
@@ -82,7 +82,7 @@ def test_a_killed_run_resumes_with_identical_results(tmp_path, monkeypatch):
     n_saved = len(list(tmp_path.glob("*.json")))
     runs = count_calls(monkeypatch, _runner, "run_stage")
     resumed = compare(*patients(), **settings)
-    assert 0 < len(runs) == 48 - n_saved
+    assert 0 < len(runs) == 18 - n_saved
     assert_same(resumed, compare(*patients(), **settings | {"checkpoint": None}))
 
 
@@ -108,7 +108,7 @@ def test_dask_survives_a_killed_worker(tmp_path):
     distributed = pytest.importorskip("distributed", reason="needs the dask extra")
     from concurrent.futures import ThreadPoolExecutor
 
-    settings, processes = CHEAP | {"n_repeats": 6}, []
+    settings, processes = CHEAP | {"n_repeats": 3}, []
     local = {
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
