@@ -19,7 +19,7 @@ from common import best_seconds, folds, show, synthetic
 import evoxai
 from evoxai._core.buffers import aligned_zeros
 from evoxai._core.fastmath import larger, smaller
-from evoxai._core.jit import kernel
+from evoxai._core.jit import kernel, use_widest_vectors
 from evoxai.dendritic._blocks import make_blocks, make_scratch
 from evoxai.dendritic._kernels import descend, gradient
 from evoxai.fuzzy._encoding import Encoding, Vocabulary
@@ -39,6 +39,7 @@ EXP, LOG = 11, 13
 @kernel
 def arithmetic_only(values, repeats):
     """Run 47 operations on each value, in four chains, for the multipliers and the adders."""
+    use_widest_vectors()
     for _ in range(repeats):
         for at in range(len(values)):
             x = values[at]

@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -54,6 +55,18 @@ def allocating_kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small function that only kernels call, and so needs no cache of its own."""
     return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+
+
+@intrinsic
+def use_widest_vectors(_typing_context: object) -> tuple[object, Callable[..., object]]:
+    """Let the calling kernel use 512-bit registers, which LLVM avoids on Intel's processors."""
+
+    def generate(context: Any, builder: Any, *_: object) -> object:
+        # Numba has no option for this, and llvmlite's own add takes no attribute with a value.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        return context.get_dummy_value()
+
+    return numba.void(), generate
 
 
 def _compile(function: Function, **options: bool) -> Function:

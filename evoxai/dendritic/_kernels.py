@@ -17,7 +17,7 @@ from evoxai._core.fastmath import (
     log,
     logistic,
 )
-from evoxai._core.jit import allocating_kernel, kernel
+from evoxai._core.jit import allocating_kernel, kernel, use_widest_vectors
 from evoxai._core.types import Flag, Floats, Whole
 from evoxai.dendritic._neuron import SOMA_STEEPNESS, SOMA_THRESHOLD
 
@@ -50,6 +50,7 @@ def _run_branch(
     parameters: Floats, branch: int, k: np.float32, inputs: Floats, scratch: Scratch
 ) -> None:
     """Compute equations 1 and 2 upside down, so that a branch needs only one division."""
+    use_widest_vectors()
     odds, output = scratch.odds[branch], scratch.branches[branch]
     for row in range(len(output)):
         output[row] = ONE
@@ -78,6 +79,7 @@ def gradient(
 
     The loss is the squared error of equation 5, or the cross-entropy.
     """
+    use_widest_vectors()
     odds, branches, error, _ = scratch
     n_branches, n_inputs, n_rows = odds.shape
     k, loss = np.float32(steepness), ZERO
