@@ -2,7 +2,7 @@
 
 from evoxai import FuzzyRuleClassifier, compare, datasets
 
-data = datasets.load("breast_cancer")
+data = datasets.load("wine")
 comparison = compare(
     data.X,
     data.y,
