@@ -21,22 +21,16 @@ _OPTIONS = {
     "forceinline": True,
 }
 
-# Numba's cache notices an edit to a kernel's own file only. These are the files that kernels call
-# into; their digest goes into every cache key.
-_SHARED_SOURCES = (
-    "_core/jit.py",
-    "_core/fastmath.py",
-    "_core/draws.py",
-    "evolution/_kernels.py",
-    "fuzzy/_genome.py",
-    "fuzzy/_moves.py",
-    "fuzzy/_scoring.py",
-    "network/_loss.py",
-)
+# Numba's cache notices an edit to a kernel's own file only, so a digest of the files that it may
+# call into goes into its cache key.
 _PACKAGE = Path(__file__).parents[1]
-_DIGEST = hashlib.sha256(
-    b"".join((_PACKAGE / name).read_bytes() for name in _SHARED_SOURCES)
-).hexdigest()[:8]
+_SHARED_SOURCES = ("_core/jit.py", "_core/fastmath.py", "_core/draws.py", "evolution/_kernels.py")
+
+
+def _digest(folder: Path) -> str:
+    paths = [*(_PACKAGE / name for name in _SHARED_SOURCES), *sorted(folder.glob("*.py"))]
+    sources = (source for path in paths if b"_core.jit" in (source := path.read_bytes()))
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
 
 
 def kernel(function: Function) -> Function:
@@ -70,7 +64,7 @@ def use_widest_vectors(_typing_context: object) -> tuple[object, Callable[..., o
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    function.__qualname__ += f"_{_DIGEST}"
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
     try:
         return cast(Function, numba.njit(cache=True, **options, **_OPTIONS)(function))
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
