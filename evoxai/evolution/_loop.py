@@ -77,8 +77,14 @@ def evolve(
     rng: np.random.Generator,
     control: SearchControl,
     probabilities: Floats | None = None,
+    *,
+    patience: int | None = None,
+    least_gain: float = 0.0,
 ) -> SearchResult[Genome]:
-    """Evolve a population. The random one is the first generation; the best always survives."""
+    """Evolve a population. The random one is the first generation; the best always survives.
+
+    The search ends early once ``patience`` generations have gained no more than ``least_gain``.
+    """
     probabilities = species.operators.start() if probabilities is None else probabilities
     scored = species.score([Child(species.create()) for _ in range(population_size)])
     history: list[dict[str, float]] = []
@@ -91,7 +97,12 @@ def evolve(
             | species.operators.label(probabilities)
         )
         control.advance()
-        if len(history) == generations or control.should_stop():
+        has_stalled = (
+            patience is not None
+            and len(history) > patience
+            and elite[1] - history[-1 - patience]["best_fitness"] <= least_gain
+        )
+        if len(history) == generations or control.should_stop() or has_stalled:
             frame = pd.DataFrame(history).rename_axis("generation")
             return SearchResult(*elite, frame, control.reason)
 
