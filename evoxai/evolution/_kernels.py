@@ -1,7 +1,7 @@
 """Selection, crossover, bit mutation and the adaptation rule, compiled.
 
-Operators are numbered as in ``_operators``. Their probabilities form one row per family
-(selection, crossover, mutation), padded with zeros. Fitness is maximised.
+A kernel takes an operator as its position in one of the tables below. Probabilities form one row
+per family (selection, crossover, mutation), padded with zeros. Fitness is maximised.
 """
 
 import numpy as np
@@ -11,12 +11,35 @@ from evoxai._core.jit import allocating_kernel, inline, kernel
 from evoxai._core.types import Floats, Integers, Whole
 
 SELECTION, CROSSOVER, MUTATION = range(3)
-EXPECTED_CHANGES = (1 / 3, 1.0, 3.0)
 CLONE, ONE_POINT, TWO_POINT, FIRST_UNIFORM = range(4)
 
 _PROPORTIONAL, _RANK = range(2)
 _EQUALLY, _BY_FITNESS, _BY_RANK, _BY_TOURNAMENT = range(4)
 _LEARNING_RATE = 2.0  # K in the adaptation rule
+
+# The size of each selection's tournament. The first two spin their row of the wheels instead.
+SELECTIONS = {"proportional": 0, "rank": 0, "tournament_3": 3, "tournament_5": 5, "tournament_7": 7}
+# Each crossover's number of parents, and how it shares the genes among them.
+CROSSOVERS = {
+    "none": (1, _EQUALLY),
+    "one_point": (2, _EQUALLY),
+    "two_point": (2, _EQUALLY),
+    "uniform_2": (2, _EQUALLY),
+    "uniform_7": (7, _EQUALLY),
+    "uniform_proportional_2": (2, _BY_FITNESS),
+    "uniform_proportional_7": (7, _BY_FITNESS),
+    "uniform_rank_2": (2, _BY_RANK),
+    "uniform_rank_7": (7, _BY_RANK),
+    "uniform_tournament_2": (2, _BY_TOURNAMENT),
+    "uniform_tournament_7": (7, _BY_TOURNAMENT),
+}
+# How many changes each mutation makes in a genome, on average.
+MUTATIONS = {"weak": 1 / 3, "average": 1.0, "strong": 3.0}
+
+# Numba reads tuples, but no dicts.
+_TOURNAMENT_SIZES = tuple(SELECTIONS.values())
+_N_PARENTS, _BIASES = zip(*CROSSOVERS.values(), strict=True)
+EXPECTED_CHANGES = tuple(MUTATIONS.values())
 
 
 @inline
@@ -89,13 +112,13 @@ def selection_wheels(fitness: Floats) -> Floats:
 @kernel
 def select(selection: int, fitness: Floats, wheels: Floats, stream: Stream) -> int:
     """Pick one parent."""
-    if selection <= _RANK:
+    if not _TOURNAMENT_SIZES[selection]:
         point, passed = uniform(stream) * wheels[selection, -1], 0
         for member in range(len(fitness) - 1):
             passed += wheels[selection, member] <= point
         return passed
     winner = below(stream, len(fitness))
-    for _ in range(2 * selection - 2):  # tournaments of 3, 5 and 7
+    for _ in range(1, _TOURNAMENT_SIZES[selection]):
         rival = below(stream, len(fitness))
         winner = rival if fitness[rival] > fitness[winner] else winner
     return winner
@@ -103,8 +126,8 @@ def select(selection: int, fitness: Floats, wheels: Floats, stream: Stream) -> i
 
 @inline
 def count_parents(crossover: int) -> int:
-    """Return how many parents a uniform crossover has."""
-    return 7 if (crossover - FIRST_UNIFORM) % 2 else 2
+    """Return how many parents a crossover has."""
+    return _N_PARENTS[crossover]
 
 
 @allocating_kernel
@@ -116,8 +139,15 @@ def draw_genes(
     stream: Stream,
     donors: Integers,
 ) -> None:
-    """Fill ``donors`` with one of ``parents`` per gene, as a uniform crossover does."""
-    bias = (crossover - FIRST_UNIFORM) // 2
+    """Fill ``donors`` with one of ``parents`` per gene, as the crossover shares them out."""
+    if crossover < FIRST_UNIFORM:
+        cut = 1 + below(stream, len(donors) - 1)
+        other_cut = 1 + below(stream, len(donors)) if crossover == TWO_POINT else len(donors)
+        for gene in range(len(donors)):
+            is_between = (gene < cut) != (gene < other_cut)
+            donors[gene] = parents[-1] if is_between else parents[0]
+        return
+    bias = _BIASES[crossover]
     wheel, total = np.empty(len(parents)), 0.0
     for slot, parent in enumerate(parents):
         rank = 0.5
@@ -150,19 +180,10 @@ def cross(
     donors: Integers,
 ) -> None:
     """Select parents and fill ``donors`` with the member that passes on each gene."""
-    if crossover >= FIRST_UNIFORM:
-        parents = np.empty(count_parents(crossover), np.int64)
-        for slot in range(len(parents)):
-            parents[slot] = select(selection, fitness, wheels, stream)
-        draw_genes(crossover, parents, fitness, wheels, stream, donors)
-        return
-    first = select(selection, fitness, wheels, stream)
-    second = first if crossover == CLONE else select(selection, fitness, wheels, stream)
-    cut = 1 + below(stream, len(donors) - 1)
-    other_cut = 1 + below(stream, len(donors)) if crossover == TWO_POINT else len(donors)
-    start, stop = min(cut, other_cut), max(cut, other_cut)
-    for gene in range(len(donors)):
-        donors[gene] = second if start <= gene < stop else first
+    parents = np.empty(count_parents(crossover), np.int64)
+    for slot in range(len(parents)):
+        parents[slot] = select(selection, fitness, wheels, stream)
+    draw_genes(crossover, parents, fitness, wheels, stream, donors)
 
 
 @kernel

@@ -8,17 +8,11 @@ import numpy as np
 
 from evoxai._core.settings import check_choice
 from evoxai._core.types import Floats
+from evoxai.evolution._kernels import CROSSOVERS, MUTATIONS, SELECTIONS
 
 Choice: TypeAlias = str | Sequence[str] | None
 
 _FAMILIES = ("selection", "crossover", "mutation")
-_SELECTIONS = ("proportional", "rank", "tournament_3", "tournament_5", "tournament_7")
-_UNIFORM_CROSSOVERS = tuple(
-    f"uniform{bias}_{n_parents}"
-    for bias in ("", "_proportional", "_rank", "_tournament")
-    for n_parents in (2, 7)
-)
-_STRENGTHS = ("weak", "average", "strong")
 _CLONING_PROBABILITY = 0.1
 
 
@@ -54,13 +48,11 @@ class Operators:
         }
 
 
-GENOME_OPERATORS = Operators(
-    (_SELECTIONS, ("none", "one_point", "two_point", *_UNIFORM_CROSSOVERS), _STRENGTHS)
-)
+GENOME_OPERATORS = Operators((tuple(SELECTIONS), tuple(CROSSOVERS), tuple(MUTATIONS)))
 TREE_OPERATORS = Operators(
     (
-        _SELECTIONS,
-        ("none", "one_point", "subtree", *_UNIFORM_CROSSOVERS),
-        tuple(f"{kind}_{strength}" for kind in ("point", "grow") for strength in _STRENGTHS),
+        tuple(SELECTIONS),
+        tuple("subtree" if name == "two_point" else name for name in CROSSOVERS),
+        tuple(f"{kind}_{strength}" for kind in ("point", "grow") for strength in MUTATIONS),
     )
 )
