@@ -2,6 +2,6 @@
 
 from evoxai.evolution._ga import SelfConfiguringGA
 from evoxai.evolution._gp import SelfConfiguringGP
-from evoxai.evolution._loop import SearchResult
+from evoxai.evolution._result import SearchResult, SearchState
 
-__all__ = ["SearchResult", "SelfConfiguringGA", "SelfConfiguringGP"]
+__all__ = ["SearchResult", "SearchState", "SelfConfiguringGA", "SelfConfiguringGP"]

@@ -1,22 +1,20 @@
 """The self-configuring genetic algorithm, on bit strings or Gray-coded numbers."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evoxai._core.control import SearchControl
-from evoxai._core.draws import new_stream
 from evoxai._core.settings import check_count, make_generator
 from evoxai._core.types import Integers
-from evoxai.evolution._gray import from_gray
-from evoxai.evolution._kernels import cross, flip_bits
-from evoxai.evolution._loop import Child, Generation, SearchResult
+from evoxai.evolution._breeding import Breeder, Crossover
+from evoxai.evolution._coding import Bits, Numbers
+from evoxai.evolution._kernels import CROSSOVERS, MUTATIONS, flip_bits
+from evoxai.evolution._loop import Generation
 from evoxai.evolution._operators import GENOME_OPERATORS
-from evoxai.evolution._search import SearchSettings, score_each
-
-_BITS_PER_NUMBER = 16
+from evoxai.evolution._result import SearchResult
+from evoxai.evolution._search import Callback, SearchSettings
 
 
 class SelfConfiguringGA(SearchSettings):
@@ -25,10 +23,12 @@ class SelfConfiguringGA(SearchSettings):
     Parameters
     ----------
     population_size, generations : int, default=100
-        The budget: about their product in calls to the fitness function.
-    selection, crossover, mutation : str or list of str, optional
-        Use only these operators of a family. Their names head the columns of a result's
-        ``history``. Naming one of each gives an ordinary GA.
+        The budget: at most their product in calls to the fitness function.
+    selection, crossover, mutation : str, callable or a list of them, optional
+        The operators of a family that compete; by default ``"all"`` the built-in ones. Their names
+        head the columns of a result's ``history``, and naming one of each gives an ordinary GA.
+        Your own are called as ``selection(fitness, rng)``, which returns one parent's position,
+        ``crossover(first, second, rng)`` and ``mutation(individual, rng)``, which return a child.
     random_state : int, optional
         The seed.
     n_jobs : int, optional
@@ -46,77 +46,75 @@ class SelfConfiguringGA(SearchSettings):
 
     def maximize(
         self,
-        fitness: Callable[[np.ndarray], float],
+        fitness: Callable[[np.ndarray], ArrayLike],
         *,
         n_bits: int | None = None,
         bounds: ArrayLike | None = None,
+        population: Iterable[ArrayLike] | None = None,
+        callback: Callback | None = None,
+        noisy: bool = False,
     ) -> SearchResult[np.ndarray]:
         """Search for the array with the highest fitness.
 
         Parameters
         ----------
         fitness : callable
-            Takes one individual as an array and returns a number.
+            Takes one individual as an array and returns a number, or a tuple of objectives.
         n_bits : int, optional
             Search among arrays of this many zeros and ones.
         bounds : array-like of shape (n_numbers, 2), optional
             Search among real numbers within these limits, at 16 bits each.
+        population : iterable, optional
+            Individuals to start from, such as an earlier result's. Random ones fill it up.
+        callback : callable, optional
+            Gets a :class:`SearchState` after each generation. Returning True stops the search.
+        noisy : bool, default=False
+            Call ``fitness`` for every child. By default a genome is scored only once.
 
         Returns
         -------
         SearchResult
         """
-        if (n_bits is None) == (bounds is None):
-            raise ValueError("Give either n_bits or bounds.")
-        if n_bits is not None:
+        coding: Bits | Numbers
+        if n_bits is not None and bounds is None:
             check_count("n_bits", n_bits)
-        decode = _bit_decoder if bounds is None else _number_decoder(bounds)
-        shape = (n_bits, 1) if n_bits else (len(np.asarray(bounds)), _BITS_PER_NUMBER)
+            coding = Bits(n_bits)
+        elif bounds is not None and n_bits is None:
+            coding = Numbers(bounds)
+        else:
+            raise ValueError("Give either n_bits or bounds.")
         rng = make_generator(self.random_state)
-        with self._control() as control:
-            species = _BitStrings(*shape, lambda genome: fitness(decode(genome)), rng, control)
-            result = self._evolve(species, rng, control)
-        return replace(result, best=decode(result.best))
+        breeder = _GeneBreeder(coding.n_genes, coding.bits_per_gene, rng)
+        return self._search(
+            fitness, breeder, coding, rng, population=population, callback=callback, noisy=noisy
+        )
 
 
-def _bit_decoder(genome: Integers) -> np.ndarray:
-    return genome.astype(np.int64)
-
-
-def _number_decoder(bounds: ArrayLike) -> Callable[[Integers], np.ndarray]:
-    limits = np.asarray(bounds, dtype=float)
-    is_table = limits.ndim == 2 and limits.shape[1] == 2 and len(limits) > 0
-    if not (is_table and np.isfinite(limits).all() and (limits[:, 0] < limits[:, 1]).all()):
-        raise ValueError("bounds must be finite (low, high) pairs with low below high.")
-    low, high = limits.T
-    shares = from_gray(np.arange(2**_BITS_PER_NUMBER)) / (2**_BITS_PER_NUMBER - 1)
-    return lambda genome: low + (high - low) * shares[genome]
-
-
-@dataclass
-class _BitStrings:
-    n_genes: int
-    bits_per_gene: int
-    fitness: Callable[[Integers], float]
-    rng: np.random.Generator
-    control: SearchControl
+class _GeneBreeder(Breeder[Integers]):
     operators = GENOME_OPERATORS
 
-    def __post_init__(self) -> None:
-        self._stream = new_stream(self.rng)
+    def __init__(self, n_genes: int, bits_per_gene: int, rng: np.random.Generator) -> None:
+        super().__init__(rng)
+        self._n_genes = n_genes
+        self._bits_per_gene = bits_per_gene
+        self.crossovers = [
+            Crossover(n_parents, partial(self._cross, number))
+            for number, (n_parents, _) in enumerate(CROSSOVERS.values())
+        ]
+        self.mutations = [partial(self._flip, number) for number in range(len(MUTATIONS))]
 
     def create(self) -> Integers:
-        return self.rng.integers(2**self.bits_per_gene, size=self.n_genes, dtype=np.uint16)
+        return self._rng.integers(2**self._bits_per_gene, size=self._n_genes, dtype=np.uint16)
 
-    def breed(self, generation: Generation[Integers], chosen: Integers) -> Child[Integers]:
-        selection, crossover, mutation = chosen
-        donors = np.empty(self.n_genes, np.int64)
-        cross(selection, crossover, generation.fitness, generation.wheels, self._stream, donors)
-        genome = generation.members[donors[0]].copy()
-        for donor in set(donors.tolist()):
+    def _cross(
+        self, crossover: int, generation: Generation[Integers], parents: Integers
+    ) -> Integers:
+        donors = self._draw_donors(crossover, generation, parents, self._n_genes)
+        genome = generation.members[parents[0]].copy()
+        for donor in parents[1:].tolist():
             np.copyto(genome, generation.members[donor], where=donors == donor)
-        flip_bits(genome, self.bits_per_gene, mutation, self._stream)
-        return Child(genome)
+        return genome
 
-    def score(self, children: list[Child[Integers]]) -> list[tuple[Integers, float]]:
-        return score_each(self.fitness, children, self.control)
+    def _flip(self, mutation: int, genome: Integers) -> Integers:
+        flip_bits(genome, self._bits_per_gene, mutation, self._stream)
+        return genome

@@ -1,16 +1,24 @@
-"""What the public GA and GP share: their settings, and calling a user's fitness function."""
+"""What the public GA and GP share: their settings, and a search on a user's functions."""
 
-import math
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from evoxai._core.control import SearchControl
 from evoxai._core.settings import check_count
 from evoxai._core.types import Seed
-from evoxai.evolution._loop import Child, Genome, SearchResult, Species, evolve
-from evoxai.evolution._operators import Choice
+from evoxai.evolution._breeding import Breeder
+from evoxai.evolution._coding import Coding
+from evoxai.evolution._fitness import Scorer
+from evoxai.evolution._loop import evolve
+from evoxai.evolution._own_operators import OperatorChoice, OwnOperators
+from evoxai.evolution._result import Genome, SearchResult, SearchState
+
+Callback: TypeAlias = Callable[[SearchState[Any]], object]
+State = TypeVar("State", bound=SearchState[Any])
 
 
 @dataclass
@@ -20,38 +28,65 @@ class SearchSettings:
     population_size: int = 100
     generations: int = 100
     _: KW_ONLY
-    selection: Choice = None
-    crossover: Choice = None
-    mutation: Choice = None
+    selection: OperatorChoice = None
+    crossover: OperatorChoice = None
+    mutation: OperatorChoice = None
     random_state: Seed = None
     n_jobs: int | None = None
     max_time: float | None = None
     verbose: bool = False
 
-    def _control(self) -> SearchControl:
+    def _search(
+        self,
+        fitness: Callable[[Any], ArrayLike],
+        breeder: Breeder[Genome],
+        coding: Coding[Genome],
+        rng: np.random.Generator,
+        *,
+        population: Iterable[Any] | None,
+        callback: Callback | None,
+        noisy: bool,
+    ) -> SearchResult[Any]:
         check_count("population_size", self.population_size, least=2)
         check_count("generations", self.generations)
-        return SearchControl(type(self).__name__, self.n_jobs, self.max_time, self.verbose)
+        starters = [] if population is None else list(map(coding.encode, population))
+        if len(starters) > self.population_size:
+            raise ValueError(
+                f"The starting population has {len(starters)} individuals, but population_size is "
+                f"{self.population_size}."
+            )
+        own = OwnOperators(breeder, coding, rng)
+        probabilities = own.enlist(self.selection, self.crossover, self.mutation)
+        name = type(self).__name__
+        with SearchControl(name, self.n_jobs, self.max_time, self.verbose) as control:
+            control.expect(self.generations)
+            problem = _Problem(breeder, Scorer(fitness, coding, control, noisy), starters)
+            watch = None if callback is None else lambda state: callback(problem.show(state))
+            budget = (self.population_size, self.generations)
+            result = evolve(problem, *budget, rng, control, probabilities, callback=watch)
+        return problem.show(result)
 
-    def _evolve(
-        self, species: Species[Genome], rng: np.random.Generator, control: SearchControl
-    ) -> SearchResult[Genome]:
-        probabilities = species.operators.start(self.selection, self.crossover, self.mutation)
-        control.expect(self.generations)
-        return evolve(species, self.population_size, self.generations, rng, control, probabilities)
 
+class _Problem(Generic[Genome]):
+    """A species made of a breeder, a user's fitness function and the genomes to start from."""
 
-def score_each(
-    fitness: Callable[[Genome], float], children: list[Child[Genome]], control: SearchControl
-) -> list[tuple[Genome, float]]:
-    """Score children until the search must stop; the first always counts. NaN ranks last."""
+    def __init__(
+        self, breeder: Breeder[Genome], scorer: Scorer[Genome], starters: list[Genome]
+    ) -> None:
+        self.operators, self.breed, self.score = breeder.operators, breeder.breed, scorer
+        self._random = breeder.create
+        self._starters = starters
 
-    def score(child: Child[Genome]) -> tuple[Genome, float]:
-        if child is not children[0] and control.should_stop():
-            return child.genome, -math.inf
-        value = float(fitness(child.genome))
-        if value == math.inf:
-            raise ValueError("The fitness function returned +inf; return a finite best value.")
-        return child.genome, -math.inf if math.isnan(value) else value
+    def create(self) -> Genome:
+        return self._starters.pop(0) if self._starters else self._random()
 
-    return control.map(score, children)
+    def show(self, state: State) -> State:
+        """Put individuals in the place of genomes."""
+        decode = self.score.coding.decode
+        return replace(
+            state,
+            best=decode(state.best),
+            population=list(map(decode, state.population)),
+            front=list(map(decode, state.front)),
+            n_evaluations=self.score.n_evaluations,
+        )

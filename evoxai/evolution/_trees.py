@@ -3,87 +3,103 @@
 DEAP's own operators draw from the global ``random`` module, so these take a generator instead.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 from deap.gp import Primitive, PrimitiveSetTyped, PrimitiveTree, Terminal
 
-from evoxai._core.draws import new_stream
 from evoxai._core.types import Integers
-from evoxai.evolution import _kernels
-from evoxai.evolution._loop import Child, Generation
+from evoxai.evolution._breeding import Breeder, Crossover
+from evoxai.evolution._kernels import CROSSOVERS, MUTATIONS
+from evoxai.evolution._loop import Generation
 from evoxai.evolution._operators import TREE_OPERATORS
+from evoxai.evolution._tree_shapes import common_region, least_depths, mix
 
 Node: TypeAlias = Primitive | Terminal
 
+# Small first trees and small grafts leave room to grow below the depth limit.
 _FIRST_DEPTH = 4
 _GRAFT_DEPTH = 2
-_LEAF_PROBABILITY = 0.3
+_LEAF_PROBABILITY = 0.3  # that a branch ends early, so that trees come in many shapes
 
 
-class TreeBreeder:
-    """Makes and varies trees of limited depth over one primitive set."""
+class TreeBreeder(Breeder[PrimitiveTree]):
+    """Makes and varies trees over one primitive set. A step past the depth limit is undone."""
 
     operators = TREE_OPERATORS
 
     def __init__(
         self, primitives: PrimitiveSetTyped, max_depth: int, rng: np.random.Generator
     ) -> None:
+        super().__init__(rng)
         self._primitives = primitives
         self._max_depth = max_depth
-        self._rng = rng
-        self._stream = new_stream(rng)
+        self._least_depth = least_depths(primitives)
+        if (needed := self._least_depth[primitives.ret]) > max_depth:
+            raise ValueError(f"These primitives need a max_depth of at least {needed}.")
+        self.crossovers = [
+            Crossover(2, _copy_first),
+            Crossover(2, partial(self._swap_subtree, aligned=True)),
+            Crossover(2, partial(self._swap_subtree, aligned=False)),
+            *(
+                Crossover(n_parents, partial(self._cross_uniformly, number))
+                for number, (name, (n_parents, _)) in enumerate(CROSSOVERS.items())
+                if name.startswith("uniform")
+            ),
+        ]
+        self.mutations = [
+            partial(self._change_nodes, change, expected)
+            for change in (self._replace_node, self._regrow)
+            for expected in MUTATIONS.values()
+        ]
 
     def create(self) -> PrimitiveTree:
         """Grow a tree of random depth."""
         depth = int(self._rng.integers(1, min(_FIRST_DEPTH, self._max_depth) + 1))
         return PrimitiveTree(self._grow(self._primitives.ret, depth, may_stop=False))
 
-    def breed(
-        self, generation: Generation[PrimitiveTree], chosen: Integers
-    ) -> Child[PrimitiveTree]:
-        """Select, cross and mutate. A step that makes the tree too deep is undone."""
-        selection, crossover, mutation = map(int, chosen)
-        ranking = (generation.fitness, generation.wheels, self._stream)
-        is_uniform = crossover >= _kernels.FIRST_UNIFORM
-        n_parents = _kernels.count_parents(crossover) if is_uniform else 2
-        members = np.array([_kernels.select(selection, *ranking) for _ in range(n_parents)])
-        parents = [generation.members[member] for member in members]
-
+    def _cross_uniformly(
+        self, crossover: int, generation: Generation[PrimitiveTree], parents: Integers
+    ) -> PrimitiveTree:
         def draw_parent() -> int:
-            donor = np.empty(1, np.int64)
-            _kernels.draw_genes(crossover, members, *ranking, donor)
-            return members.tolist().index(donor[0])
+            return parents.tolist().index(self._draw_donors(crossover, generation, parents, 1)[0])
 
-        if is_uniform:
-            tree = PrimitiveTree(_mix(parents, [0] * n_parents, draw_parent))
-        elif crossover == _kernels.CLONE:
-            tree = PrimitiveTree(parents[0])
-        else:
-            tree = self._swap_subtree(
-                parents[0], parents[1], aligned=crossover == _kernels.ONE_POINT
-            )
+        trees = [generation.members[parent] for parent in parents]
+        return PrimitiveTree(mix(trees, [0] * len(trees), draw_parent))
 
-        grows, strength = divmod(mutation, len(_kernels.EXPECTED_CHANGES))
-        for _ in range(self._rng.poisson(_kernels.EXPECTED_CHANGES[strength])):
-            index = int(self._rng.integers(len(tree)))
-            if grows:
-                tree = self._graft(tree, index, self._grow(tree[index].ret, _GRAFT_DEPTH))
-            else:
-                tree[index] = self._similar_node(tree[index])
-        return Child(tree, parents[0])
+    def _change_nodes(
+        self,
+        change: Callable[[PrimitiveTree, int], PrimitiveTree],
+        expected: float,
+        tree: PrimitiveTree,
+    ) -> PrimitiveTree:
+        for _ in range(self._rng.poisson(expected)):
+            tree = change(tree, int(self._rng.integers(len(tree))))
+        return tree
+
+    def _replace_node(self, tree: PrimitiveTree, index: int) -> PrimitiveTree:
+        tree[index] = self._similar_node(tree[index])
+        return tree
+
+    def _regrow(self, tree: PrimitiveTree, index: int) -> PrimitiveTree:
+        return self._graft(tree, index, self._grow(tree[index].ret, _GRAFT_DEPTH))
 
     def _pick(self, nodes: Sequence[Node]) -> Node:
         node = nodes[int(self._rng.integers(len(nodes)))]
         return node() if isinstance(node, type) else node  # An ephemeral constant is a class.
 
     def _grow(self, returns: type, depth: int, may_stop: bool = True) -> list[Node]:
-        functions = self._primitives.primitives[returns]
+        """Grow to ``depth`` at most, or as deep as a type without terminals needs."""
+        depth = max(depth, self._least_depth[returns])
+        functions = [
+            function
+            for function in self._primitives.primitives[returns]
+            if all(self._least_depth[kind] < depth for kind in function.args)
+        ]
         leaves = self._primitives.terminals[returns]
-        if not leaves:
-            raise ValueError(f"The primitive set needs a terminal of type {returns.__name__}.")
-        if depth == 0 or not functions or (may_stop and self._rng.random() < _LEAF_PROBABILITY):
+        if not functions or (leaves and may_stop and self._rng.random() < _LEAF_PROBABILITY):
             return [self._pick(leaves)]
         root = self._pick(functions)
         return [root, *(node for kind in root.args for node in self._grow(kind, depth - 1))]
@@ -100,12 +116,13 @@ class TreeBreeder:
         return grafted if grafted.height <= self._max_depth else tree
 
     def _swap_subtree(
-        self, first: PrimitiveTree, second: PrimitiveTree, aligned: bool
+        self, generation: Generation[PrimitiveTree], parents: Integers, aligned: bool
     ) -> PrimitiveTree:
-        """Graft a subtree of ``second`` onto ``first``; ``aligned`` keeps its position."""
+        """Graft a subtree of one parent onto the other; ``aligned`` keeps its position."""
+        first, second = (generation.members[parent] for parent in parents)
         tree = PrimitiveTree(first)
         if aligned:
-            points = list(_common_region([first, second], [0, 0]))
+            points = list(common_region([first, second], [0, 0]))
         else:
             index = int(self._rng.integers(len(first)))
             points = [[index, at] for at, node in enumerate(second) if node.ret == first[index].ret]
@@ -115,28 +132,5 @@ class TreeBreeder:
         return self._graft(tree, target, second[second.searchSubtree(source)])
 
 
-def _shared_arguments(trees: Sequence[PrimitiveTree], at: list[int]) -> Iterator[list[int]]:
-    """Yield where each argument starts in every tree, if the nodes ``at`` take the same ones."""
-    nodes = [tree[index] for tree, index in zip(trees, at, strict=True)]
-    if all(node.arity and node.args == nodes[0].args for node in nodes):
-        starts = [index + 1 for index in at]
-        for _ in nodes[0].args:
-            yield starts
-            starts = [tree.searchSubtree(i).stop for tree, i in zip(trees, starts, strict=True)]
-
-
-def _common_region(trees: Sequence[PrimitiveTree], at: list[int]) -> Iterator[list[int]]:
-    """Yield the positions at which the trees have the same shape above."""
-    yield at
-    for starts in _shared_arguments(trees, at):
-        yield from _common_region(trees, starts)
-
-
-def _mix(trees: Sequence[PrimitiveTree], at: list[int], draw: Callable[[], int]) -> list[Node]:
-    """Draw each node of the common region from a parent, and whole subtrees at its edge."""
-    donor = draw()
-    tree, index = trees[donor], at[donor]
-    arguments = list(_shared_arguments(trees, at))
-    if not arguments:
-        return list(tree[tree.searchSubtree(index)])
-    return [tree[index], *(node for starts in arguments for node in _mix(trees, starts, draw))]
+def _copy_first(generation: Generation[PrimitiveTree], parents: Integers) -> PrimitiveTree:
+    return PrimitiveTree(generation.members[parents[0]])
