@@ -1,6 +1,9 @@
 """Tables as CSV, Markdown and LaTeX, in which users' text stays text."""
 
 import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
 
 import pandas as pd
 
@@ -22,30 +25,40 @@ _LATEX = str.maketrans(
 )
 
 
-def _cells(frame: pd.DataFrame, digits: int) -> list[list[str]]:
+@dataclass(frozen=True)
+class Latex:
+    """A cell that is LaTeX already, and so is never a user's text."""
+
+    source: str
+
+
+def _cells(frame: pd.DataFrame, digits: int, escape: Callable[[str], str]) -> list[list[str]]:
     def spell(cell: object) -> str:
+        if isinstance(cell, Latex):
+            return cell.source
         if pd.isna(cell):
             return ""
-        return f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell)
+        return escape(f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell))
 
     return [list(map(spell, row)) for row in [frame.columns, *frame.itertuples(index=False)]]
 
 
-def latex_table(frame: pd.DataFrame, digits: int = 3, layout: str | None = None) -> str:
-    """Return a ``tabular`` that needs no package."""
+def latex_table(
+    frame: pd.DataFrame, digits: int = 3, layout: str | None = None, sections: Sequence[int] = ()
+) -> str:
+    """Return a ``tabular`` that needs no package, ruled below each section of so many rows."""
     layout = layout or "".join("r" if dtype.kind in "if" else "l" for dtype in frame.dtypes)
-    head, *body = (
-        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in _cells(frame, digits)
-    )
-    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline", head, r"\hline", *body, r"\hline"]
+    ruled = {0, *accumulate(sections), len(frame)}
+    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline"]
+    for at, row in enumerate(_cells(frame, digits, lambda text: text.translate(_LATEX))):
+        lines += [" & ".join(row) + r" \\"] + [r"\hline"] * (at in ruled)
     return "\n".join([*lines, r"\end{tabular}", ""])
 
 
 def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
     """Return a pipe table."""
-    head, *body = (
-        [re.sub(r"[\\|*`<\[]", r"\\\g<0>", cell).replace("\n", " ") for cell in row]
-        for row in _cells(frame, digits)
+    head, *body = _cells(
+        frame, digits, lambda text: re.sub(r"[\\|*`<\[]", r"\\\g<0>", text).replace("\n", " ")
     )
     rule = ["--:" if dtype.kind in "if" else "---" for dtype in frame.dtypes]
     return "".join(f"| {' | '.join(row)} |\n" for row in [head, rule, *body])

@@ -53,16 +53,16 @@ def _predict(parser: ArgumentParser) -> None:
 def _compare(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", nargs="+", help=_DATA_HELP)
-    add("--cv", type=int, default=5, metavar="N", help="stratified folds (5)")
+    add("--cv", type=int, default=5, metavar="N", help="folds, stratified for classes (5)")
     add("--repeats", type=int, default=1, metavar="N", help="repeats with other shuffles (1)")
     add(
         "--pipelines",
         metavar="A,B",
         type=lambda names: [name.strip() for name in names.split(",")],
-        help="some of network, rules_on_network, rules_on_labels, ldnm, pruned_ldnm, mdt, cart",
+        help="such as network,rules_on_network,rules_on_labels,mdt,cart (all that suit the target)",
     )
     add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask scheduler")
-    _run_options(parser, "write tables and a plot here; a killed run resumes from here")
+    _run_options(parser, "write tables and plots here; a killed run resumes from here")
     _column_options(parser)
     _file_options(parser)
 
@@ -70,7 +70,7 @@ def _compare(parser: ArgumentParser) -> None:
 def _reproduce(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("paper", choices=["fuzzy", "dendritic"])
-    add("--quick", action="store_true", help="two folds and small budgets, to check that it runs")
+    add("--quick", action="store_true", help="two folds (and for fuzzy, small budgets), to try it")
     add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask scheduler")
     _run_options(parser, "write the page, tables and plots here; a killed run resumes from here")
 

@@ -6,7 +6,7 @@ from argparse import Namespace
 from evoxai._core.settings import check_count
 from evoxai.cli._output import claim, write_all
 from evoxai.experiments import _reproduce_dendritic, _reproduce_fuzzy
-from evoxai.experiments._results import Protocol
+from evoxai.experiments._results import Reproduction
 from evoxai.experiments._runner import Execution
 
 _PAPERS = {"dendritic": _reproduce_dendritic.reproduce, "fuzzy": _reproduce_fuzzy.reproduce}
@@ -20,7 +20,7 @@ def run(arguments: Namespace) -> None:
         claim(out, ["README.md", "summary.csv", "folds.csv"], arguments.force)
     checkpoint = out and out / "checkpoints"
     execution = Execution(arguments.jobs, arguments.scheduler, checkpoint, sys.stderr.isatty())
-    files = _PAPERS[arguments.paper](Protocol(arguments.quick, arguments.seed, execution))
+    files = _PAPERS[arguments.paper](Reproduction(arguments.quick, arguments.seed, execution))
     print(files["README.md"])
     if out:
         write_all(out, files, arguments.force)

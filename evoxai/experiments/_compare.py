@@ -1,40 +1,33 @@
 """Comparing pipelines by repeated cross-validation."""
 
-import warnings
-from collections.abc import Mapping, Sequence
-from numbers import Integral
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import BaseCrossValidator, RepeatedStratifiedKFold
+from sklearn.utils.multiclass import type_of_target
 
-from evoxai._core.settings import check_choice, check_count, draw_seed, make_generator
+from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Seed, Table
-from evoxai.dendritic import MDTClassifier
-from evoxai.experiments._cart import Cart
-from evoxai.experiments._comparison import Comparison
-from evoxai.experiments._runner import Execution, Folder, Labelled, run_folds
-from evoxai.experiments._stages import DendriticStage, EstimatorStage, Stage
-from evoxai.fuzzy import FuzzyRuleClassifier
-from evoxai.network import EvolvedNetworkClassifier
-from evoxai.surrogate import SurrogateClassifier
-from evoxai.tables._limits import check_size
-from evoxai.tables._schema import as_frame
-from evoxai.tables._training import check_targets
-
-PIPELINES = ("network", "rules_on_network", "rules_on_labels", "ldnm", "pruned_ldnm", "mdt", "cart")
+from evoxai.experiments._comparison import Comparison, collect
+from evoxai.experiments._pipelines import Lineup
+from evoxai.experiments._runner import Execution, Folder, Plan, run_folds
+from evoxai.experiments._sizes import Sizer
+from evoxai.experiments._tasks import Splitter, Task
 
 
 def compare(
-    X: Table | Mapping[str, tuple[Table, ArrayLike]],
+    X: Table | Mapping[str, tuple[Table, ArrayLike] | tuple[Table, ArrayLike, ArrayLike]],
     y: ArrayLike | None = None,
     *,
-    cv: int | BaseCrossValidator = 5,
+    groups: ArrayLike | None = None,
+    cv: Splitter = 5,
     n_repeats: int = 1,
     pipelines: Sequence[str] | None = None,
     estimators: Mapping[str, BaseEstimator] | None = None,
+    black_box: Any = None,
+    surrogates: Mapping[str, BaseEstimator] | None = None,
+    size: Sizer | Mapping[str, Sizer] | None = None,
     checkpoint: Folder | None = None,
     scheduler: str | None = None,
     random_state: Seed = None,
@@ -46,18 +39,30 @@ def compare(
     Parameters
     ----------
     X : DataFrame, array-like or dict
-        A table, or several datasets as ``{name: (X, y)}``.
+        A table, or several datasets as ``{name: (X, y)}`` or ``{name: (X, y, groups)}``.
     y : array-like, optional
-        The table's class labels.
-    cv : int or splitter, default=5
-        The number of stratified folds, or a scikit-learn splitter.
+        Classes or numbers. Regressors take it as numbers and classifiers as classes; if you name
+        both or neither, a continuous target counts as numbers.
+    groups : array-like of shape (n_rows,), optional
+        Rows of one group, such as a patient's visits, stay on one side of every fold.
+    cv : int, splitter or iterable of (train, test) pairs, default=5
+        A number gives shuffled folds, stratified for classes. A splitter without a seed gets one.
     n_repeats : int, default=1
         Repeats with other shuffles, if ``cv`` is a number.
     pipelines : sequence of str, optional
-        Some of ``network``, ``rules_on_network``, ``rules_on_labels``, ``ldnm``, ``pruned_ldnm``,
-        ``mdt`` and ``cart`` (8 leaves). By default all.
+        Built-in pipelines, such as ``network``, ``rules_on_network``, ``rules_on_labels``, ``mdt``
+        and ``cart`` (8 leaves). By default all that suit the target.
     estimators : dict, optional
-        Further classifiers, by name. They get the raw table.
+        Further estimators, by name. They get the raw table, as the kind of frame that it is.
+    black_box : estimator or function, optional
+        Takes the network's place, also in the pipelines' names: ``rules_on_black_box``. It is
+        fitted once on each fold, unless it is a function or a ``FrozenEstimator``.
+    surrogates : dict, optional
+        Further learners that imitate the black box or the network, by name. evoxai's surrogate
+        estimators get it as their ``black_box``; any other is fitted to its answers.
+    size : function or dict of functions by name, optional
+        Sizes a fitted learner that is neither evoxai's nor a decision tree. It returns the number
+        of conditions, a dict with keys such as ``n_rules`` and ``n_conditions``, or ``None``.
     checkpoint : str or path, optional
         A folder in which each finished fit is kept at once. A later call with the same data,
         settings, seed and versions takes up from there.
@@ -74,62 +79,48 @@ def compare(
     -------
     Comparison
         A fit that fails is recorded there, with a warning.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> result = compare(*load_iris(return_X_y=True), pipelines=["cart"], random_state=0)
+    >>> bool(result.summary.loc["cart", "accuracy"] > 0.9)
+    True
     """
-    names, estimators = list(PIPELINES if pipelines is None else pipelines), estimators or {}
-    stages = _stages(names, estimators)
+    names = None if pipelines is None else list(pipelines)
+    lineup = Lineup(names, estimators or {}, surrogates or {}, black_box, size)
     seed = (
         random_state if isinstance(random_state, int) else draw_seed(make_generator(random_state))
     )
     check_count("random_state", seed, least=0, most=2**32 - 1)
-    given = X if isinstance(X, Mapping) else {"data": (X, y)}
-    datasets = {name: _checked(*pair) for name, pair in given.items()}
-    execution = Execution(n_jobs, scheduler, checkpoint, verbose)
-    records = run_folds(datasets, stages, _splitter(cv, n_repeats, seed), seed, execution)
-    return collect([record for record in records if record["pipeline"] in [*names, *estimators]])
+    if isinstance(X, Mapping) and groups is not None:
+        raise ValueError("With several datasets, give each its groups: {name: (X, y, groups)}.")
+    given = X if isinstance(X, Mapping) else {"data": (X, y, groups)}
+    cv = list(cv) if isinstance(cv, Iterator) else cv  # Every dataset needs the pairs.
+    plans = {}
+    for name, (table, target, *grouping) in given.items():
+        task = Task.checked(table, target, _is_numeric(target, lineup))
+        splits = task.split(cv, n_repeats, seed, *grouping)
+        plans[name] = Plan(task, splits, lineup.stages(task.is_numeric))
+    _check_all_take_part(plans, lineup)
+    records = run_folds(plans, seed, Execution(n_jobs, scheduler, checkpoint, verbose))
+    return collect([record for record in records if lineup.shows(record["pipeline"])])
 
 
-def collect(records: list[dict[str, object]]) -> Comparison:
-    """Make a comparison of records, and warn of failed fits."""
-    if errors := [record["error"] for record in records if "error" in record]:
-        message = f"{len(errors)} of {len(records)} fits failed. The first error: {errors[0]}"
-        warnings.warn(message, stacklevel=3)
-    return Comparison._of(records)
+def _is_numeric(y: Any, lineup: Lineup) -> bool:
+    if lineup.suits(is_numeric=True) != lineup.suits(is_numeric=False):
+        return lineup.suits(is_numeric=True)
+    return y is not None and type_of_target(y) == "continuous"
 
 
-def _stages(names: list[str], estimators: Mapping[str, BaseEstimator]) -> list[Stage]:
-    for name in names:
-        check_choice("Each of pipelines", name, PIPELINES)
-    if not isinstance(estimators, Mapping):
-        raise TypeError("estimators must be a dict from names to classifiers.")
-    if taken := set(names) & set(estimators):
-        raise ValueError(f"The name {taken.pop()!r} is taken by a built-in pipeline.")
-    if not names and not estimators:
-        raise ValueError("There is nothing to compare: name some pipelines or estimators.")
-    surrogates = {"rules_on_network": SurrogateClassifier()} if "rules_on_network" in names else {}
-    built_in: list[Stage] = [
-        EstimatorStage("network", EvolvedNetworkClassifier(), surrogates),
-        EstimatorStage("rules_on_labels", FuzzyRuleClassifier()),
-        DendriticStage(MDTClassifier()),
-        EstimatorStage("cart", Cart()),
-    ]
-    wanted = [stage for stage in built_in if set(stage.pipelines) & set(names)]
-    return [*wanted, *(EstimatorStage(name, model) for name, model in estimators.items())]
-
-
-def _checked(X: Table, y: ArrayLike | None) -> Labelled:
-    frame = as_frame(X)
-    check_size(*frame.shape)
-    targets = check_targets(y, len(frame))
-    if len(np.unique(targets)) < 2:
-        raise ValueError("The target has only one class; two are needed.")
-    return Labelled(X if isinstance(X, pd.DataFrame | np.ndarray) else frame, targets)
-
-
-def _splitter(cv: int | BaseCrossValidator, n_repeats: int, seed: int) -> BaseCrossValidator:
-    check_count("n_repeats", n_repeats)
-    if isinstance(cv, Integral) or not hasattr(cv, "get_n_splits"):
-        check_count("cv", cv, least=2)
-        return RepeatedStratifiedKFold(n_splits=cv, n_repeats=n_repeats, random_state=seed)
-    if n_repeats != 1:
-        raise ValueError("n_repeats applies only if cv is a number; pass a repeated splitter.")
-    return cv
+def _check_all_take_part(plans: Mapping[str, Plan], lineup: Lineup) -> None:
+    for dataset, plan in plans.items():
+        if not plan.stages:
+            kind = "regressor" if plan.task.is_numeric else "classifier"
+            raise ValueError(f"The target of {dataset!r} needs a {kind}, and none takes part.")
+    staged = {name for plan in plans.values() for stage in plan.stages for name in stage.pipelines}
+    if idle := [name for name in lineup.required if name not in staged]:
+        raise ValueError(
+            f"{idle[0]!r} suits no target here: a classifier needs classes, a regressor numbers, "
+            "and a surrogate a black box of its own kind."
+        )

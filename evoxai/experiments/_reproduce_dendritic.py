@@ -20,10 +20,10 @@ from evoxai import datasets
 from evoxai.dendritic import MDTClassifier
 from evoxai.experiments import _ldnm_paper as paper
 from evoxai.experiments._comparison import Comparison
-from evoxai.experiments._results import Page, Protocol, by_task, with_mean
-from evoxai.experiments._runner import Labelled
+from evoxai.experiments._results import Page, Reproduction, by_task, with_mean
 from evoxai.experiments._stages import DendriticStage, EstimatorStage, Fold, Record, Stage
 from evoxai.experiments._statistics import friedman_holm
+from evoxai.experiments._tasks import Task
 from evoxai.report._dendrites import neuron_size, plot_neuron, plot_trees, trees_size
 from evoxai.report._figures import Picture
 
@@ -56,15 +56,15 @@ class _Baseline(EstimatorStage):
             return iter(list(super().run(fold)))
 
 
-def binary_task(name: str) -> Labelled:
+def binary_task(name: str) -> Task:
     """Load one of the paper's tasks, with the class that it looks for as 1."""
     dataset = datasets.load(name)
-    return Labelled(dataset.X, dataset.y.isin(_POSITIVE[name]).to_numpy(int))
+    return Task(dataset.X, dataset.y.isin(_POSITIVE[name]).to_numpy(int))
 
 
-def reproduce(protocol: Protocol) -> dict[str, str | bytes]:
+def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
     """Run the experiment and return its files, by name."""
-    page = Page("The logic dendritic neuron and its trees", "dendritic", protocol)
+    page = Page("The logic dendritic neuron and its trees", "dendritic", reproduction)
     tasks = {name: binary_task(name) for name in paper.TASKS}
     stages: list[Stage] = [
         DendriticStage(MDTClassifier(training="published"), "_published"),
@@ -74,7 +74,7 @@ def reproduce(protocol: Protocol) -> dict[str, str | bytes]:
             for name, model in _BASELINES.items()
         ),
     ]
-    comparison = protocol.run(tasks, stages, _REPEATS)
+    comparison = reproduction.run(tasks, stages, _REPEATS)
     page.say(
         "Scores are percentages on test folds, with scaling fitted on training rows. *Paper* is "
         'the published mean, *rerun* is `training="published"`, and *default* is evoxai\'s own '
@@ -92,7 +92,7 @@ def reproduce(protocol: Protocol) -> dict[str, str | bytes]:
         page.say(f"## {heading}")
         name = f"table{heading[6]}_{metric.removeprefix('n_')}"
         page.table(name, with_mean(_beside(comparison, metric, published, scale)))
-    _figures(page, tasks, protocol.seed)
+    _figures(page, tasks, reproduction.seed)
     return page.finish(comparison)
 
 
@@ -150,7 +150,7 @@ def _baselines(page: Page, comparison: Comparison) -> None:
     page.table("table4_ranks", table.rename_axis("classifier").reset_index(), digits=3)
 
 
-def _figures(page: Page, tasks: dict[str, Labelled], seed: int) -> None:
+def _figures(page: Page, tasks: dict[str, Task], seed: int) -> None:
     page.say(
         "## Figures 8 and 9: pruned neurons and their trees",
         "One fit on all rows of each task. Class 1 is: "

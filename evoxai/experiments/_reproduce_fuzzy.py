@@ -1,4 +1,4 @@
-"""The neuro-fuzzy paper's experiment, and a test of its central claim.
+"""The neuro-fuzzy paper's experiment, and a test of whether the network halves the rules.
 
 From "Self-Configuring Evolutionary Algorithms Based Design of Hybrid Interpretable Machine
 Learning Models".
@@ -7,16 +7,16 @@ Learning Models".
 from functools import partial
 
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from evoxai import datasets
 from evoxai.experiments._comparison import Comparison
-from evoxai.experiments._results import Page, Protocol, by_task, with_mean
-from evoxai.experiments._runner import Labelled
+from evoxai.experiments._results import Page, Reproduction, by_task, with_mean
 from evoxai.experiments._stages import EstimatorStage
+from evoxai.experiments._tasks import Task
 from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier
-from evoxai.report._charts import plot_comparison
+from evoxai.report._comparisons import plot_comparison
 from evoxai.report._figures import Picture
 from evoxai.report._network import network_size, plot_network
 from evoxai.surrogate import SurrogateClassifier, explain
@@ -48,25 +48,28 @@ def _learners(quick: bool) -> dict[str, FuzzyRuleClassifier]:
     }
 
 
-def reproduce(protocol: Protocol) -> dict[str, str | bytes]:
+def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
     """Run the experiment and return its files, by name."""
-    page = Page("Evolved networks and their fuzzy rules", "fuzzy", protocol)
+    page = Page("Evolved networks and their fuzzy rules", "fuzzy", reproduction)
     loaded = map(datasets.load, _EXAMPLE_SIZES)
-    tasks = {data.name: Labelled(data.X, data.y.to_numpy()) for data in loaded}
-    budget = {"population_size": 4, "generations": 2} if protocol.quick else {}
-    network, learners = EvolvedNetworkClassifier().set_params(**budget), _learners(protocol.quick)
+    tasks = {data.name: Task(data.X, data.y.to_numpy()) for data in loaded}
+    budget = {"population_size": 4, "generations": 2} if reproduction.quick else {}
+    network, learners = (
+        EvolvedNetworkClassifier().set_params(**budget),
+        _learners(reproduction.quick),
+    )
 
     # Both sides see the same rows with the same weights; only the targets differ.
-    surrogates = {
+    surrogates: dict[str, BaseEstimator] = {
         f"{name}_on_network": SurrogateClassifier(surrogate=learner, n_queries=0)
         for name, learner in learners.items()
     }
     surrogates["default_with_queries"] = SurrogateClassifier(surrogate=learners["default"])
     stages = [EstimatorStage("network", network, surrogates)]
     stages += [EstimatorStage(f"{name}_on_labels", learner) for name, learner in learners.items()]
-    comparison = protocol.run(tasks, stages, _REPEATS)
+    comparison = reproduction.run(tasks, stages, _REPEATS)
 
-    _claim(page, comparison, list(learners))
+    _test_halving(page, comparison, list(learners))
     _accuracies(page, comparison)
     shown = comparison.summary.filter(regex="^(?!.*unpenalised)", axis=0)
     chart = Picture("Accuracy against size", partial(plot_comparison, shown), (7, 3.8))
@@ -75,7 +78,7 @@ def reproduce(protocol: Protocol) -> dict[str, str | bytes]:
     return page.finish(comparison)
 
 
-def _claim(page: Page, comparison: Comparison, configurations: list[str]) -> None:
+def _test_halving(page: Page, comparison: Comparison, configurations: list[str]) -> None:
     rows = []
     for name in configurations:
         sides = {f"{name}_on_labels": "labels", f"{name}_on_network": "network"}
@@ -131,19 +134,19 @@ def _accuracies(page: Page, comparison: Comparison) -> None:
 
 def _examples(
     page: Page,
-    tasks: dict[str, Labelled],
+    tasks: dict[str, Task],
     template: SurrogateClassifier,
     published: FuzzyRuleClassifier,
 ) -> None:
     page.say("## Examples", "One fit on all rows of each task.")
     for name, task in tasks.items():
-        model = clone(template).set_params(random_state=page.protocol.seed).fit(task.X, task.y)
+        model = clone(template).set_params(random_state=page.reproduction.seed).fit(task.X, task.y)
         plain = explain(
             model.black_box_,
             task.X,
             surrogate=published,
             n_queries=0,
-            random_state=page.protocol.seed,
+            random_state=page.reproduction.seed,
         )
         network = model.black_box_.network_
         picture = Picture("The network", partial(plot_network, network), network_size(network))

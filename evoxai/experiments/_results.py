@@ -1,38 +1,36 @@
-"""What the two reproductions share: their protocol, and the page that they write."""
+"""What the two reproductions share: how they run, and the page that they write."""
 
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
-from sklearn.model_selection import RepeatedStratifiedKFold
 
 from evoxai._core.environment import hardware, versions
 from evoxai._core.markup import csv_table, markdown_table
-from evoxai.experiments._compare import collect
-from evoxai.experiments._comparison import Comparison
-from evoxai.experiments._runner import Execution, Labelled, run_folds
+from evoxai.experiments._comparison import Comparison, collect, flat_table
+from evoxai.experiments._runner import Execution, Plan, run_folds
 from evoxai.experiments._stages import Stage
+from evoxai.experiments._tasks import Task
 from evoxai.report._figures import Picture
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Reproduction:
     """How a reproduction runs. ``quick`` only checks that it works."""
 
     quick: bool
     seed: int
     execution: Execution
 
-    def run(
-        self, datasets: Mapping[str, Labelled], stages: Sequence[Stage], n_repeats: int
-    ) -> Comparison:
+    def run(self, tasks: Mapping[str, Task], stages: Sequence[Stage], n_repeats: int) -> Comparison:
         """Cross-validate the stages."""
         n_splits, n_repeats = (2, 1) if self.quick else (5, n_repeats)
-        splitter = RepeatedStratifiedKFold(
-            n_splits=n_splits, n_repeats=n_repeats, random_state=self.seed
-        )
-        return collect(run_folds(datasets, stages, splitter, self.seed, self.execution))
+        plans = {
+            name: Plan(task, task.split(n_splits, n_repeats, self.seed), stages)
+            for name, task in tasks.items()
+        }
+        return collect(run_folds(plans, self.seed, self.execution))
 
 
 @dataclass
@@ -41,7 +39,7 @@ class Page:
 
     title: str
     paper: str
-    protocol: Protocol
+    reproduction: Reproduction
     _started: float = field(default_factory=time.monotonic)
     _parts: list[str] = field(default_factory=list)
     _files: dict[str, str | bytes] = field(default_factory=dict)
@@ -62,9 +60,10 @@ class Page:
 
     def finish(self, comparison: Comparison) -> dict[str, str | bytes]:
         """Return the content of every file, by name."""
-        protocol, folds = self.protocol, comparison.folds
+        reproduction, folds = self.reproduction, comparison.folds
         command = (
-            f"evoxai reproduce {self.paper} --seed {protocol.seed}" + " --quick" * protocol.quick
+            f"evoxai reproduce {self.paper} --seed {reproduction.seed}"
+            + " --quick" * reproduction.quick
         )
         facts = [
             f"Command: `{command}`",
@@ -75,12 +74,12 @@ class Page:
         ]
         warning = [
             "**A quick run: its figures only show that the command works.**"
-        ] * protocol.quick
+        ] * reproduction.quick
         head = [f"# {self.title}", *warning, "\n".join(f"- {fact}" for fact in facts)]
         return self._files | {
             "README.md": "\n\n".join([*head, *self._parts]) + "\n",
-            "summary.csv": csv_table(comparison._table(per_fold=False).round(4)),
-            "folds.csv": csv_table(comparison._table(per_fold=True).round(4)),
+            "summary.csv": csv_table(flat_table(comparison, per_fold=False).round(4)),
+            "folds.csv": csv_table(flat_table(comparison, per_fold=True).round(4)),
         }
 
 

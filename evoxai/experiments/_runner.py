@@ -1,29 +1,26 @@
 """Running stages on shared folds: here or on a Dask cluster, and resumably."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import joblib
 import numpy as np
-import pandas as pd
-from sklearn.model_selection import BaseCrossValidator
-from sklearn.utils import _safe_indexing
 from tqdm import tqdm
 
 from evoxai._core.environment import versions
-from evoxai._core.files import write_atomically
-from evoxai._core.types import Integers, Labels, Table
+from evoxai._core.types import Integers
+from evoxai.experiments._checkpoints import keep, recall
 from evoxai.experiments._stages import Fold, Record, Stage, failures, run_stage
-from evoxai.tables._schema import as_frame
+from evoxai.experiments._tasks import Split, Task
 
 Folder: TypeAlias = str | os.PathLike[str]
 
 _CONNECT_SECONDS = 10
+_BATCH_PER_WORKER = 4  # Few fits are lost to a kill, and workers seldom wait for each other.
 
 
 @dataclass(frozen=True)
@@ -36,22 +33,15 @@ class Execution:
     verbose: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Labelled:
-    """A dataset."""
+class Plan(NamedTuple):
+    """A task, its folds, and the work on each of them."""
 
-    X: Table
-    y: Labels
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A digest that changes with any cell, name or dtype."""
-        frame = as_frame(self.X)
-        cells = pd.util.hash_pandas_object(frame, index=False).to_numpy()
-        return joblib.hash((cells, str(list(frame.dtypes.items())), repr(self.y.tolist())))
+    task: Task
+    splits: Sequence[Split]
+    stages: Sequence[Stage]
 
 
-class _Task(NamedTuple):
+class _Job(NamedTuple):
     dataset: str
     fold: int
     train: Integers
@@ -60,44 +50,38 @@ class _Task(NamedTuple):
     stage: Stage
 
 
-def run_folds(
-    datasets: Mapping[str, Labelled],
-    stages: Sequence[Stage],
-    splitter: BaseCrossValidator,
-    seed: int,
-    execution: Execution,
-) -> list[Record]:
+def run_folds(plans: Mapping[str, Plan], seed: int, execution: Execution) -> list[Record]:
     """Return a record per dataset, fold and pipeline, in that order."""
-    tasks = [
-        _Task(name, fold, train, test, _fold_seed(seed, fold), stage)
-        for name, data in datasets.items()
-        for fold, (train, test) in enumerate(splitter.split(data.X, data.y))
-        for stage in stages
+    tasks = {name: plan.task for name, plan in plans.items()}
+    jobs = [
+        _Job(name, fold, train, test, _fold_seed(seed, fold), stage)
+        for name, plan in plans.items()
+        for fold, (train, test) in enumerate(plan.splits)
+        for stage in plan.stages
     ]
     files = {}
     if execution.checkpoint is not None:
         folder, environment = Path(execution.checkpoint), versions()
         folder.mkdir(parents=True, exist_ok=True)
-        for at, task in enumerate(tasks):
-            key = joblib.hash((datasets[task.dataset].fingerprint, task[2:], environment))
+        for at, job in enumerate(jobs):
+            work = (job.train, job.test, job.seed, job.stage)
+            key = joblib.hash((tasks[job.dataset].fingerprint, work, environment))
             files[at] = folder / f"{key}.json"
-    done = {at: json.loads(file.read_bytes()) for at, file in files.items() if file.exists()}
+    done = {at: records for at, file in files.items() if (records := recall(file))}
 
-    pending = {at: task for at, task in enumerate(tasks) if at not in done}
+    pending = {at: job for at, job in enumerate(jobs) if at not in done}
     run = _run_on_dask if execution.scheduler else _run_with_joblib
-    with tqdm(
-        total=len(tasks), initial=len(done), unit="fit", disable=not execution.verbose
-    ) as bar:
-        for at, records in run(datasets, pending, execution):
+    with tqdm(total=len(jobs), initial=len(done), unit="fit", disable=not execution.verbose) as bar:
+        for at, records in run(tasks, pending, execution):
             done[at] = records
             if files and not any("error" in record for record in records):  # A failure is retried.
-                write_atomically(files[at], json.dumps(records))
+                keep(files[at], records)
             bar.update()
     return [
-        {"dataset": task.dataset, "fold": task.fold}
-        | {"n_train": len(task.train), "n_test": len(task.test)}
+        {"dataset": job.dataset, "fold": job.fold, "is_numeric": tasks[job.dataset].is_numeric}
+        | {"n_train": len(job.train), "n_test": len(job.test)}
         | record
-        for at, task in enumerate(tasks)
+        for at, job in enumerate(jobs)
         for record in done[at]
     ]
 
@@ -106,26 +90,29 @@ def _fold_seed(seed: int, fold: int) -> int:
     return int(np.random.default_rng([seed, fold]).integers(2**31))
 
 
-def _perform(at: int, task: _Task, data: Labelled) -> tuple[int, list[Record]]:
-    parts = (
-        _safe_indexing(part, rows) for rows in (task.train, task.test) for part in (data.X, data.y)
-    )
-    X_train, y_train, X_test, y_test = parts
-    fold = Fold(X_train, y_train, X_test, y_test, np.unique(data.y), task.seed)
-    return at, run_stage(task.stage, fold)
+def _perform(at: int, job: _Job, task: Task) -> tuple[int, list[Record]]:
+    classes = None if task.is_numeric else np.unique(task.y)
+    fold = Fold(*task.take(job.train), *task.take(job.test), classes, job.seed)
+    return at, run_stage(job.stage, fold)
 
 
 def _run_with_joblib(
-    datasets: Mapping[str, Labelled], tasks: dict[int, _Task], execution: Execution
+    tasks: Mapping[str, Task], jobs: dict[int, _Job], execution: Execution
 ) -> Iterator[tuple[int, list[Record]]]:
-    parallel = joblib.Parallel(execution.n_jobs, return_as="generator_unordered", batch_size=1)
-    yield from parallel(
-        joblib.delayed(_perform)(at, task, datasets[task.dataset]) for at, task in tasks.items()
-    )
+    calls = [joblib.delayed(_perform)(at, job, tasks[job.dataset]) for at, job in jobs.items()]
+    if joblib.parallel.get_active_backend()[0].supports_return_generator:
+        parallel = joblib.Parallel(execution.n_jobs, return_as="generator_unordered", batch_size=1)
+        yield from parallel(calls)
+        return
+    # Some backends answer only once all is done, so batches let checkpoints be kept on the way.
+    step = _BATCH_PER_WORKER * joblib.effective_n_jobs(execution.n_jobs)
+    with joblib.Parallel(execution.n_jobs, batch_size=1) as parallel:
+        for start in range(0, len(calls), step):
+            yield from parallel(calls[start : start + step])
 
 
 def _run_on_dask(
-    datasets: Mapping[str, Labelled], tasks: dict[int, _Task], execution: Execution
+    tasks: Mapping[str, Task], jobs: dict[int, _Job], execution: Execution
 ) -> Iterator[tuple[int, list[Record]]]:
     try:
         from distributed import Client, as_completed
@@ -137,16 +124,15 @@ def _run_on_dask(
     with Client(execution.scheduler, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
         # Submitted, not scattered: the scheduler can then rebuild a dataset if its worker dies.
         shared = {
-            name: client.submit(partial(Labelled, data.X, data.y), pure=False)
-            for name, data in datasets.items()
+            name: client.submit(partial(replace, task), pure=False) for name, task in tasks.items()
         }
         futures = {
-            client.submit(partial(_perform, at, task), shared[task.dataset], pure=False): at
-            for at, task in tasks.items()
+            client.submit(partial(_perform, at, job), shared[job.dataset], pure=False): at
+            for at, job in jobs.items()
         }
         for future in as_completed(futures, loop=client.loop):
             if future.status == "error":  # The fit killed its workers, or they lack a library.
                 at = futures[future]
-                yield at, failures(tasks[at].stage.pipelines, future.exception())
+                yield at, failures(jobs[at].stage.pipelines, future.exception())
             else:
                 yield future.result()

@@ -11,8 +11,9 @@ from sklearn.frozen import FrozenEstimator
 
 from evoxai._core.types import Labels, Table
 from evoxai.dendritic import MDTClassifier
-from evoxai.experiments._metrics import measure_size, score_predictions
-from evoxai.surrogate import SurrogateClassifier
+from evoxai.experiments._metrics import agreement, score_predictions
+from evoxai.experiments._sizes import Sizer, measure_size, unwrap
+from evoxai.surrogate._black_box import ask
 
 Record: TypeAlias = dict[str, Any]
 
@@ -24,31 +25,63 @@ class Fold(NamedTuple):
     y_train: Labels
     X_test: Table
     y_test: Labels
-    classes: Labels
+    classes: Labels | None  # None if the target is a number
     seed: int
 
-    def fit(self, template: BaseEstimator) -> tuple[Any, float]:
+    def fit(self, template: Any) -> tuple[Any, float]:
         """Fit a clone, seeded where it has no seed. Return it, and the seconds that it took."""
+        if not hasattr(template, "fit"):
+            return template, 0.0
         model, start = clone(template), time.perf_counter()
         for name, value in model.get_params().items():
             if name.rpartition("__")[2] == "random_state" and value is None:
                 model.set_params(**{name: self.seed})
         model.fit(self.X_train, self.y_train)
-        if getattr(model, "stop_reason_", None) == "interrupted":
+        if getattr(unwrap(model)[0], "stop_reason_", None) == "interrupted":
             raise KeyboardInterrupt  # A search that was cut short must not pass as a result.
         return model, time.perf_counter() - start
 
-    def record(self, pipeline: str, model: Any, seconds: float, teacher: Any = None) -> Record:
+    def imitate(self, teacher: Any, template: BaseEstimator) -> tuple[Any, float]:
+        """Fit a surrogate around the teacher, or any other learner to the teacher's answers."""
+        if "black_box" not in template.get_params():
+            return self._replace(y_train=_predict(teacher, self.X_train)).fit(template)
+        can_refit = hasattr(teacher, "fit") and not isinstance(teacher, FrozenEstimator)
+        fitted = FrozenEstimator(teacher) if can_refit else teacher
+        return self.fit(clone(template).set_params(black_box=fitted))
+
+    def record(
+        self,
+        pipeline: str,
+        model: Any,
+        seconds: float,
+        teacher: Any = None,
+        sizer: Sizer | None = None,
+    ) -> Record:
         """Measure a model, and its fidelity to the model that it stands for."""
-        predictions = model.predict(self.X_test)
-        record: Record = {"pipeline": pipeline, "seconds": seconds}
-        if teacher is not None:
-            record["fidelity"] = float(np.mean(predictions == teacher.predict(self.X_test)))
-        elif hasattr(model, "fidelity"):
-            record["fidelity"] = model.fidelity(self.X_test)
+        predictions = _predict(model, self.X_test)
         return (
-            record | score_predictions(self.y_test, predictions, self.classes) | measure_size(model)
+            {"pipeline": pipeline, "seconds": seconds}
+            | score_predictions(self.y_test, predictions, self.classes)
+            | self._fidelities(model, predictions, teacher)
+            | measure_size(model, sizer)
         )
+
+    def _fidelities(self, model: Any, predictions: Labels, teacher: Any) -> Record:
+        learner, steps = unwrap(model)
+        if teacher is None and not hasattr(learner, "fidelity"):
+            return {}
+        X = self.X_test
+        for step in steps:
+            X = step.transform(X)
+        if teacher is None:
+            return {"fidelity": learner.fidelity(X)}
+        answers = _predict(teacher, self.X_test)
+        return {"fidelity": agreement(answers, predictions, is_numeric=self.classes is None)}
+
+
+def _predict(model: Any, X: Table) -> Labels:
+    """Return one answer for each row, also from a function that gives scores."""
+    return np.ravel(model.predict(X)) if hasattr(model, "fit") else ask(model, X)
 
 
 class Stage(Protocol):
@@ -68,7 +101,8 @@ class EstimatorStage:
 
     name: str
     estimator: BaseEstimator
-    surrogates: dict[str, SurrogateClassifier] = field(default_factory=dict)
+    surrogates: dict[str, BaseEstimator] = field(default_factory=dict)
+    sizers: dict[str, Sizer] = field(default_factory=dict)
 
     @property
     def pipelines(self) -> list[str]:
@@ -78,10 +112,10 @@ class EstimatorStage:
     def run(self, fold: Fold) -> Iterator[Record]:
         """Fit the estimator once. A surrogate's time includes the estimator's."""
         model, seconds = fold.fit(self.estimator)
-        yield fold.record(self.name, model, seconds)
+        yield fold.record(self.name, model, seconds, sizer=self.sizers.get(self.name))
         for name, template in self.surrogates.items():
-            rules, more = fold.fit(clone(template).set_params(black_box=FrozenEstimator(model)))
-            yield fold.record(name, rules, seconds + more, teacher=model)
+            rules, more = fold.imitate(model, template)
+            yield fold.record(name, rules, seconds + more, model, self.sizers.get(name))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
+
+_LEVEL = 0.05  # of significance, as in Demšar (2006)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +22,14 @@ class Ranking:
     control : str
     p_value : float
         For the hypothesis that all pipelines rank alike.
+    critical_difference : float
+        The least gap between two mean ranks that Nemenyi's test finds significant at 5%.
     """
 
     table: pd.DataFrame
     control: str
     p_value: float
+    critical_difference: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -78,12 +82,17 @@ def friedman_holm(
     error = np.sqrt(n_pipelines * (n_pipelines + 1) / (6 * n_datasets))
     z = (ranks.drop(control) - ranks[control]) / error
     tests = pd.DataFrame({"p": 2 * stats.norm.sf(z.abs())}, z.index)
-    tests["p_holm"] = multipletests(tests["p"], method="holm")[1]
+    tests["p_holm"] = _holm(tests["p"])
     all_tied = (scores.nunique(axis=1) == 1).all()
     p_value = 1.0 if all_tied else stats.friedmanchisquare(*scores.to_numpy().T).pvalue
-    return Ranking(
-        ranks.to_frame("rank").join(tests).rename_axis("pipeline"), control, float(p_value)
-    )
+    critical = stats.studentized_range.ppf(1 - _LEVEL, n_pipelines, np.inf) / np.sqrt(2) * error
+    table = ranks.to_frame("rank").join(tests).rename_axis("pipeline")
+    return Ranking(table, control, float(p_value), float(critical))
+
+
+def _holm(p_values: pd.Series) -> pd.Series:
+    """Multiply the smallest of n by n, the next by n - 1 and so on, keeping their order."""
+    return (p_values.sort_values() * np.arange(len(p_values), 0, -1)).cummax().clip(upper=1)
 
 
 def paired_test(first: ArrayLike, second: ArrayLike, test_to_train: float) -> Difference:

@@ -1,12 +1,12 @@
 """Plots, which take and return matplotlib axes, and the HTML report."""
 
 from evoxai.report._charts import (
-    plot_comparison,
     plot_convergence,
     plot_front,
     plot_operators,
     plot_terms,
 )
+from evoxai.report._comparisons import plot_comparison, plot_critical_difference
 from evoxai.report._dendrites import plot_neuron, plot_trees
 from evoxai.report._network import plot_network
 from evoxai.report._page import render_report
@@ -14,6 +14,7 @@ from evoxai.report._page import render_report
 __all__ = [
     "plot_comparison",
     "plot_convergence",
+    "plot_critical_difference",
     "plot_front",
     "plot_network",
     "plot_neuron",

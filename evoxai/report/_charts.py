@@ -133,36 +133,3 @@ def plot_front(front: Front, chosen: RuleBase | None = None, ax: Axes | None = N
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return ax
-
-
-def plot_comparison(
-    summary: pd.DataFrame, metric: str = "accuracy", ax: Axes | None = None
-) -> Axes:
-    """Draw each pipeline's score against its size, averaged over datasets.
-
-    A pipeline without rules, such as the network, is a level line.
-
-    Parameters
-    ----------
-    summary : DataFrame
-        The ``summary`` of a comparison.
-    metric : str, default="accuracy"
-    ax : Axes, optional
-
-    Returns
-    -------
-    Axes
-    """
-    ax = axes(ax)
-    means = summary.groupby("pipeline", sort=False)[["n_conditions", metric]].mean()
-    for at, (name, size, score) in enumerate(means.dropna(subset=metric).itertuples()):
-        colour, text = f"C{at}", label(name.replace("_", " "))
-        if np.isnan(size):
-            ax.axhline(score, linestyle="--", linewidth=1, color=colour, label=text)
-        else:
-            ax.plot(size, score, "osD^vPX"[at % 7], markersize=8, color=colour, label=text)
-    ax.set(xlabel="conditions", ylabel=metric.replace("_", " "))
-    ax.set_xlim(left=0)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
-    return ax

@@ -34,3 +34,10 @@ def test_paired_test_widens_the_plain_t_test_by_the_overlap():
 def test_equal_pipelines_do_not_differ():
     assert paired_test([1, 2], [1, 2], 0.25).p_value == 1
     assert friedman_holm(pd.DataFrame(np.ones((3, 3)))).p_value == 1
+
+
+@pytest.mark.parametrize(("n_pipelines", "q"), [(3, 2.343), (5, 2.728), (10, 3.164)])
+def test_the_critical_difference_has_nemenyis_tabulated_values(n_pipelines, q):
+    scores = pd.DataFrame(np.random.default_rng(0).random((14, n_pipelines)))
+    expected = q * np.sqrt(n_pipelines * (n_pipelines + 1) / (6 * 14))
+    assert friedman_holm(scores).critical_difference == pytest.approx(expected, rel=1e-3)
