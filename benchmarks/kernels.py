@@ -15,6 +15,9 @@ import numba
 import numpy as np
 import pandas as pd
 from common import best_seconds, folds, show, synthetic
+from evoxai.fuzzy._encoding import Encoding, Vocabulary
+from evoxai.fuzzy._genome import EMPTY, N_FIELDS
+from evoxai.fuzzy._scoring import agreement, fill_membership, new_workspace
 
 import evoxai
 from evoxai._core.buffers import aligned_zeros
@@ -22,9 +25,6 @@ from evoxai._core.fastmath import larger, smaller
 from evoxai._core.jit import kernel, use_widest_vectors
 from evoxai.dendritic._blocks import make_blocks, make_scratch
 from evoxai.dendritic._kernels import descend, gradient
-from evoxai.fuzzy._encoding import Encoding, Vocabulary
-from evoxai.fuzzy._genome import EMPTY, N_FIELDS
-from evoxai.fuzzy._scoring import agreement, fill_membership, new_workspace
 from evoxai.network._grammar import Layout
 from evoxai.network._loss import cross_entropy, forward, losses
 from evoxai.network._network import Neuron

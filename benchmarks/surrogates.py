@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from common import PAPER_TASKS, WIDER_TASKS, folds, run_peers, show, timed
+from evoxai.surrogate._queries import make_queries
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
@@ -18,7 +19,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from evoxai import FuzzyRuleClassifier, MDTClassifier, explain
-from evoxai.surrogate._queries import make_queries
 
 BLACK_BOXES = {
     "MLP": lambda: make_pipeline(StandardScaler(), MLPClassifier(max_iter=1000, random_state=0)),

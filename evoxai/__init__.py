@@ -1,6 +1,7 @@
 """Turn a classifier into a few rules that a person can read."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from evoxai._core.version import __version__
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from evoxai.fuzzy import FuzzyRuleClassifier
     from evoxai.network import EvolvedNetworkClassifier
     from evoxai.persistence import load, save
+    from evoxai.rule_list import RuleListClassifier
     from evoxai.rules import RuleBase
     from evoxai.surrogate import SurrogateClassifier, explain
 
@@ -21,6 +23,7 @@ __all__ = [
     "LDNMClassifier",
     "MDTClassifier",
     "RuleBase",
+    "RuleListClassifier",
     "SurrogateClassifier",
     "__version__",
     "compare",
@@ -39,6 +42,7 @@ _HOMES = {
     "LDNMClassifier": "dendritic",
     "MDTClassifier": "dendritic",
     "RuleBase": "rules",
+    "RuleListClassifier": "rule_list",
     "SurrogateClassifier": "surrogate",
     "compare": "experiments",
     "explain": "surrogate",
@@ -50,7 +54,7 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name in _HOMES:
         return getattr(import_module(f"evoxai.{_HOMES[name]}"), name)
-    if name in __all__:
+    if not name.startswith("_") and find_spec(f"evoxai.{name}"):
         return import_module(f"evoxai.{name}")
     raise AttributeError(f"module 'evoxai' has no attribute {name!r}")
 

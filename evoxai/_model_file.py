@@ -5,51 +5,38 @@ It knows no estimator, so rules can be read without importing scikit-learn or Nu
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evoxai._core.files import write_atomically
+from evoxai._core.records import Record
 from evoxai._core.version import __version__
-from evoxai.rules import Front, RuleBase
-from evoxai.rules._conditions import Missing, OneOf, Term, Threshold
-from evoxai.rules._inference import Rule
-from evoxai.tables._schema import Column, Schema
+from evoxai._migration import from_version_1
+from evoxai.rules import Front, RuleBase, parse
+from evoxai.tables._schema import Schema
 
-_FORMAT, _VERSION = "evoxai model", 1
+_FORMAT, _VERSION = "evoxai model", 2
 # Put on one line. No string can match, because JSON escapes line breaks within strings.
 _LIST_OF_NUMBERS = re.compile(r"\[\n([-+.,\w\s]+)\]")
 
-# A type's name here and its fields are the format: renaming either needs a new version and a
-# migration.
-RULE_TYPES: dict[str, type] = {
-    "Column": Column,
-    "Schema": Schema,
-    "RuleBase": RuleBase,
-    "Front": Front,
-    "Rule": Rule,
-    "Term": Term,
-    "Threshold": Threshold,
-    "OneOf": OneOf,
-    "Missing": Missing,
-}
+# Each has `to_record()` and `from_record(record, schema)`. Its name and its record are the format.
+RULE_TYPES: dict[str, Any] = {kind.__name__: kind for kind in (RuleBase, Front)}
 
 
-def write_model(path: Path, encoded: Any) -> None:
-    """Write an encoded model under the format's name and version."""
+def model_text(encoded: Record) -> str:
+    """Put an encoded model under the format's name and version."""
     content = {"format": _FORMAT, "version": _VERSION, "written_by": __version__, "model": encoded}
     text = json.dumps(content, ensure_ascii=False, indent=1)
-    text = _LIST_OF_NUMBERS.sub(lambda match: f"[{' '.join(match[1].split())}]", text)
-    write_atomically(path, text + "\n")
+    return _LIST_OF_NUMBERS.sub(lambda match: f"[{' '.join(match[1].split())}]", text) + "\n"
 
 
 @contextmanager
-def open_model(path: Path) -> Iterator[Any]:
+def open_model(path: Path) -> Iterator[Record]:
     """Yield a file's encoded model. An error while it is decoded is reported as damage."""
     try:
         content = json.loads(path.read_bytes())
@@ -57,104 +44,83 @@ def open_model(path: Path) -> Iterator[Any]:
         raise ValueError(f"{path} is cut short or is not an evoxai model file: {error}") from error
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise ValueError(f"{path} is not an evoxai model file.")
-    if content.get("version") != _VERSION:
+    if (version := content.get("version")) not in (1, _VERSION):
         raise ValueError(
-            f"{path} has format version {content.get('version')}, and this evoxai reads version "
+            f"{path} has format version {version}, and this evoxai reads versions 1 to "
             f"{_VERSION}. If the file is newer, upgrade evoxai."
         )
     damage = (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError)
     try:
-        yield content.get("model")
+        yield from_version_1(content["model"]) if version == 1 else content["model"]
     except damage as error:
         raise ValueError(f"The model file {path} is damaged: {error!r}") from error
 
 
-def read_rules(path: Path) -> RuleBase | None:
-    """Return the stored estimator's rules alone, or None if it has none."""
+def read_rules(path: Path) -> Any:
+    """Return the rules of a text file or of a model file; ``None`` if the model has no rules."""
+    content = path.read_bytes()
+    if path.suffix.lower() != ".json" and not content.lstrip().startswith(b"{"):
+        try:
+            return parse(content.decode("utf-8-sig"))
+        except UnicodeDecodeError as error:
+            raise ValueError(f"{path} is not UTF-8 text; save the rules as UTF-8.") from error
     with open_model(path) as encoded:
-        if "rules_" not in (fitted := encoded["fitted"]):
-            return None
-        reader = Reader(RULE_TYPES)
-        reader.decode(fitted["_schema"])  # The rules may refer back to it.
-        rules: RuleBase = reader.decode(fitted["rules_"])
-        check_indices(rules, rules.classes)
-        return rules
+        rules = encoded["fitted"].get("rules_") if "fitted" in encoded else encoded
+        return decode(rules, RULE_TYPES, Schema.from_record(encoded["schema"]))
 
 
-def check_indices(model: Any, classes: np.ndarray) -> None:
-    """Predict one row of zeros, which reaches every index in a model."""
-    classes[model._probabilities(np.zeros((len(model._schema.columns), 1))).argmax()]
+def encode(value: Any) -> Any:
+    """Return what ``json`` can write: plain values as they are, others under their ``type``."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Real):
+        return float(value)
+    if hasattr(value, "to_record"):
+        return {"type": type(value).__name__, **encode(value.to_record())}
+    if isinstance(value, np.ndarray):
+        dtype = "str" if value.dtype.kind == "U" else value.dtype.name
+        values = encode(value.tolist())
+        return {"type": "array", "dtype": dtype, "shape": value.shape, "values": values}
+    if isinstance(value, pd.Interval):
+        ends = encode([value.left, value.right])
+        return {"type": "interval", "ends": ends, "closed": value.closed}
+    if isinstance(value, pd.DataFrame):
+        finite = value.astype(object).where(np.isfinite(value), None)
+        return {"type": "history", "index": value.index.name, "columns": finite.to_dict("list")}
+    if isinstance(value, dict):  # A record. Its keys are our own words.
+        return {name: encode(member) for name, member in value.items()}
+    if isinstance(value, list | tuple | range | Set | pd.Series | pd.Index):
+        return [encode(item) for item in value]
+    raise TypeError(f"A {type(value).__name__} cannot be saved in a model file: {value!r}.")
 
 
-class Writer:
-    """Turns values into JSON. A schema is written once, and referred to afterwards."""
-
-    def __init__(self, types: Mapping[str, type]) -> None:
-        self._names = {kind: name for name, kind in types.items()}
-        self._schemas: list[Schema] = []
-
-    def encode(self, value: Any) -> Any:
-        """Return what ``json`` can write."""
-        if isinstance(value, np.generic):
-            return value.item()
-        if value is None or isinstance(value, str | int | float):
-            return value
-        if isinstance(value, Schema):
-            if value in self._schemas:
-                return {"type": "SameSchema", "position": self._schemas.index(value)}
-            self._schemas.append(value)
-        if type(value) in self._names:
-            members = {name.lstrip("_"): getattr(value, name) for name in _fields(type(value))}
-            return {"type": self._names[type(value)], **self._members(members)}
-        return self._container(value)
-
-    def _container(self, value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            dtype = "str" if value.dtype.kind == "U" else value.dtype.name
-            return {"type": "array", "dtype": dtype, "shape": value.shape, "values": value.tolist()}
-        if isinstance(value, pd.DataFrame):
-            finite = value.astype(object).where(np.isfinite(value), None)
-            return {"type": "history", "index": value.index.name, "columns": finite.to_dict("list")}
-        if isinstance(value, Mapping):
-            return {"type": "dict", "items": self.encode(list(value.items()))}
-        if isinstance(value, list | tuple):
-            return [self.encode(item) for item in value]
-        return None  # A foreign black box, or a generator given as random_state.
-
-    def _members(self, members: dict[str, Any]) -> dict[str, Any]:
-        return {name: self.encode(member) for name, member in members.items()}
+def encode_setting(value: Any) -> Any:
+    """Encode what the user gave. A dict's keys may be any values, so it is stored as pairs."""
+    if isinstance(value, Mapping):
+        return {"type": "dict", "items": encode(list(value.items()))}
+    if type(value) in RULE_TYPES.values():  # Rules that stand alone bring their own schema.
+        return encode(value) | {"schema": value.schema.to_record()}
+    return encode(value)
 
 
-class Reader:
-    """Undoes :class:`Writer`. It builds only the given types."""
-
-    def __init__(self, types: Mapping[str, type]) -> None:
-        self._types = types
-        self._schemas: list[Schema] = []
-
-    def decode(self, value: Any) -> Any:
-        """Return the value that was encoded."""
-        if isinstance(value, list):
-            return tuple(map(self.decode, value))
-        if not isinstance(value, dict):
-            return value
-        match value["type"]:
-            case "array":
-                return np.array(value["values"], value["dtype"]).reshape(value["shape"])
-            case "history":
-                return pd.DataFrame(value["columns"], dtype=float).rename_axis(value["index"])
-            case "dict":
-                return dict(self.decode(value["items"]))
-            case "SameSchema":
-                return self._schemas[value["position"]]
-        return self._build(self._types[value["type"]], value)
-
-    def _build(self, kind: type, value: dict[str, Any]) -> Any:
-        built = kind(*(self.decode(value[name.lstrip("_")]) for name in _fields(kind)))
-        if isinstance(built, Schema):
-            self._schemas.append(built)
-        return built
-
-
-def _fields(kind: Any) -> list[str]:
-    return [field.name for field in fields(kind)] if is_dataclass(kind) else list(kind._fields)
+def decode(value: Any, types: Mapping[str, Any], schema: Schema | None) -> Any:
+    """Undo :func:`encode`, building only the given types."""
+    if isinstance(value, list):
+        return tuple(decode(item, types, schema) for item in value)
+    if not isinstance(value, dict):
+        return value
+    match value.get("type"):
+        case "array":
+            values = decode(value["values"], types, schema)
+            return np.array(values, value["dtype"]).reshape(value["shape"])
+        case "interval":
+            return pd.Interval(*value["ends"], closed=value["closed"])
+        case "history":
+            return pd.DataFrame(value["columns"], dtype=float).rename_axis(value["index"])
+        case "dict":
+            return dict(decode(value["items"], types, schema))
+    schema = Schema.from_record(value["schema"]) if "schema" in value else schema
+    record = {name: decode(member, types, schema) for name, member in value.items()}
+    return types[value["type"]].from_record(record, schema) if "type" in value else record

@@ -5,64 +5,64 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from sklearn.base import BaseEstimator
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from evoxai._estimator import TableClassifier
-from evoxai._model_file import RULE_TYPES, Reader, Writer, check_indices, open_model, write_model
+from evoxai._core.files import write_atomically
+from evoxai._core.records import Record, require
+from evoxai._model_file import RULE_TYPES, decode, encode, encode_setting, model_text, open_model
 from evoxai.dendritic import DendriticModel, LDNMClassifier, MDTClassifier
-from evoxai.dendritic._neuron import Neuron as DendriticNeuron
 from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier, Network
-from evoxai.network._network import Neuron
+from evoxai.rule_list import RuleListClassifier
+from evoxai.rules._readable import ReadableModel
 from evoxai.surrogate import SurrogateClassifier
-from evoxai.tables._features import Feature, FeatureMap
+from evoxai.tables._schema import Schema
 
 __all__ = ["load", "save"]
 
-# Only these can be built from a file. Like the rules' types, they are part of the format.
-_TYPES: dict[str, type] = RULE_TYPES | {
-    "EvolvedNetworkClassifier": EvolvedNetworkClassifier,
-    "FuzzyRuleClassifier": FuzzyRuleClassifier,
-    "LDNMClassifier": LDNMClassifier,
-    "MDTClassifier": MDTClassifier,
-    "SurrogateClassifier": SurrogateClassifier,
-    "Feature": Feature,
-    "FeatureMap": FeatureMap,
-    "Network": Network,
-    "Neuron": Neuron,
-    "DendriticModel": DendriticModel,
-    "DendriticNeuron": DendriticNeuron,
-}
-_COMMON_STATE = ("classes_", "n_features_in_", "stop_reason_", "_schema")
+# Only these, and the estimators below, can be built from a file.
+_TYPES = RULE_TYPES | {kind.__name__: kind for kind in (Network, DendriticModel)}
+# The fitted attributes that each estimator must have. Those in _OPTIONAL are stored if it has them.
 _STATE: dict[type, tuple[str, ...]] = {
     EvolvedNetworkClassifier: ("network_", "tree_", "n_evaluations_", "history_"),
     FuzzyRuleClassifier: ("rules_", "front_", "history_"),
     LDNMClassifier: ("neuron_", "pruned_", "history_"),
     MDTClassifier: ("rules_", "front_", "ldnm_", "pruned_", "history_"),
-    SurrogateClassifier: ("rules_", "front_", "surrogate_", "black_box_", "n_queries_", "_kept"),
+    RuleListClassifier: ("rules_", "front_", "history_"),
+    SurrogateClassifier: ("rules_", "front_", "surrogate_", "black_box_", "n_queries_"),
 }
+_COMMON = ("n_features_in_", "stop_reason_")
+_OPTIONAL = ("classes_", "feature_names_in_", "unconstrained_rules_")
+_ESTIMATORS = {kind.__name__: kind for kind in _STATE}
 
 
-def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator to a JSON file, atomically, replacing any file that is there.
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator, or rules, to a JSON file, atomically, replacing any that is there.
 
     A black box from another library is left out, with a warning; its rules are kept.
 
     Parameters
     ----------
-    model : estimator
-        Any of evoxai's five.
+    model : estimator, RuleBase or Scorecard
+        Any of evoxai's.
     path : str or path
     """
+    write_atomically(Path(path), dumps(model))
+
+
+def dumps(model: Any) -> str:
+    """Return the text of the model file."""
+    if isinstance(model, ReadableModel):
+        return model_text(encode_setting(model))
     if type(model) not in _STATE:
-        raise TypeError(f"Only evoxai's estimators can be saved, not {type(model).__name__}.")
+        raise TypeError(f"Only evoxai's models can be saved, not {type(model).__name__}.")
     check_is_fitted(model)
-    write_model(Path(path), _EstimatorWriter(_TYPES).encode(model))
+    return model_text(_encode_fitted(model))
 
 
-def load(path: str | os.PathLike[str]) -> TableClassifier:
-    """Read an estimator that :func:`save` wrote.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read what :func:`save` wrote.
 
     Parameters
     ----------
@@ -70,8 +70,8 @@ def load(path: str | os.PathLike[str]) -> TableClassifier:
 
     Returns
     -------
-    estimator
-        Fitted, and predicting exactly as the saved one did.
+    estimator, RuleBase or Scorecard
+        Predicting exactly as the saved one did.
 
     Raises
     ------
@@ -79,46 +79,52 @@ def load(path: str | os.PathLike[str]) -> TableClassifier:
         If the file is cut short, damaged, not a model file, or from a newer format.
     """
     with open_model(Path(path)) as encoded:
-        model = _EstimatorReader(_TYPES).decode(encoded)
-        check_indices(model, model.classes_)
+        require("schema" in encoded, "it holds no fitted model")
+        return _decode(encoded, None)
+
+
+def _encode_fitted(model: Any) -> Record:
+    names = (*_COMMON, *_OPTIONAL, *_STATE[type(model)])
+    state = {name: getattr(model, name) for name in names if hasattr(model, name)}
+    if (box := state.get("black_box_")) is not None and type(box) not in _STATE:
+        warnings.warn(
+            f"The black box ({type(box).__name__}) is not stored; the rules are. After loading, "
+            "assign it to black_box_ to measure fidelity.",
+            stacklevel=4,
+        )
+        state["black_box_"] = None
+    fitted = {
+        name: _encode_fitted(part) if type(part) in _STATE else encode(part)
+        for name, part in state.items()
+    }
+    schema = model.plain_model().schema.to_record()
+    return _encode_template(model) | {"schema": schema, "fitted": fitted}
+
+
+def _encode_template(model: Any) -> Record:
+    """Encode an estimator's settings. An estimator among them is a template too."""
+    settings: Record = {}
+    for name, value in model.get_params(deep=False).items():
+        if type(value) in _STATE:
+            settings[name] = _encode_template(value)
+        elif name == "black_box" or isinstance(value, np.random.Generator | np.random.RandomState):
+            settings[name] = None
+        else:
+            try:
+                settings[name] = encode_setting(value)
+            except TypeError as error:
+                raise TypeError(f"The setting {name}: {error}") from error
+    return {"type": type(model).__name__, "settings": settings}
+
+
+def _decode(value: Any, schema: Schema | None) -> Any:
+    if not isinstance(value, dict) or (kind := _ESTIMATORS.get(value.get("type", ""))) is None:
+        return decode(value, _TYPES, schema)
+    model = kind(**{name: _decode(part, None) for name, part in value["settings"].items()})
+    if "fitted" in value:
+        schema, fitted = Schema.from_record(value["schema"]), value["fitted"]
+        for name in (*_COMMON, *_STATE[kind], *(name for name in _OPTIONAL if name in fitted)):
+            setattr(model, name, _decode(fitted[name], schema))
+        known = getattr(model, "classes_", np.empty(0)).tolist()
+        require(set(model.plain_model().classes.tolist()) <= set(known), "the classes differ")
     return model
-
-
-class _EstimatorWriter(Writer):
-    def encode(self, value: Any) -> Any:
-        return self._estimator(value) if type(value) in _STATE else super().encode(value)
-
-    def _estimator(self, model: TableClassifier) -> dict[str, Any]:
-        names = (*_COMMON_STATE, "feature_names_in_", *_STATE[type(model)])
-        state = {name: getattr(model, name) for name in names if hasattr(model, name)}
-        if (box := state.get("black_box_")) is not None and type(box) not in _STATE:
-            warnings.warn(
-                f"The black box ({type(box).__name__}) is not stored; the rules are. After "
-                "loading, assign it to black_box_ to measure fidelity.",
-                stacklevel=4,
-            )
-        return self._setting(model) | {"fitted": self._members(state)}
-
-    def _setting(self, value: Any) -> Any:
-        """Encode a setting. An estimator there is a template, of which only the settings count."""
-        if type(value) not in _STATE:
-            return self.encode(value)
-        settings = {
-            name: self._setting(part) for name, part in value.get_params(deep=False).items()
-        }
-        return {"type": self._names[type(value)], "settings": settings}
-
-
-class _EstimatorReader(Reader):
-    def _build(self, kind: type, value: dict[str, Any]) -> Any:
-        if kind not in _STATE:
-            return super()._build(kind, value)
-        model = kind(**{name: self.decode(setting) for name, setting in value["settings"].items()})
-        if "fitted" not in value:
-            return model
-        fitted = {name: self.decode(member) for name, member in value["fitted"].items()}
-        for name in (*_COMMON_STATE, *_STATE[kind]):
-            setattr(model, name, fitted[name])
-        if "feature_names_in_" in fitted:
-            model.feature_names_in_ = fitted["feature_names_in_"]
-        return model

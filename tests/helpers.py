@@ -8,13 +8,14 @@ from evoxai import (
     FuzzyRuleClassifier,
     LDNMClassifier,
     MDTClassifier,
+    RuleListClassifier,
     SurrogateClassifier,
 )
 from evoxai.rules._inference import Rule
-from evoxai.rules._selection import Judge
+from evoxai.rules._selection import Selector
 from evoxai.tables._training import TrainingSet
 
-KINDS = ["network", "fuzzy", "ldnm", "mdt", "surrogate"]
+KINDS = ["network", "fuzzy", "list", "ldnm", "mdt", "surrogate"]
 
 
 def quick(kind, **settings):
@@ -25,6 +26,7 @@ def quick(kind, **settings):
     model = {
         "network": network,
         "fuzzy": fuzzy,
+        "list": RuleListClassifier(population_size=4, generations=3, local_moves=600),
         "ldnm": LDNMClassifier(n_starts=2),
         "mdt": MDTClassifier(n_starts=2),
         "surrogate": SurrogateClassifier(network, fuzzy, n_queries=200),
@@ -58,4 +60,4 @@ def plane(n=300, seed=0):
 def rule_base(X, y, rules, default=None):
     """Build a rule base from (conditions, class position) pairs."""
     rules = tuple(Rule(tuple(conditions), label) for conditions, label in rules)
-    return Judge(TrainingSet.build(X, y, None, None)).finish(rules, default)[0]
+    return Selector(TrainingSet.build(X, y)).finish(rules, default)

@@ -184,6 +184,7 @@ def test_other_columns_at_predict_time_are_named(kind):
 ENDLESS = {
     "network": {"generations": 10**6},
     "fuzzy": {"generations": 10**6},
+    "list": {"generations": 10**6},
     "ldnm": {"epochs": 10**6},
     "mdt": {"epochs": 10**6},
     "surrogate": {"black_box__generations": 10**6, "surrogate__generations": 10**6},

@@ -29,7 +29,7 @@ def test_a_loaded_model_is_the_saved_one(kind, make_data, tmp_path):
     assert (tmp_path / "b.json").read_text() == (tmp_path / "a.json").read_text()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["network", "fuzzy", "ldnm", "mdt", "surrogate"])
 def test_files_of_format_1_still_open(kind):
     """These files must never be written again: they stand for what users have stored."""
     table = pd.read_csv(FIXTURES / "format1" / "rows.csv")
@@ -60,7 +60,7 @@ def test_a_foreign_black_box_is_left_out(tmp_path):
         (lambda text: text[:500], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: json.dumps([1]), "not an evoxai model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade evoxai"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "upgrade evoxai"),
         (lambda text: text.replace('"Term"', '"os.system"'), "damaged"),
         (lambda text: text.replace('"column": ', '"column": 99'), "damaged"),
         (lambda text: text.replace('"front_"', '"lost"'), "damaged"),

@@ -14,7 +14,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from evoxai import SurrogateClassifier, explain
-from evoxai.surrogate._queries import make_queries
+from evoxai.tables._queries import make_queries
+from evoxai.tables._schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -86,7 +87,9 @@ def test_queries_keep_ranges_whole_numbers_categories_gaps_and_correlations():
     X = patients()[0].assign(
         twin=lambda t: t["age"] * 2.5 + t["dose"], level=lambda t: t["age"] // 30 * 10
     )
-    queries = make_queries(X, np.arange(4000) % len(X), np.random.default_rng(0))
+    (schema, values), origins = Schema.read(X, named=True), np.arange(4000) % len(X)
+    changed = make_queries(schema, values, origins, np.random.default_rng(0))
+    queries = schema.write(X, values, origins, changed).reset_index(drop=True)
     for name in ("age", "dose", "TSH", "twin"):
         assert X[name].min() <= queries[name].min() <= queries[name].max() <= X[name].max()
     assert queries.dtypes.equals(X.dtypes)

@@ -28,6 +28,12 @@ def check_number(name: str, value: object, *, allow_zero: bool = False) -> None:
         raise ValueError(f"{name} must be a number {bound}, not {value!r}.")
 
 
+def check_share(name: str, value: object) -> None:
+    """Require a number from 0 to 1."""
+    if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Require one of some names."""
     if not isinstance(value, str) or value not in choices:

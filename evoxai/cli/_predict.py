@@ -21,8 +21,8 @@ def run(arguments: Namespace) -> None:
     if out:
         claim(out.parent, [out.name], arguments.force)
     options = file_options(arguments)
-    sheet = open_data(arguments.data, model._schema.names, options)
-    predictions = model.predict(table_for_prediction(sheet, model._schema, model.columns, options))
+    sheet = open_data(arguments.data, model.schema.names, options)
+    predictions = model.predict(table_for_prediction(sheet, model.schema, model.columns, options))
     for note in sheet.notes:
         print(note, file=sys.stderr)
 

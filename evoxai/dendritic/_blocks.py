@@ -6,13 +6,13 @@ import numpy as np
 
 from evoxai._core.buffers import aligned_zeros
 from evoxai._core.types import Floats
-from evoxai.dendritic._kernels import Blocks, Scratch
+from evoxai.dendritic._kernels import RowBlocks, Scratch
 
 _VECTOR = 16  # rows in the widest register
 _MAX_BLOCK = 512
 
 
-def make_blocks(inputs: Floats, targets: np.ndarray, weights: Floats) -> Blocks:
+def make_blocks(inputs: Floats, targets: np.ndarray, weights: Floats) -> RowBlocks:
     """Cut inputs of shape (inputs, rows) into equal blocks."""
     n_rows = len(targets)
     n_blocks = math.ceil(n_rows / _MAX_BLOCK)
@@ -26,10 +26,10 @@ def make_blocks(inputs: Floats, targets: np.ndarray, weights: Floats) -> Blocks:
             block[..., : rows.shape[-1]] = rows
         return blocks
 
-    return Blocks(cut(inputs), cut(targets), cut(weights))
+    return RowBlocks(cut(inputs), cut(targets), cut(weights))
 
 
-def blocks_by_class(inputs: Floats, shares: Floats, weights: Floats) -> list[Blocks]:
+def blocks_by_class(inputs: Floats, shares: Floats, weights: Floats) -> list[RowBlocks]:
     """Return blocks for each class against the rest. They share their inputs."""
     shared = make_blocks(inputs, shares[0], weights)
     return [
@@ -38,7 +38,7 @@ def blocks_by_class(inputs: Floats, shares: Floats, weights: Floats) -> list[Blo
     ]
 
 
-def make_scratch(blocks: Blocks, n_branches: int) -> Scratch:
+def make_scratch(blocks: RowBlocks, n_branches: int) -> Scratch:
     """Allocate the buffers for one neuron."""
     _, n_inputs, n_rows = blocks.inputs.shape
     return Scratch(

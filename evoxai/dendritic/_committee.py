@@ -10,21 +10,21 @@ import numpy as np
 from scipy.special import expit, logit
 
 from evoxai._core.control import SearchControl
-from evoxai._core.types import Floats, Integers
+from evoxai._core.types import Floats
 from evoxai.dendritic import _sparse
 from evoxai.dendritic._blocks import blocks_by_class
-from evoxai.dendritic._neuron import SOMA_STEEPNESS, SOMA_THRESHOLD, Neuron
+from evoxai.dendritic._neuron import SOMA_STEEPNESS, SOMA_THRESHOLD, DendriticNeuron
 from evoxai.tables._features import FeatureMap
+from evoxai.tables._queries import make_queries, spread_origins
+from evoxai.tables._training import TrainingSet
 
 _ENOUGH_ROWS = 4_096
 _N_MEMBERS, _EPOCHS, _PRICE = 32, 400, 0.0007
-_SPREAD = 0.5  # of the noise, in standard deviations
-_SWAP = 0.1  # the chance that a made-up row takes a category or a gap from another row
+_SPREAD = 0.5  # wider than a surrogate's, since the border must be learnt from so few rows
 _SHARPNESS = 4  # Firm answers make steep synapses, which lose little when they become steps.
-_FEW_VALUES = 5  # An input with no more values than this is a code: nothing lies between them.
 
 
-class Examples(NamedTuple):
+class SoftTargets(NamedTuple):
     """What neurons learn from."""
 
     inputs: Floats  # [input, row]
@@ -33,21 +33,26 @@ class Examples(NamedTuple):
 
 
 def consult_committee(
-    real: Examples, features: FeatureMap, rng: np.random.Generator, control: SearchControl
-) -> Examples:
+    real: SoftTargets,
+    data: TrainingSet,
+    features: FeatureMap,
+    rng: np.random.Generator,
+    control: SearchControl,
+) -> SoftTargets:
     """Return the real rows, and as many made-up ones as a small table lacks."""
     n_classes, n_rows = real.shares.shape
-    if n_classes > 2 or n_rows >= _ENOUGH_ROWS:
+    if n_classes > 2 or data.sample_size >= _ENOUGH_ROWS:
         return real
-    origins = np.resize(rng.permutation(n_rows), _ENOUGH_ROWS - n_rows)
-    made_up = _near(real.inputs, origins, features, rng)
+    origins = spread_origins(n_rows, _ENOUGH_ROWS - int(data.sample_size), rng)
+    queries = make_queries(data.schema, data.values, origins, rng, _SPREAD)
+    made_up = features.transform(queries, np.float32)
     blocks = blocks_by_class(*real)
 
     def vote(member: int, rng: np.random.Generator) -> Floats:
         label = member % 2
         training = _sparse.SparseTraining(blocks[label], _sparse.N_BRANCHES, _PRICE, _sparse.RATE)
         parameters, _ = training.sharpen(_EPOCHS, rng, control.should_stop)
-        potential = Neuron.whole(label, parameters).potential(made_up, _sparse.STEEPNESS)
+        potential = DendriticNeuron.whole(label, parameters).potential(made_up, _sparse.STEEPNESS)
         own = expit(SOMA_STEEPNESS * (potential - SOMA_THRESHOLD))
         return own if label else 1 - own
 
@@ -57,21 +62,4 @@ def consult_committee(
     second = expit(_SHARPNESS * logit(np.mean(votes, axis=0)))
     shares = np.hstack([real.shares, [1 - second, second]])
     weights = np.append(real.weights, real.weights[origins])
-    return Examples(np.hstack([real.inputs, made_up]), shares, weights / weights.sum())
-
-
-def _near(
-    inputs: Floats, origins: Integers, features: FeatureMap, rng: np.random.Generator
-) -> Floats:
-    """Move rows along the difference between two others, which keeps the correlations."""
-    n_rows, n_new = inputs.shape[1], len(origins)
-    first, second = rng.integers(n_rows, size=(2, n_new))
-    moved = inputs[:, origins] + _SPREAD * (inputs[:, first] - inputs[:, second]) / 2**0.5
-    donors = {  # All of a column's indicators come from one row, so that they stay consistent.
-        column: np.where(rng.random(n_new) < _SWAP, rng.integers(n_rows, size=n_new), origins)
-        for column in sorted({feature.column for feature in features.features})
-    }
-    for at, feature in enumerate(features.features):
-        if feature.kind != "number" or len(feature.points) <= _FEW_VALUES:
-            moved[at] = inputs[at, donors[feature.column]]
-    return moved.clip(0, 1)
+    return SoftTargets(np.hstack([real.inputs, made_up]), shares, weights / weights.sum())

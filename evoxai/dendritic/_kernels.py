@@ -28,7 +28,7 @@ _BLOCKS_PER_STEP = 2
 _MEAN_MEMORY, _SQUARE_MEMORY, _EPSILON = 0.9, 0.99, 1e-5
 
 
-class Blocks(NamedTuple):
+class RowBlocks(NamedTuple):
     """Rows in blocks, so that memory does not grow with their number. Padding has weight 0."""
 
     inputs: Floats  # [block, input, row]
@@ -67,7 +67,7 @@ def _run_branch(
 @kernel
 def gradient(
     parameters: Floats,
-    blocks: Blocks,
+    blocks: RowBlocks,
     first: Whole,
     last: int,
     steepness: float,
@@ -125,7 +125,7 @@ def gradient(
 @allocating_kernel
 def descend(
     parameters: Floats,
-    blocks: Blocks,
+    blocks: RowBlocks,
     scratch: Scratch,
     steepness: float,
     rate: float,
@@ -146,7 +146,7 @@ def descend(
 @allocating_kernel
 def adam(
     parameters: Floats,
-    blocks: Blocks,
+    blocks: RowBlocks,
     scratch: Scratch,
     steepness: Floats,
     penalty: float,

@@ -1,12 +1,12 @@
 """The logic dendritic neuron as a scikit-learn estimator."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from evoxai._core.control import SearchControl
-from evoxai._core.settings import check_choice, check_count, check_number, make_generator
-from evoxai._core.types import ClassWeight, Floats, Seed, Table
+from evoxai._core.settings import check_choice, check_count, check_number
+from evoxai._core.types import ClassWeight, Seed
 from evoxai._estimator import TableClassifier
 from evoxai.dendritic._search import NeuronSettings, train_neurons
 from evoxai.tables._training import TrainingSet
@@ -14,6 +14,8 @@ from evoxai.tables._training import TrainingSet
 
 class DendriticClassifier(TableClassifier):
     """The settings that the neuron and its trees share."""
+
+    title = "Neuron"
 
     def __init__(
         self,
@@ -42,7 +44,8 @@ class DendriticClassifier(TableClassifier):
         self.max_time = max_time
         self.verbose = verbose
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
+        """Refuse impossible settings, before any work is done."""
         check_choice("training", self.training, ("sparse", "published"))
         if self.n_branches is not None:
             check_count("n_branches", self.n_branches, most=10_000)
@@ -103,36 +106,21 @@ class LDNMClassifier(DendriticClassifier):
         The training loss by epoch.
     stop_reason_ : {"completed", "max_time", "interrupted"}
         Why training ended.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = LDNMClassifier(random_state=0).fit(X, y)
+    >>> model.pruned_.n_synapses < 20, model.pruned_.score(X, y) > 0.9
+    (True, True)
     """
 
-    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train the neuron, or one per class if there are more than two.
+    model_attribute = "neuron_"
 
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_rows, n_columns)
-            The raw table.
-        y : array-like of shape (n_rows,)
-            Class labels.
-        sample_weight : array-like of shape (n_rows,), optional
-
-        Returns
-        -------
-        self
-        """
-        self._check_settings()
-        with SearchControl("Neuron", self.n_jobs, self.max_time, self.verbose) as control:
-            self._train(self._training_set(X, y, sample_weight), control)
-        return self
-
-    def _train(self, data: TrainingSet, control: SearchControl) -> None:
-        rng = make_generator(self.random_state)
+    def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
         self.neuron_, self.history_ = train_neurons(data, self._neuron_settings(), rng, control)
         self.pruned_ = self.neuron_.prune()
-        self.stop_reason_ = control.reason
-
-    def _probabilities(self, values: Floats) -> Floats:
-        return self.neuron_._probabilities(values)
 
     def _summary_html(self) -> str:
         table = self.pruned_.to_frame().to_html(index=False, border=0, max_rows=40)

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit, softmax
 
-from evoxai._core.types import Booleans, Floats, Integers, Labels, Table
+from evoxai._core.records import Record, at_position, finite, finite_array, require
+from evoxai._core.types import Booleans, Floats, Integers, Labels
+from evoxai._model import Model, in_batches
 from evoxai.tables._features import FeatureMap
 from evoxai.tables._schema import Schema
 
 DIRECT, INVERSE, CONSTANT_1, CONSTANT_0 = range(4)
 STATE_NAMES = ("direct", "inverse", "constant 1", "constant 0")
 SOMA_STEEPNESS, SOMA_THRESHOLD = 5.0, 0.5  # c and gamma in equation 4
-_ROWS_AT_ONCE = 16_384
 
 
 def connection_states(w: Floats, q: Floats) -> Integers:
@@ -30,7 +31,7 @@ def connection_states(w: Floats, q: Floats) -> Integers:
 
 
 @dataclass(frozen=True, eq=False)
-class Neuron:
+class DendriticNeuron:
     """One neuron, for one class. Its arrays have a row per branch and a column per input."""
 
     label: int
@@ -67,7 +68,7 @@ class Neuron:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DendriticModel:
+class DendriticModel(Model):
     """Logic dendritic neurons, whole or pruned: one for two classes, else one for each class.
 
     A branch with no synapse left outputs 1, so its neuron always fires. A neuron with no branch
@@ -80,49 +81,69 @@ class DendriticModel:
     """
 
     classes: Labels
-    _schema: Schema
-    _inputs: FeatureMap
-    _neurons: tuple[Neuron, ...]
-    _steepness: float
+    schema: Schema
+    inputs: FeatureMap
+    neurons: tuple[DendriticNeuron, ...]
+    steepness: float
 
     @property
     def n_branches(self) -> int:
         """The number of branches, over all neurons."""
-        return sum(len(neuron.w) for neuron in self._neurons)
+        return sum(len(neuron.w) for neuron in self.neurons)
 
     @property
     def n_synapses(self) -> int:
         """The number of synapses, over all neurons."""
-        return int(sum(neuron.connected.sum() for neuron in self._neurons))
+        return int(sum(neuron.connected.sum() for neuron in self.neurons))
 
     @property
-    def columns(self) -> list[str]:
-        """The names of the columns that some synapse reads."""
-        used = np.vstack([neuron.connected for neuron in self._neurons]).any(axis=0)
-        indices = {self._inputs.features[at].column for at in np.flatnonzero(used)}
-        return [self._schema.columns[index].name for index in sorted(indices)]
+    def used(self) -> list[int]:
+        """The positions, in ``schema``, of the columns that some synapse reads."""
+        is_wired = np.vstack([neuron.connected for neuron in self.neurons]).any(axis=0)
+        return sorted({self.inputs.features[at].column for at in np.flatnonzero(is_wired)})
 
     def prune(self) -> Self:
         """Return the model after synaptic and dendritic pruning."""
-        return replace(self, _neurons=tuple(neuron.prune() for neuron in self._neurons))
+        return replace(self, neurons=tuple(neuron.prune() for neuron in self.neurons))
 
-    def predict_proba(self, X: Table) -> Floats:
-        """Return each row's probability for each of ``classes``."""
-        return self._probabilities(self._schema.encode(X))
+    def probabilities(self, values: Floats) -> Floats:
+        """Return the class probabilities of encoded rows."""
+        return in_batches(self._forward, values)
 
-    def predict(self, X: Table) -> Labels:
-        """Return the class of each row."""
-        return self.classes[self.predict_proba(X).argmax(axis=1)]
+    def to_record(self) -> Record:
+        """Return the stored form."""
+        return {
+            "classes": self.classes,
+            "inputs": self.inputs.to_records(self.schema),
+            "neurons": [
+                {"label": n.label, "w": n.w, "q": n.q, "connected": n.connected}
+                for n in self.neurons
+            ],
+            "steepness": self.steepness,
+        }
+
+    @classmethod
+    def from_record(cls, record: Record, schema: Schema) -> Self:
+        """Read the stored form."""
+        classes, inputs = record["classes"], FeatureMap.from_records(record["inputs"], schema)
+        neurons = []
+        for neuron in record["neurons"]:
+            shape = (len(neuron["w"]), len(inputs))
+            w, q, connected = (finite_array(neuron[n], shape) for n in ("w", "q", "connected"))
+            label = at_position(range(len(classes)), neuron["label"])
+            neurons.append(DendriticNeuron(label, w, q, connected > 0))
+        require(len(neurons) == (len(classes) if len(classes) > 2 else 1), "a neuron is missing")
+        return cls(classes, schema, inputs, tuple(neurons), finite(record["steepness"]))
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per synapse: ``class``, ``branch``, ``input``, ``w``, ``q`` and ``state``.
 
         ``w`` and ``q`` apply to inputs scaled to [0, 1].
         """
-        names = [feature.describe(self._schema) for feature in self._inputs.features]
+        names = [feature.describe(self.schema) for feature in self.inputs.features]
         rows = [
             (self.classes[n.label], branch + 1, names[at], w, q, STATE_NAMES[state])
-            for n in self._neurons
+            for n in self.neurons
             for branch, at, w, q, state in zip(
                 *np.nonzero(n.connected),
                 *(array[n.connected] for array in (n.w, n.q, n.states)),
@@ -134,18 +155,12 @@ class DendriticModel:
     def __repr__(self) -> str:
         return f"DendriticModel({self.n_branches} branches, {self.n_synapses} synapses)"
 
-    def _probabilities(self, values: Floats) -> Floats:
-        starts = range(0, values.shape[1], _ROWS_AT_ONCE)
-        return np.vstack([self._forward(values[:, at : at + _ROWS_AT_ONCE]) for at in starts])
-
     def _forward(self, values: Floats) -> Floats:
-        inputs = self._inputs.transform(values)
-        potentials = np.array(
-            [neuron.potential(inputs, self._steepness) for neuron in self._neurons]
-        )
+        inputs = self.inputs.transform(values)
+        potentials = np.array([neuron.potential(inputs, self.steepness) for neuron in self.neurons])
         logits = SOMA_STEEPNESS * (potentials - SOMA_THRESHOLD)
-        if len(self._neurons) == 1:
+        if len(self.neurons) == 1:
             logits = np.vstack(
-                [logits, -logits] if self._neurons[0].label == 0 else [-logits, logits]
+                [logits, -logits] if self.neurons[0].label == 0 else [-logits, logits]
             )
         return softmax(log_expit(logits), axis=0).T

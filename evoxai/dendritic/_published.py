@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from evoxai._core.types import Floats
 from evoxai.dendritic._blocks import make_scratch
-from evoxai.dendritic._kernels import Blocks, descend
+from evoxai.dendritic._kernels import RowBlocks, descend
 
 STEEPNESS, RATE, EPOCHS = 5.0, 0.01, 2000
 _INITIAL_RANGE = 1.5
@@ -18,7 +18,7 @@ _SYNAPSES_PER_CALL = 3e8  # About a tenth of a second, so that training can stop
 
 
 def train_published(
-    blocks: Blocks,
+    blocks: RowBlocks,
     n_branches: int,
     epochs: int,
     rate: float,
@@ -36,7 +36,7 @@ def train_published(
     return parameters, losses[~np.isnan(losses)]
 
 
-def _live_branches(blocks: Blocks, n_branches: int, rng: np.random.Generator) -> Floats:
+def _live_branches(blocks: RowBlocks, n_branches: int, rng: np.random.Generator) -> Floats:
     """Draw spare branches from the paper's range, and keep the first whose output does not vanish.
 
     This is the one change to the paper. A product of ten random synapses is mostly so close to 0

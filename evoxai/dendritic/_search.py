@@ -10,10 +10,11 @@ from evoxai._core.control import SearchControl
 from evoxai._core.types import Floats
 from evoxai.dendritic import _published, _sparse
 from evoxai.dendritic._blocks import blocks_by_class
-from evoxai.dendritic._committee import Examples, consult_committee
-from evoxai.dendritic._kernels import Blocks
-from evoxai.dendritic._neuron import DendriticModel, Neuron
+from evoxai.dendritic._committee import SoftTargets, consult_committee
+from evoxai.dendritic._kernels import RowBlocks
+from evoxai.dendritic._neuron import DendriticModel, DendriticNeuron
 from evoxai.tables._features import FeatureMap
+from evoxai.tables._price import price_of_size
 from evoxai.tables._training import TrainingSet
 
 _MAX_ROWS = 8_192
@@ -48,9 +49,9 @@ def train_neurons(
     # The published rule sums over rows; Adam takes their mean.
     weights = sample.weights if is_published else sample.weights / sample.weights.sum()
     is_of_class = sample.labels == np.arange(len(data.classes))[:, None]
-    examples = Examples(features.transform(sample.values, np.float32), is_of_class, weights)
+    examples = SoftTargets(features.transform(sample.values, np.float32), is_of_class, weights)
     if not is_published:
-        examples = consult_committee(examples, features, rng, control)
+        examples = consult_committee(examples, sample, features, rng, control)
     blocks = blocks_by_class(*examples)
     labels = [1] if is_binary and is_published else list(range(len(data.classes)))
     starts = labels * (1 if is_published else settings.n_starts)
@@ -63,7 +64,7 @@ def train_neurons(
         if is_published:
             result = _train_published(blocks[label], settings, rng, control)
         else:
-            price = _synapse_price(settings.size_penalty, sample, label)
+            price = price_of_size(settings.size_penalty, sample, label=label)
             result = _train_sparse(blocks[label], settings, price, rng, control)
         control.advance()
         return _Run(label, *result)
@@ -72,7 +73,7 @@ def train_neurons(
     # Of two classes, either may be the simpler one to describe.
     groups = [runs] if is_binary else [[r for r in runs if r.label == label] for label in labels]
     best = [min(group, key=lambda run: run.cost) for group in groups]
-    neurons = tuple(Neuron.whole(run.label, run.parameters) for run in best)
+    neurons = tuple(DendriticNeuron.whole(run.label, run.parameters) for run in best)
     steepness = _published.STEEPNESS if is_published else _sparse.STEEPNESS
     losses = pd.concat([pd.Series(run.losses) for run in best], axis=1).mean(axis=1)
     history = (losses / weights.sum()).to_frame("loss").rename_axis("epoch")
@@ -80,7 +81,7 @@ def train_neurons(
 
 
 def _train_published(
-    blocks: Blocks, settings: NeuronSettings, rng: np.random.Generator, control: SearchControl
+    blocks: RowBlocks, settings: NeuronSettings, rng: np.random.Generator, control: SearchControl
 ) -> tuple[Floats, Floats, float]:
     parameters, losses = _published.train_published(
         blocks,
@@ -94,7 +95,7 @@ def _train_published(
 
 
 def _train_sparse(
-    blocks: Blocks,
+    blocks: RowBlocks,
     settings: NeuronSettings,
     price: float,
     rng: np.random.Generator,
@@ -109,10 +110,3 @@ def _train_sparse(
     )
     parameters, cost = training.trim(parameters, control.should_stop)
     return parameters, losses, cost
-
-
-def _synapse_price(size_penalty: float, data: TrainingSet, label: int) -> float:
-    """Lower the penalty for a rare class, which has less loss to save; raise it on few rows."""
-    share = data.class_totals[label] / data.weights.sum()
-    rarity = min(1, np.sqrt(min(share, 1 - share) / 0.25))
-    return float(size_penalty * rarity * max(1, np.sqrt(1000 / len(data))))

@@ -6,7 +6,7 @@ import numpy as np
 
 from evoxai._core.types import Floats
 from evoxai.dendritic._blocks import make_scratch
-from evoxai.dendritic._kernels import Blocks, adam, gradient
+from evoxai.dendritic._kernels import RowBlocks, adam, gradient
 from evoxai.dendritic._neuron import CONSTANT_0, CONSTANT_1, connection_states
 
 FIRST_STEEPNESS, STEEPNESS = 5.0, 18.0
@@ -23,7 +23,7 @@ class SparseTraining:
     ``price`` is the loss that a synapse must save to be kept.
     """
 
-    def __init__(self, blocks: Blocks, n_branches: int, price: float, rate: float) -> None:
+    def __init__(self, blocks: RowBlocks, n_branches: int, price: float, rate: float) -> None:
         self._blocks = blocks
         self._n_branches = n_branches
         self._price = price

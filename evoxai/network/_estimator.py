@@ -1,15 +1,15 @@
 """The evolved network as a scikit-learn estimator."""
 
 from html import escape
-from typing import Self
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from evoxai._core.control import SearchControl
-from evoxai._core.settings import check_count, check_number, make_generator
-from evoxai._core.types import ClassWeight, Floats, Seed, Table
+from evoxai._core.settings import check_count, check_number
+from evoxai._core.types import ClassWeight, Seed
 from evoxai._estimator import TableClassifier
 from evoxai.network._search import NetworkSearch, NetworkSearchSettings
+from evoxai.tables._training import TrainingSet
 
 
 class EvolvedNetworkClassifier(TableClassifier):
@@ -48,6 +48,9 @@ class EvolvedNetworkClassifier(TableClassifier):
         Why the search ended.
     """
 
+    title = "Network"
+    model_attribute = "network_"
+
     def __init__(
         self,
         *,
@@ -73,29 +76,13 @@ class EvolvedNetworkClassifier(TableClassifier):
         self.max_time = max_time
         self.verbose = verbose
 
-    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Design and train a network.
+    def check_settings(self) -> None:
+        """Refuse impossible settings, before any work is done."""
+        self._checked_settings()
 
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_rows, n_columns)
-            The raw table.
-        y : array-like of shape (n_rows,)
-            Class labels.
-        sample_weight : array-like of shape (n_rows,), optional
-
-        Returns
-        -------
-        self
-        """
-        settings = self._checked_settings()
-        rng = make_generator(self.random_state)
-        with SearchControl("Network", self.n_jobs, self.max_time, self.verbose) as control:
-            data = self._training_set(X, y, sample_weight)
-            design = NetworkSearch(data, settings, rng, control).run()
+    def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
+        design = NetworkSearch(data, self._checked_settings(), rng, control).run()
         self.network_, self.tree_, self.history_, self.n_evaluations_ = design
-        self.stop_reason_ = control.reason
-        return self
 
     def _checked_settings(self) -> NetworkSearchSettings:
         check_count("population_size", self.population_size, least=2)
@@ -110,9 +97,6 @@ class EvolvedNetworkClassifier(TableClassifier):
             self.weight_generations,
             self.size_penalty,
         )
-
-    def _probabilities(self, values: Floats) -> Floats:
-        return self.network_._probabilities(values)
 
     def _summary_html(self) -> str:
         return f"<p>{self.network_!r}, from the tree <code>{escape(self.tree_)}</code></p>"

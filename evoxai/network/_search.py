@@ -16,6 +16,7 @@ from evoxai.network._grammar import Grammar, Layout, spell
 from evoxai.network._network import Network
 from evoxai.network._training import Rows, WeightSearch
 from evoxai.tables._features import FeatureMap
+from evoxai.tables._price import price_of_size
 from evoxai.tables._training import TrainingSet
 
 _MAX_DEPTH = 5
@@ -67,7 +68,7 @@ class NetworkSearch(TreeBreeder):
         self._data = data
         self._settings = settings
         self._control = control
-        self._price = settings.size_penalty * data.balance  # A rare class has less loss to save.
+        self._price = price_of_size(settings.size_penalty, data)
         self._final_data = data.sample(_MAX_FINAL_ROWS, rng)
         self._features = FeatureMap.fit(self._final_data, "standard")
         parts = self._final_data.sample(_MAX_SEARCH_ROWS, rng).split(_VALIDATION_SHARE, rng)
@@ -162,7 +163,7 @@ class NetworkSearch(TreeBreeder):
 
     def _fitness(self, loss: float, layout: Layout) -> float:
         # Each weight can fit a share of the noise, so the loss looks lower than it is.
-        optimism = 1 + layout.n_weights / len(self._final_data)
+        optimism = 1 + layout.n_weights / self._final_data.sample_size
         return -loss * optimism - self._price * layout.n_weights
 
     def _network(self, trained: _Trained) -> Network:
@@ -184,5 +185,5 @@ def _relevance(data: TrainingSet, features: FeatureMap) -> Floats:
 
 
 def _cross_entropy(network: Network, data: TrainingSet) -> float:
-    own = network._probabilities(data.values)[np.arange(len(data)), data.labels]
+    own = network.probabilities(data.values)[np.arange(len(data)), data.labels]
     return float(np.average(-np.log(own + 1e-15), weights=data.weights))

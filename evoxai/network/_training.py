@@ -51,7 +51,7 @@ class Rows:
         units = np.vstack([np.ones(len(data), "f4"), features.transform(data.values, np.float32)])
         inputs = block(units, np.float32).swapaxes(0, 1)
         weights = block(data.weights / data.weights.sum(), np.float32)
-        return cls(inputs, block(data.labels, np.int32), weights, len(data))
+        return cls(inputs, block(data.labels, np.int32), weights, int(data.sample_size))
 
     def for_layout(self, layout: Layout) -> Batch:
         """Keep the constant and the features that a network reads."""

@@ -1,5 +1,7 @@
 """Charts of terms, searches and trade-offs."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -8,17 +10,16 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from evoxai._core.settings import check_choice
 from evoxai._core.types import Table
-from evoxai.report._style import BLUE, GREEN, GREY, RED, axes, label
+from evoxai.report._style import BLUE, GREEN, GREY, ORANGE, RED, axes, label
 from evoxai.rules import Front, RuleBase
-from evoxai.rules._conditions import HIGH, LOW, MEDIUM, NOT_HIGH, NOT_LOW, Term
 
 
 def plot_terms(
     rules: RuleBase, column: str, X: Table | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw a column's membership functions over its histogram.
+    """Draw the terms that the rules name for a column, over its histogram.
 
-    A term that no rule names is dotted: the search has no reason to place it well.
+    A dot marks where each turns true.
 
     Parameters
     ----------
@@ -33,23 +34,21 @@ def plot_terms(
     -------
     Axes
     """
-    terms = {rules._schema.names[term.column]: term for term in rules._terms}
-    check_choice("column", column, terms)
-    ax, used = axes(ax, height=3), terms[column]
-    margin = (used.knots[2] - used.knots[0]) / 4
-    left, right = used.knots[0] - margin, used.knots[2] + margin
-    cells = np.empty(0) if X is None else rules._schema.encode(X, [used.column])[0]
+    check_choice("column", column := str(column), list(rules.terms()["column"].unique()))
+    index, ax = rules.schema.names.index(column), axes(ax, height=3)
+    terms = [term for term in rules.fuzzy_terms if term.column == index]
+    knots = np.unique([term.ramps[at] for term in terms for at in (0, -1)])
+    left, right = knots[0] - np.ptp(knots) / 4, knots[-1] + np.ptp(knots) / 4
+    cells = np.empty(0) if X is None else rules.schema.encode(X, [index])[index]
     if len(cells := cells[~np.isnan(cells)]):
         bulk = np.quantile(cells, [0.01, 0.99])
         left, right = min(left, bulk[0]), max(right, bulk[1])
         counts, edges = np.histogram(cells, 30, (left, right))
         ax.stairs(counts / max(counts.max(), 1) * 0.9, edges, fill=True, color=GREY, alpha=0.3)
-    points = np.array([left, *used.knots, right])
-    named = {term.term for term in rules._terms if term.column == used.column}
-    for kinds, colour in [((LOW, NOT_LOW), BLUE), ((MEDIUM,), GREEN), ((HIGH, NOT_HIGH), RED)]:
-        term = Term(used.column, kinds[0], used.knots, used.names)
-        style = ":" if named.isdisjoint(kinds) else "-"
-        ax.plot(points, term.membership(points), style, color=colour, label=label(term.name))
+    points = np.array([left, *knots, right])
+    for term, colour in zip(terms, cycle([BLUE, RED, GREEN, ORANGE])):
+        ax.plot(points, term.membership(points), color=colour, label=label(term.name))
+        ax.scatter([ramp.half_way for ramp in term.ramps], [0.5] * len(term.ramps), color=colour)
     ax.set(xlabel=label(column, 45), ylabel="membership", xlim=(left, right), ylim=(0, 1.05))
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     return ax
@@ -126,9 +125,13 @@ def plot_front(front: Front, chosen: RuleBase | None = None, ax: Axes | None = N
     """
     ax, frame = axes(ax), front.to_frame()
     ax.plot(frame["n_conditions"], frame["fidelity"], "o-", color=BLUE, drawstyle="steps-post")
+    if "plain_fidelity" in frame:
+        style = {"color": GREY, "drawstyle": "steps-post", "label": "read plainly"}
+        ax.plot(frame["n_conditions"], frame["plain_fidelity"], ".-", **style)  # type: ignore[arg-type]
     if chosen is not None:
         ax.axvline(chosen.n_conditions, color=RED, linestyle=":", label="chosen")
-        ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97))
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2)
     ax.set(xlabel="conditions", ylabel="fidelity on training rows")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(PercentFormatter(1))

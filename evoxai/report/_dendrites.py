@@ -34,7 +34,7 @@ def plot_neuron(model: DendriticModel, ax: Axes | None = None) -> Axes:
     ax, inputs = axes(ax, *neuron_size(model)), _wired_inputs(model)
     membrane, top = len(inputs) - 0.3, 0
     soma = membrane + 0.6 + 0.04 * len(inputs)
-    for neuron in model._neurons:
+    for neuron in model.neurons:
         heights = top + np.arange(max(len(neuron.w), 1))
         ax.hlines(heights[: len(neuron.w)], -0.5, membrane, color=GREY, linewidth=1, zorder=1)
         ax.plot([membrane] * 2, [top - 0.3, heights[-1] + 0.3], color=GREY, linewidth=3)
@@ -47,7 +47,7 @@ def plot_neuron(model: DendriticModel, ax: Axes | None = None) -> Axes:
             legend = "" if top else STATE_NAMES[state]
             ax.scatter(columns, top + rows, 55, face, marker=marker, edgecolors=edge, label=legend)
         top = heights[-1] + 2
-    names = [label(model._inputs.features[at].describe(model._schema), 26, 1) for at in inputs]
+    names = [label(model.inputs.features[at].describe(model.schema), 26, 1) for at in inputs]
     ax.set_xticks(
         range(len(inputs)), names, rotation=45, ha="right", rotation_mode="anchor", size=8
     )
@@ -58,13 +58,13 @@ def plot_neuron(model: DendriticModel, ax: Axes | None = None) -> Axes:
 
 
 def _wired_inputs(model: DendriticModel) -> np.ndarray:
-    return np.flatnonzero(np.vstack([neuron.connected for neuron in model._neurons]).any(axis=0))
+    return np.flatnonzero(np.vstack([neuron.connected for neuron in model.neurons]).any(axis=0))
 
 
 def _grid(rules: RuleBase) -> tuple[int, int, float]:
     """Return the columns and rows of trees, and the height of a row in levels."""
     n_columns = min(max(rules.n_rules, 1), _TREES_PER_ROW)
-    depth = max((len(rule.conditions) for rule in rules._rules), default=0)
+    depth = max((len(rule.conditions) for rule in rules.rules), default=0)
     return n_columns, max(-(-rules.n_rules // n_columns), 1), depth + 1.6
 
 
@@ -87,16 +87,16 @@ def plot_trees(rules: RuleBase, ax: Axes | None = None) -> Axes:
     -------
     Axes
     """
-    if rules._terms:
+    if rules.is_fuzzy:
         raise ValueError("Only crisp rules are trees; these are fuzzy.")
     ax, (n_columns, n_rows, height) = axes(ax, *trees_size(rules)), _grid(rules)
-    *answers, default = rules._answers
+    *answers, default = rules.outcomes
 
     def box(x: float, y: float, text: object, colour: str, width: int) -> None:
         frame = {"boxstyle": "round,pad=0.35", "facecolor": "white", "edgecolor": colour}
         ax.text(x, y, label(text, width, 3), ha="center", va="center", size=8, bbox=frame)
 
-    for at, (rule, answer) in enumerate(zip(rules._rules, answers, strict=True)):
+    for at, (rule, answer) in enumerate(zip(rules.rules, answers, strict=True)):
         x, top = at % n_columns + 0.33, at // n_columns * height + 0.75
         ax.text(x, top - 0.5, f"{'OR ' if at else ''}tree {at + 1}", ha="center", weight="bold")
         is_last = at == rules.n_rules - 1

@@ -15,7 +15,7 @@ from evoxai.network import EvolvedNetworkClassifier
 from evoxai.report._charts import plot_convergence, plot_front, plot_operators, plot_terms
 from evoxai.report._dendrites import neuron_size, plot_neuron, plot_trees, trees_size
 from evoxai.report._network import network_size, plot_network
-from evoxai.rules._estimator import RuleClassifier
+from evoxai.rules._estimator import RuleEstimator
 from evoxai.surrogate import SurrogateClassifier
 
 _CHART = (5.2, 3.2)
@@ -41,16 +41,16 @@ class Picture(NamedTuple):
         return file.getvalue()
 
 
-def rule_pictures(model: RuleClassifier, X: Table) -> Iterator[Picture]:
+def rule_pictures(model: RuleEstimator, X: Table) -> Iterator[Picture]:
     """Show what the rules mean."""
     rules = model.rules_
     for column in rules.terms()["column"].unique():
         yield Picture(f"The terms of {column}", partial(plot_terms, rules, column, X), (5.2, 2.6))
-    if rules.n_rules and not rules._terms:
+    if rules.n_rules and not rules.is_fuzzy:
         yield Picture("The rules as trees", partial(plot_trees, rules), trees_size(rules))
 
 
-def search_pictures(model: RuleClassifier) -> Iterator[Picture]:
+def search_pictures(model: RuleEstimator) -> Iterator[Picture]:
     """Show the trade-off, what the rules imitate, and how each search went."""
     yield Picture("Fidelity at each size", partial(plot_front, model.front_, model.rules_))
     learner = model.surrogate_ if isinstance(model, SurrogateClassifier) else model

@@ -35,9 +35,9 @@ def plot_network(network: Network, ax: Axes | None = None) -> Axes:
         places[members, 0] = layer
         places[members, 1] = 1 - (np.arange(members.sum()) + 0.5) / members.sum()
 
-    first_neuron = len(layers) - len(network._neurons)
-    weights = iter(network._weights / np.abs(network._weights).max())
-    for target, neuron in enumerate(network._neurons, start=first_neuron):
+    first_neuron = len(layers) - len(network.neurons)
+    weights = iter(network.weights / np.abs(network.weights).max())
+    for target, neuron in enumerate(network.neurons, start=first_neuron):
         for source, weight in zip(neuron.sources, weights, strict=False):
             # A connection that skips a layer bends around it.
             bend = 0.08 * np.sign(0.5 - places[source, 1]) * (layers[target] - layers[source] > 1)
@@ -47,7 +47,7 @@ def plot_network(network: Network, ax: Axes | None = None) -> Axes:
             line.set(color=GREY if weight > 0 else ORANGE, linewidth=0.3 + 2.5 * abs(weight))
             ax.add_patch(line).set_alpha(0.75)
 
-    for unit, (name, (x, y)) in enumerate(zip(network._unit_names(), places, strict=True)):
+    for unit, (name, (x, y)) in enumerate(zip(network.unit_names(), places, strict=True)):
         if unit < first_neuron:
             area, colour, offset, side = 90, GREEN if unit else GREY, -9, "right"
         elif layers[unit] < layers.max():
@@ -64,7 +64,7 @@ def plot_network(network: Network, ax: Axes | None = None) -> Axes:
 
 def _layers(network: Network) -> np.ndarray:
     """Place each unit one layer after its deepest source, and all outputs last."""
-    layers = [0] * (1 + len(network._inputs))
-    for neuron in network._neurons[: network.n_hidden]:
+    layers = [0] * (1 + len(network.inputs))
+    for neuron in network.neurons[: network.n_hidden]:
         layers.append(1 + max(layers[source] for source in neuron.sources))
-    return np.array(layers + [max(layers) + 1] * (len(network._neurons) - network.n_hidden))
+    return np.array(layers + [max(layers) + 1] * (len(network.neurons) - network.n_hidden))

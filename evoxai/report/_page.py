@@ -12,15 +12,15 @@ from evoxai._core.environment import versions
 from evoxai._core.types import Table
 from evoxai.report._figures import Picture, rule_pictures, search_pictures
 from evoxai.report._scores import Scores
-from evoxai.rules._estimator import RuleClassifier
-from evoxai.rules._text import how_to_read, spell_conditions
+from evoxai.rules._estimator import RuleEstimator
+from evoxai.rules._text import how_to_read, opening_words, spell_conditions
 from evoxai.tables._schema import as_frame
 
 _MAX_DISAGREEMENTS = 20
 
 
 def render_report(
-    model: RuleClassifier,
+    model: RuleEstimator,
     X: Table,
     y: ArrayLike | None = None,
     *,
@@ -58,8 +58,12 @@ def render_report(
     return environment.get_template("page.html").render(
         title=title,
         rules=rules,
-        premises=[spell_conditions(rules, rule) for rule in rules._rules],
-        answers=rules._answers,
+        premises=list(
+            zip(
+                opening_words(rules), (spell_conditions(rules, r) for r in rules.rules), strict=True
+            )
+        ),
+        answers=rules.outcomes,
         how_to_read=how_to_read(rules),
         scores=scores,
         disagreements=scores.evidence.disagreements.head(_MAX_DISAGREEMENTS),

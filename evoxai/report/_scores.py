@@ -10,7 +10,7 @@ from evoxai._core.types import Table
 from evoxai.dendritic import MDTClassifier
 from evoxai.network import EvolvedNetworkClassifier
 from evoxai.rules import Evidence
-from evoxai.rules._estimator import RuleClassifier
+from evoxai.rules._estimator import RuleEstimator
 from evoxai.surrogate import SurrogateClassifier
 
 
@@ -23,12 +23,12 @@ class Scores:
     figures: dict[str, str]
 
     @classmethod
-    def measure(cls, model: RuleClassifier, X: Table, y: ArrayLike | None) -> Self:
+    def measure(cls, model: RuleEstimator, X: Table, y: ArrayLike | None) -> Self:
         """Score a model. Without a black box or a neuron, its teacher is the labels."""
         teacher, answers, figures = "labels", y, {}
         if isinstance(model, SurrogateClassifier):
             is_network = isinstance(model.black_box_, EvolvedNetworkClassifier)
-            teacher, answers = "network" if is_network else "black box", model._answers(X)
+            teacher, answers = "network" if is_network else "black box", model.black_box_answers(X)
         elif isinstance(model, MDTClassifier):
             teacher, answers = "neuron", model.ldnm_.predict(X)
         if answers is None:
@@ -43,7 +43,9 @@ class Scores:
         if teacher != "labels":
             low, high = evidence.interval
             figures["Fidelity"] = f"{evidence.fidelity:.1%} (95% interval {low:.1%} to {high:.1%})"
-        sizes = {"rule": model.rules_.n_rules, "condition": model.rules_.n_conditions}
-        figures["Size"] = ", ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in sizes.items())
+        if model.rules_.is_fuzzy:
+            name = "Accuracy" if teacher == "labels" else "Fidelity"
+            figures[f"{name}, read plainly"] = f"{evidence.plain_fidelity:.1%}"
+        figures["Size"] = model.rules_.describe_size()
         figures["Left to the default rule"] = f"{evidence.default_share:.1%}"
         return cls(teacher, evidence, figures)

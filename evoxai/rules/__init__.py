@@ -1,7 +1,8 @@
-"""Rule bases, fuzzy or crisp: inference, evidence, text and exports."""
+"""Models that a person reads: inference, evidence, text and exports."""
 
 from evoxai.rules._evidence import Evidence
 from evoxai.rules._front import Front
+from evoxai.rules._parsing import parse
 from evoxai.rules._rule_base import RuleBase
 
-__all__ = ["Evidence", "Front", "RuleBase"]
+__all__ = ["Evidence", "Front", "RuleBase", "parse"]

@@ -1,114 +1,84 @@
 """The conditions of a rule. Each gives every cell of its column a membership from 0 to 1."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from evoxai._core.types import Floats
+from evoxai._core.records import Record, finite, position_of, require, typed
+from evoxai._core.types import Booleans, Floats
+from evoxai.rules._terms import Term
+from evoxai.rules._words import spell_category, spell_name
 from evoxai.tables._rounding import format_number
-from evoxai.tables._schema import Column
+from evoxai.tables._schema import Schema
 
-LOW, MEDIUM, HIGH, NOT_LOW, NOT_HIGH = range(5)
-TERM_NAMES = ("low", "medium", "high")
-
-
-class Ramp(NamedTuple):
-    """A straight line from membership 0 at one knot to 1 at another, flat beyond both."""
-
-    zero_at: float
-    one_at: float
-
-
-@dataclass(frozen=True)
-class Term:
-    """A fuzzy term of a numeric column, such as ``age is not low``."""
-
-    column: int
-    term: int
-    knots: tuple[float, ...]
-    names: tuple[str, ...] = TERM_NAMES
-
-    @property
-    def name(self) -> str:
-        """The term in the column's own words."""
-        return (*self.names, f"not {self.names[0]}", f"not {self.names[2]}")[self.term]
-
-    @property
-    def ramps(self) -> tuple[Ramp, ...]:
-        """The ramps whose minimum is the term. Exports use them too, so ties fall alike."""
-        low, medium, high = self.knots
-        not_low, not_high = Ramp(low, medium), Ramp(high, medium)
-        return {
-            LOW: (Ramp(medium, low),),
-            MEDIUM: (not_low, not_high),
-            HIGH: (Ramp(medium, high),),
-            NOT_LOW: (not_low,),
-            NOT_HIGH: (not_high,),
-        }[self.term]
-
-    def membership(self, cells: Floats) -> Floats:
-        """Return how far the condition holds on each cell."""
-        degree = np.ones(len(cells))
-        for zero_at, one_at in self.ramps:
-            np.minimum(degree, (cells - zero_at) / (one_at - zero_at), out=degree)
-        return np.fmax(degree, 0.0)  # Unlike maximum, fmax turns a missing cell into 0.
-
-    def describe(self, column: Column) -> str:
-        """Spell the condition."""
-        return f"{column.name} is {self.name}"
-
-    def meaning(self) -> str:
-        """Say where the term holds, in the column's units."""
-        low, medium, high = map(format_number, self.knots)
-        return {
-            LOW: f"fully up to {low}, not at all from {medium}",
-            MEDIUM: f"fully at {medium}, not at all up to {low} or from {high}",
-            HIGH: f"fully from {high}, not at all up to {medium}",
-            NOT_LOW: f"fully from {medium}, not at all up to {low}",
-            NOT_HIGH: f"fully up to {medium}, not at all from {high}",
-        }[self.term]
+COMPARISONS: dict[str, Callable[[Floats, float], Booleans]] = {
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "=": np.equal,
+    "!=": lambda cells, value: (cells < value) | (cells > value),  # A gap fails this one too.
+}
 
 
 @dataclass(frozen=True)
 class Threshold:
-    """A crisp test of a numeric column: ``x > value`` if ``above``, else ``x <= value``."""
+    """A crisp comparison of a numeric column with a value."""
 
     column: int
-    above: bool
+    operator: str
     value: float
-
-    @property
-    def operator(self) -> str:
-        """The comparison, as text, SQL and Python all spell it."""
-        return ">" if self.above else "<="
 
     def membership(self, cells: Floats) -> Floats:
         """Return 1 where the condition holds."""
-        return (cells > self.value if self.above else cells <= self.value).astype(float)
+        return COMPARISONS[self.operator](cells, self.value).astype(float)
 
-    def describe(self, column: Column) -> str:
+    def describe(self, schema: Schema) -> str:
         """Spell the condition."""
-        return f"{column.name} {self.operator} {format_number(self.value)}"
+        name = spell_name(schema.columns[self.column].name)
+        return f"{name} {self.operator} {format_number(self.value)}"
+
+    def to_record(self, schema: Schema) -> Record:
+        """Return the stored form."""
+        name = schema.columns[self.column].name
+        return {"column": name, "operator": self.operator, "value": self.value}
 
 
 @dataclass(frozen=True)
 class OneOf:
-    """A test for some categories, given by their codes."""
+    """A test for some categories, given by their codes, or if ``negated`` for any but those."""
 
     column: int
     codes: tuple[int, ...]
+    negated: bool = False
+
+    def shortened(self, schema: Schema) -> "OneOf":
+        """Name the other categories instead, if they are fewer."""
+        known = range(len(schema.columns[self.column].categories or ()))
+        others = tuple(code for code in known if code not in self.codes)
+        is_shorter = 0 < len(others) < len(self.codes)
+        return OneOf(self.column, others, not self.negated) if is_shorter else self
 
     def membership(self, cells: Floats) -> Floats:
         """Return 1 where the condition holds."""
-        return np.isin(cells, self.codes).astype(float)
+        is_named = np.isin(cells, self.codes)
+        return (~(is_named | np.isnan(cells)) if self.negated else is_named).astype(float)
 
-    def describe(self, column: Column) -> str:
+    def describe(self, schema: Schema) -> str:
         """Spell the condition."""
-        names = [str(value) for value in column.decode(self.codes)]
-        if len(names) == 1:
-            return f"{column.name} is {names[0]}"
-        return f"{column.name} is one of {{{', '.join(names)}}}"
+        column = schema.columns[self.column]
+        name, values = spell_name(column.name), list(map(spell_category, column.decode(self.codes)))
+        if len(values) == 1:
+            return f"{name} is {'not ' * self.negated}{values[0]}"
+        return f"{name} is {'none' if self.negated else 'one'} of {{{', '.join(values)}}}"
+
+    def to_record(self, schema: Schema) -> Record:
+        """Return the stored form."""
+        column = schema.columns[self.column]
+        test = "none_of" if self.negated else "one_of"
+        return {"column": column.name, test: column.decode(self.codes)}
 
 
 @dataclass(frozen=True)
@@ -122,9 +92,43 @@ class Missing:
         """Return 1 where the condition holds."""
         return (np.isnan(cells) == self.missing).astype(float)
 
-    def describe(self, column: Column) -> str:
+    def describe(self, schema: Schema) -> str:
         """Spell the condition."""
-        return f"{column.name} is {'' if self.missing else 'not '}missing"
+        name = spell_name(schema.columns[self.column].name)
+        return f"{name} is {'' if self.missing else 'not '}missing"
+
+    def to_record(self, schema: Schema) -> Record:
+        """Return the stored form."""
+        return {"column": schema.columns[self.column].name, "missing": self.missing}
 
 
 Condition: TypeAlias = Term | Threshold | OneOf | Missing
+
+
+def read_plainly(condition: Condition) -> tuple[Condition, ...]:
+    """Return what a reader takes a condition for: a term is true from its half-way point."""
+    if not isinstance(condition, Term):
+        return (condition,)
+    return tuple(
+        Threshold(condition.column, ">=" if ramp.is_rising else "<=", ramp.half_way)
+        for ramp in condition.ramps
+    )
+
+
+def condition_from_record(record: Record, schema: Schema) -> Condition:
+    """Read any condition's stored form."""
+    column = position_of(schema.names, record["column"])
+    categories = schema.columns[column].categories
+    if "missing" in record:
+        return Missing(column, typed(record["missing"], bool))
+    is_numeric = "term" in record or "operator" in record
+    require(is_numeric == (categories is None), f"{record} does not suit its column's type")
+    if "term" in record:
+        return Term.from_record(column, record)
+    if "operator" in record:
+        position_of(list(COMPARISONS), record["operator"])
+        return Threshold(column, record["operator"], finite(record["value"]))
+    named = record["none_of" if "none_of" in record else "one_of"]
+    require(named, "a condition names no category")
+    codes = tuple(position_of(categories or (), value) for value in named)
+    return OneOf(column, codes, negated="none_of" in record)

@@ -1,29 +1,29 @@
-"""What the estimators whose model is a rule base have in common."""
+"""What the estimators whose model is a few rules have in common."""
 
 import copy
-from typing import Self
+from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
-from evoxai._core.types import Floats
-from evoxai._estimator import TableClassifier
+from evoxai._estimator import TableEstimator
 from evoxai.rules._front import Front
-from evoxai.rules._rule_base import RuleBase
 
 
-class RuleClassifier(TableClassifier):
-    """A classifier that predicts with ``rules_``, one member of ``front_``."""
+class RuleEstimator(TableEstimator):
+    """An estimator that predicts with ``rules_``, one member of ``front_``."""
 
-    rules_: RuleBase
+    title = "Rules"
+    model_attribute = "rules_"
+    rules_: Any  # a RuleBase or a Scorecard
     front_: Front
 
     def select(self, *, n_conditions: int | None = None, min_fidelity: float | None = None) -> Self:
-        """Return a copy that predicts with another rule base from ``front_``, without refitting.
+        """Return a copy that predicts with another member of ``front_``, without refitting.
 
         Parameters
         ----------
         n_conditions : int, optional
-            Take the most faithful rule base with at most this many conditions in all.
+            Take the most faithful one with at most this many conditions in all.
         min_fidelity : float, optional
             Take the smallest one that is at least this faithful on the training rows.
 
@@ -32,16 +32,9 @@ class RuleClassifier(TableClassifier):
         estimator
         """
         check_is_fitted(self)
-        rules = self.front_.select(n_conditions=n_conditions, min_fidelity=min_fidelity)
-        return self._with_rules(rules)
-
-    def _with_rules(self, rules: RuleBase) -> Self:
         other = copy.copy(self)
-        other.rules_ = rules
+        other.rules_ = self.front_.select(n_conditions=n_conditions, min_fidelity=min_fidelity)
         return other
-
-    def _probabilities(self, values: Floats) -> Floats:
-        return self.rules_._probabilities(values)
 
     def _summary_html(self) -> str:
         return self.rules_._repr_html_()

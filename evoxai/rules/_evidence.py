@@ -1,22 +1,17 @@
 """How far to trust a rule base: per row, per rule and per class."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 
-from evoxai._core.types import Floats, Table
-from evoxai.rules._text import numbers
-from evoxai.tables._schema import as_frame
-from evoxai.tables._training import check_targets
-
-if TYPE_CHECKING:
-    from evoxai.rules._rule_base import RuleBase
+from evoxai._core.types import Booleans, Floats, Labels, Table
+from evoxai._model import comparable
+from evoxai.rules import _text
+from evoxai.rules._inference import CompetingRules
+from evoxai.tables._frames import as_frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +28,20 @@ class Evidence:
         The share of rows on which no rule fires.
     rules : DataFrame
         Per rule: ``coverage`` (the share of rows on which it fires), ``decides`` (the share on
-        which it wins) and ``precision`` (the share of the latter that it gets right).
+        which it wins), ``precision`` (the share of the latter that it gets right), ``holds``
+        (the share on which it holds when read plainly) and ``precision_alone`` (the share of
+        those that have its class, whatever the other rules say).
     classes : DataFrame
         Per target class: its ``rows``, the ``fidelity`` on them, and the 95% interval from
         ``low`` to ``high``.
     disagreements : DataFrame
         The rows of ``RuleBase.decisions`` that differ from their ``target``.
+    plain_fidelity : float
+        The fidelity of the plain reading. For crisp rules it equals ``fidelity``.
+    baseline : float
+        The fidelity of always giving the commonest target.
+    constraint_cost : float or None
+        For a surrogate with ``exclude`` or ``monotone``: how much higher the fidelity is without.
     """
 
     fidelity: float
@@ -47,12 +50,69 @@ class Evidence:
     rules: pd.DataFrame
     classes: pd.DataFrame
     disagreements: pd.DataFrame
+    plain_fidelity: float
+    baseline: float
+    constraint_cost: float | None = None
 
 
-def decide(rules: RuleBase, X: Table) -> pd.DataFrame:
+def decide(rules: CompetingRules, X: Table) -> pd.DataFrame:
     """Find each row's winning rule and its strongest rival."""
-    winner, strengths = rules._winners(X), _strengths(rules, X)
-    labels, number, rows = rules._labels, np.array(numbers(rules)), np.arange(len(winner))
+    return _decide(rules, rules.read(X)).set_axis(as_frame(X).index)
+
+
+def gather(rules: CompetingRules, X: Table, y: ArrayLike) -> Evidence:
+    """Compare the rules' decisions with targets."""
+    values, plain = rules.read(X), rules.plain()
+    decisions = _decide(rules, values).set_axis(as_frame(X).index)
+    targets = comparable(y, decisions["prediction"].to_numpy())
+    agrees = decisions["prediction"].to_numpy() == targets
+    by_rule = pd.Series(agrees).groupby(decisions["rule"].to_numpy())
+    default_share = float((decisions["rule"] == 0).mean())
+
+    per_rule = _text.as_frame(rules)
+    per_rule["coverage"] = [*(rules.strengths(values) > 0).mean(axis=1), default_share]
+    per_rule["decides"] = by_rule.size().reindex(per_rule.index, fill_value=0) / len(agrees)
+    per_rule["precision"] = by_rule.mean()
+    holds = plain.strengths(values) > 0
+    holds = np.vstack([holds, ~holds.any(axis=0)])
+    per_rule["holds"] = holds.mean(axis=1)
+    per_rule["precision_alone"] = [
+        np.mean(targets[rows] == outcome) if rows.any() else np.nan
+        for rows, outcome in zip(holds, rules.outcomes, strict=True)
+    ]
+    per_class = fidelity_by_class(agrees, targets)
+    return Evidence(
+        float(agrees.mean()),
+        wilson_interval(agrees),
+        default_share,
+        per_rule,
+        per_class,
+        decisions.assign(target=targets)[~agrees],
+        plain_fidelity=float(np.mean(plain.answers(values) == targets)),
+        baseline=float(per_class["rows"].max() / len(targets)),
+    )
+
+
+def fidelity_by_class(agrees: Booleans, targets: Labels) -> pd.DataFrame:
+    """Tabulate the agreement on the rows of each target class."""
+    rows = [
+        (label, len(hits), hits.mean(), *wilson_interval(hits.to_numpy()))
+        for label, hits in pd.Series(agrees).groupby(targets)
+    ]
+    columns = ["class", "rows", "fidelity", "low", "high"]
+    return pd.DataFrame(rows, columns=columns).set_index("class")
+
+
+def wilson_interval(hits: Booleans) -> tuple[float, float]:
+    """Return the 95% confidence interval of a share."""
+    low, high = scipy.stats.binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def _decide(rules: CompetingRules, values: Floats) -> pd.DataFrame:
+    winner = rules.winners(values)
+    strengths = np.vstack([rules.strengths(values), np.zeros(len(winner))])  # The default's is 0.
+    labels, number, rows = rules.labels, np.array(_text.numbers(rules)), np.arange(len(winner))
     rivals = np.where(labels[:, None] != labels[winner], strengths, 0.0)
     rival, has_rival = rivals.argmax(axis=0), rivals.any(axis=0)
     return pd.DataFrame(
@@ -63,42 +123,5 @@ def decide(rules: RuleBase, X: Table) -> pd.DataFrame:
             "rival": pd.arrays.IntegerArray(number[rival], ~has_rival),
             "rival_class": np.where(has_rival, rules.classes[labels[rival]].astype(object), None),
             "rival_strength": rivals[rival, rows],
-        },
-        index=as_frame(X).index,
+        }
     )
-
-
-def gather(rules: RuleBase, X: Table, y: ArrayLike) -> Evidence:
-    """Compare the rules' decisions with targets."""
-    decisions = decide(rules, X)
-    targets = check_targets(y, len(decisions))
-    agrees = pd.Series(decisions["prediction"].to_numpy() == targets)
-    by_rule = agrees.groupby(decisions["rule"].to_numpy())
-    default_share = float((decisions["rule"] == 0).mean())
-
-    per_rule = rules.to_frame()
-    per_rule["coverage"] = [*(_strengths(rules, X)[:-1] > 0).mean(axis=1), default_share]
-    per_rule["decides"] = by_rule.size().reindex(per_rule.index, fill_value=0) / len(agrees)
-    per_rule["precision"] = by_rule.mean()
-    per_class = pd.DataFrame(
-        [
-            (label, len(hits), hits.mean(), *_wilson(hits))
-            for label, hits in agrees.groupby(targets)
-        ],
-        columns=["class", "rows", "fidelity", "low", "high"],
-    ).set_index("class")
-    disagreements = decisions.assign(target=targets)[~agrees.to_numpy()]
-    return Evidence(
-        float(agrees.mean()), _wilson(agrees), default_share, per_rule, per_class, disagreements
-    )
-
-
-def _strengths(rules: RuleBase, X: Table) -> Floats:
-    """Return a row per rule, and a row of zeros for the default rule."""
-    membership = rules._memberships(X)
-    return np.array([*(r.strength(membership) for r in rules._rules), np.zeros(len(as_frame(X)))])
-
-
-def _wilson(hits: pd.Series) -> tuple[float, float]:
-    low, high = scipy.stats.binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
-    return float(low), float(high)

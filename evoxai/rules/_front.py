@@ -2,54 +2,73 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from evoxai.rules._rule_base import RuleBase
+from evoxai._core.records import Record, finite, require, typed
+from evoxai._model import closeness
+from evoxai.rules._inference import CompetingRules
+from evoxai.rules._readable import ReadableModel
+from evoxai.tables._schema import Schema
+from evoxai.tables._training import TrainingSet
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Front:
-    """The best rule base found at each size, smallest first.
+    """The best rules found at each size, smallest first.
 
-    It is a sequence of :class:`RuleBase`, each more faithful than the one before. Fidelity is the
-    weighted share of training rows on which the rules give their target, so it is optimistic.
+    It is a sequence of rule bases or scorecards, each more faithful than the one before. Fidelity
+    is the weighted share of training rows on which they give their target, or R² for a number. It
+    is optimistic, since those rows chose them.
     """
 
-    _members: tuple[RuleBase, ...]
-    _fidelities: tuple[float, ...]
+    members: tuple[Any, ...]
+    fidelities: tuple[float, ...]
+    plain_fidelities: tuple[float, ...] | None = None
 
     @classmethod
-    def _of(cls, scored: Iterable[tuple[RuleBase, float]]) -> Self:
-        """Keep each rule base that beats all smaller ones."""
-        members: list[RuleBase] = []
-        fidelities: list[float] = []
-        for rules, fidelity in sorted(scored, key=lambda pair: (pair[0].n_conditions, -pair[1])):
-            if not members or fidelity > fidelities[-1]:
-                members.append(rules)
-                fidelities.append(fidelity)
-        return cls(tuple(members), tuple(fidelities))
+    def measure(cls, candidates: Iterable[ReadableModel], data: TrainingSet) -> Self:
+        """Score models on the real rows, and keep each that beats all smaller ones."""
+        real = data if data.is_real.all() else data.take(np.flatnonzero(data.is_real))
+
+        def fidelity(model: ReadableModel) -> float:
+            answers = model.answers(real.values)
+            if real.numbers is not None:
+                return closeness(answers, real.numbers, real.weights, is_numeric=True)
+            return float(np.average(answers == real.classes[real.labels], weights=real.weights))
+
+        kept: list[tuple[Any, float]] = []
+        scored = [(model, fidelity(model)) for model in candidates]
+        for model, score in sorted(scored, key=lambda pair: (pair[0].n_conditions, -pair[1])):
+            if not kept or score > kept[-1][1]:
+                kept.append((model, score))
+        members, fidelities = zip(*kept, strict=True)
+        if not any(isinstance(model, CompetingRules) and model.is_fuzzy for model in members):
+            return cls(members, fidelities)
+        return cls(members, fidelities, tuple(fidelity(model.plain()) for model in members))
 
     def __len__(self) -> int:
-        return len(self._members)
+        return len(self.members)
 
-    def __iter__(self) -> Iterator[RuleBase]:
-        return iter(self._members)
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.members)
 
-    def __getitem__(self, position: int) -> RuleBase:
-        return self._members[position]
+    def __getitem__(self, position: int) -> Any:
+        return self.members[position]
 
     def to_frame(self) -> pd.DataFrame:
-        """Return ``n_conditions``, ``n_rules`` and ``fidelity`` for each rule base."""
+        """Return ``n_conditions``, ``n_rules``, ``fidelity`` and, if fuzzy, ``plain_fidelity``."""
         sizes = [(rules.n_conditions, rules.n_rules) for rules in self]
         frame = pd.DataFrame(sizes, columns=["n_conditions", "n_rules"])
-        return frame.assign(fidelity=self._fidelities)
+        frame["fidelity"] = self.fidelities
+        if self.plain_fidelities is not None:
+            frame["plain_fidelity"] = self.plain_fidelities
+        return frame
 
-    def select(
-        self, *, n_conditions: int | None = None, min_fidelity: float | None = None
-    ) -> RuleBase:
-        """Choose a rule base.
+    def select(self, *, n_conditions: int | None = None, min_fidelity: float | None = None) -> Any:
+        """Choose a member.
 
         Parameters
         ----------
@@ -60,7 +79,7 @@ class Front:
 
         Returns
         -------
-        RuleBase
+        RuleBase or Scorecard
 
         Raises
         ------
@@ -71,13 +90,29 @@ class Front:
             raise ValueError("Give n_conditions, min_fidelity or both.")
         fitting = [
             rules
-            for rules, fidelity in zip(self, self._fidelities, strict=True)
+            for rules, fidelity in zip(self, self.fidelities, strict=True)
             if (n_conditions is None or rules.n_conditions <= n_conditions)
             and (min_fidelity is None or fidelity >= min_fidelity)
         ]
         if not fitting:
             raise ValueError(f"No rule base has that size and fidelity. The front is:\n{self!r}")
         return fitting[-1 if min_fidelity is None else 0]
+
+    def to_record(self) -> Record:
+        """Return the stored form."""
+        return {
+            "members": self.members,
+            "fidelities": self.fidelities,
+            "plain_fidelities": self.plain_fidelities,
+        }
+
+    @classmethod
+    def from_record(cls, record: Record, schema: Schema) -> Self:
+        """Read the stored form."""
+        members = tuple(typed(member, ReadableModel) for member in record["members"])
+        fidelities, plain = tuple(map(finite, record["fidelities"])), record.get("plain_fidelities")
+        require(len(members) == len(fidelities) == len(plain or members), "the front is uneven")
+        return cls(members, fidelities, plain and tuple(map(finite, plain)))
 
     def __repr__(self) -> str:
         return self.to_frame().to_string(index=False)

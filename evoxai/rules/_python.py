@@ -1,18 +1,14 @@
 """A rule base as a Python function that imports nothing."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from evoxai.rules._conditions import Condition, OneOf, Term, Threshold
-from evoxai.tables._schema import Schema, spelling
-
-if TYPE_CHECKING:
-    from evoxai.rules._rule_base import RuleBase
+from evoxai.rules._conditions import Condition, OneOf, Threshold
+from evoxai.rules._inference import CompetingRules
+from evoxai.rules._terms import Term
+from evoxai.tables._schema import Schema, plain, spelling
 
 _TEMPLATE = '''\
 def predict(row):
     """Return the class of one row, a mapping from column names to values."""
+    row = {{str(name): value for name, value in row.items()}}
 
     def missing(name):
         value = row[name]
@@ -39,12 +35,12 @@ def predict(row):
 '''
 
 
-def export(rules: RuleBase) -> str:
+def export(rules: CompetingRules) -> str:
     """Write the function. Users' text enters it only through ``repr``."""
-    *answers, default = rules._answers
+    *answers, default = map(plain, rules.outcomes)
     lines = []
-    for rule, answer in zip(rules._rules, answers, strict=True):
-        conditions = [f"            {_expression(c, rules._schema)},\n" for c in rule.conditions]
+    for rule, answer in zip(rules.rules, answers, strict=True):
+        conditions = [f"            {_expression(c, rules.schema)},\n" for c in rule.conditions]
         lines.append(f"        ({answer!r}, [\n{''.join(conditions)}        ]),\n")
     return _TEMPLATE.format(rules="".join(lines), default=default)
 
@@ -54,9 +50,13 @@ def _expression(condition: Condition, schema: Schema) -> str:
     match condition:
         case Term():
             return ", ".join(f"ramp({column.name!r}, {a!r}, {b!r})" for a, b in condition.ramps)
-        case Threshold():
-            return f"number({column.name!r}) {condition.operator} {condition.value!r}"
+        case Threshold(operator="!="):
+            return f"abs(number({column.name!r}) - {condition.value!r}) > 0"
+        case Threshold(operator=operator):
+            operator = "==" if operator == "=" else operator
+            return f"number({column.name!r}) {operator} {condition.value!r}"
         case OneOf():
             values = column.decode(condition.codes)
-            return f"one_of({column.name!r}, {values!r}, {[spelling(v) for v in values]!r})"
+            test = f"one_of({column.name!r}, {values!r}, {[spelling(v) for v in values]!r})"
+            return f"not (missing({column.name!r}) or {test})" if condition.negated else test
     return f"{'' if condition.missing else 'not '}missing({column.name!r})"

@@ -1,96 +1,121 @@
-"""From a search's finalists to one rule base: exact scores, pruning and the front."""
+"""From a search's finalists to one rule base: exact scores, pruning and the choice of size."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import TypeAlias
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from evoxai._core.types import Floats
-from evoxai.rules._front import Front
-from evoxai.rules._inference import Membership, Rule, memberships_on, size, winners
+from evoxai.rules._category_price import category_price
+from evoxai.rules._inference import Rules, favouring, winners
+from evoxai.rules._readable import Membership, memberships_on, size
 from evoxai.rules._rule_base import RuleBase
 from evoxai.tables._training import TrainingSet
 
-Rules: TypeAlias = tuple[Rule, ...]
-
 _ROUNDING = 1e-12
-# Chance starts to matter below this many rows: at no error, and per unit of error.
-_SMALL_TABLE, _NOISY_TABLE = 1_000, 40_000
+_CACHED_CELLS = 2**24
+LARGE_CLASS = 0.1  # A class with this share of the rows must not be given up for size,
+LEAST_RECALL = 0.5  # that is, lose more than this share of what larger rules catch of it.
 
 
 @dataclass(frozen=True)
-class Judge:
-    """Scores rules on every training row, in float64. ``price`` is the cost of a condition."""
+class Selector:
+    """Scores rules on every row, in float64.
+
+    ``price`` is the cost of a condition, and ``plain_weight`` the part of the agreement that is
+    the plain reading's.
+    """
 
     data: TrainingSet
     price: float = 0.0
+    plain_weight: float = 0.0
 
-    def agreement(self, rules: Rules, membership: Membership | None = None) -> float:
+    def agreement(self, rules: Rules) -> float:
         """Return the weighted share of rows that the rules, with their best default, get right."""
-        tally = self._tally(rules, membership)
-        return _agreement(rules, int(tally[-1].argmax()), tally)
+        tally = self._blended_tally(rules)
+        right = tally[range(len(rules)), [rule.label for rule in rules]].sum() + tally[-1].max()
+        return float(right / tally.sum())
 
-    def finish(self, rules: Rules, default: int | None = None) -> tuple[RuleBase, float]:
-        """Add the probabilities and, unless given, the best default. Also return the agreement."""
-        tally, totals = self._tally(rules), self.data.class_totals
+    def merit(self, rules: Rules) -> float:
+        """Return the agreement less the price of the rules' size."""
+        agreement = self.agreement(rules)
+        conditions = (condition for rule in rules for condition in rule.conditions)
+        lists = category_price(conditions, self.data, self.price, 1 - agreement)
+        return agreement - self.price * size(rules) - (lists if self.price else 0)
+
+    def finish(self, rules: Rules, default: int | None = None) -> RuleBase:
+        """Add the probabilities and, unless given, the best default."""
+        data = self.data
         if default is None:
-            default = int((tally[-1] if tally[-1].any() else totals).argmax())
+            left_over = self._blended_tally(rules)[-1]
+            default = int((left_over if left_over.any() else data.class_totals).argmax())
         # One average row, spread over the classes, keeps a small rule from claiming certainty.
-        shares = tally + totals.sum() / len(self.data) / len(totals)
-        for row, label in zip(shares, [*(rule.label for rule in rules), default], strict=True):
-            row[label] = row.max() * (1 + 1e-9)  # A rule's own class must be the likeliest.
+        shares = self._tally(rules) + data.weights.sum() / data.sample_size / len(data.classes)
         shares /= shares.sum(axis=1, keepdims=True)
-        rule_base = RuleBase(self.data.classes, self.data.schema, rules, default, shares)
-        return rule_base, _agreement(rules, default, tally)
+        labels = [*(rule.label for rule in rules), default]
+        return RuleBase(data.classes, data.schema, rules, default, favouring(labels, shares))
 
     def shrink(self, rules: Rules) -> Iterator[tuple[Rules, bool]]:
         """Remove the condition or rule that is missed least, again and again, down to none.
 
         Each step says whether the removal paid.
         """
-        membership = cache(memberships_on(self.data.values))
-
-        def merit(candidate: Rules) -> float:
-            return self.agreement(candidate, membership) - self.price * size(candidate)
-
-        current = merit(rules)
+        current = self.merit(rules)
         while rules:
-            best, rules = max(((merit(r), r) for r in _removals(rules)), key=lambda pair: pair[0])
+            best, rules = max(((self.merit(r), r) for r in _removals(rules)), key=lambda p: p[0])
             yield rules, best >= current - _ROUNDING
             current = best
 
     def prune(self, rules: Rules) -> Rules:
         """Remove each condition and rule that does not pay."""
         for smaller, paid in self.shrink(rules):
-            if not paid:
+            if not paid or (self._recalls(smaller) < self._least_recalls([rules])).any():
                 break
             rules = smaller
         return rules
 
-    def choose(self, finalists: Iterable[Rules], *, prune: bool = True) -> tuple[RuleBase, Front]:
-        """Return the best value for its size among the finalists, and their front."""
-        scored = [self.finish(rules) for rules in dict.fromkeys([(), *finalists])]
-        scored.sort(key=lambda pair: pair[0].n_conditions)
-        best, _ = max(scored, key=lambda pair: pair[1] - self.price * pair[0].n_conditions)
-        if prune:
-            scored.insert(0, self.finish(self.prune(best._rules)))
-            best = scored[0][0]
-        return best, Front._of(scored)
+    def choose(self, finalists: Iterable[Rules]) -> Rules:
+        """Return the best value for its size, among those that give up on no large class."""
+        merits = {rules: self.merit(rules) for rules in sorted([(), *finalists], key=size)}
+        # Labels may be noise, which rules that are worse value than none at all have only fitted.
+        credible = [r for r in merits if self.data.is_imitation or merits[r] >= merits[()]]
+        wanted = self._least_recalls(credible)
+        return max(credible, key=lambda r: (-(self._recalls(r) < wanted).sum(), merits[r]))
 
-    def _tally(self, rules: Sequence[Rule], membership: Membership | None = None) -> Floats:
+    def _recalls(self, rules: Rules) -> Floats:
+        tally = self._tally(rules)
+        labels = [*(rule.label for rule in rules), int(tally[-1].argmax())]
+        caught = np.bincount(labels, tally[range(len(tally)), labels], len(self.data.classes))
+        return caught / np.maximum(self.data.class_totals, _ROUNDING)
+
+    def _least_recalls(self, candidates: list[Rules]) -> Floats:
+        counts = np.bincount(self.data.labels, self.data.real_counts, len(self.data.classes))
+        best = np.max([self._recalls(rules) for rules in candidates], axis=0)
+        return LEAST_RECALL * best * (counts >= LARGE_CLASS * counts.sum())
+
+    @cached_property
+    def _membership(self) -> Membership:
+        return lru_cache(_CACHED_CELLS // len(self.data))(memberships_on(self.data.values))
+
+    def _blended_tally(self, rules: Rules) -> Floats:
+        tally, plain = self._tally(rules), tuple(rule.plain() for rule in rules)
+        if not self.plain_weight or plain == rules:
+            return tally
+        return tally + self.plain_weight * (self._tally(plain) - tally)
+
+    def _tally(self, rules: Rules) -> Floats:
         """Weigh the classes of the rows that each rule, and then the default rule, decides."""
-        data, n_classes = self.data, len(self.data.classes)
-        winner = winners(rules, membership or memberships_on(data.values), len(data))
-        cells = winner * n_classes + data.labels
-        tally = np.bincount(cells, data.weights, (len(rules) + 1) * n_classes)
-        return tally.reshape(-1, n_classes).astype(float)
+        if rules not in self._tallies:
+            data, n_classes = self.data, len(self.data.classes)
+            cells = winners(rules, self._membership, len(data)) * n_classes + data.labels
+            tally = np.bincount(cells, data.weights, (len(rules) + 1) * n_classes)
+            self._tallies[rules] = tally.reshape(-1, n_classes).astype(float)
+        return self._tallies[rules]
 
-
-def _agreement(rules: Rules, default: int, tally: Floats) -> float:
-    labels = [*(rule.label for rule in rules), default]
-    return float(tally[range(len(tally)), labels].sum() / tally.sum())
+    @cached_property
+    def _tallies(self) -> dict[Rules, Floats]:
+        return {}
 
 
 def _removals(rules: Rules) -> Iterator[Rules]:
@@ -99,14 +124,3 @@ def _removals(rules: Rules) -> Iterator[Rules]:
         for gap in range(len(rule.conditions) if len(rule.conditions) > 1 else 0):
             shorter = replace(rule, conditions=rule.conditions[:gap] + rule.conditions[gap + 1 :])
             yield (*rules[:at], shorter, *rules[at + 1 :])
-
-
-def condition_price(size_penalty: float, data: TrainingSet, error: float = 0.0) -> float:
-    """Return what a condition must add to the agreement.
-
-    The penalty shrinks where one class dominates, or no rule for a rare class would pay. It grows
-    with what a condition can gain by chance: more, the fewer the rows and the higher the ``error``
-    that good rules still make.
-    """
-    chance = np.sqrt((_SMALL_TABLE + _NOISY_TABLE * error) / len(data))
-    return float(size_penalty * np.sqrt(data.balance) * max(1, chance))

@@ -1,22 +1,18 @@
 """A rule base as one SQL query, in the dialect that SQLite and DuckDB share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from evoxai._core.types import Scalar
-from evoxai.rules._conditions import Condition, Missing, OneOf, Ramp, Term, Threshold
-from evoxai.tables._schema import Schema, spelling
+from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold
+from evoxai.rules._inference import CompetingRules
+from evoxai.rules._terms import Ramp, Term
+from evoxai.tables._schema import Schema, plain, spelling
 
-if TYPE_CHECKING:
-    from evoxai.rules._rule_base import RuleBase
 
-
-def export(rules: RuleBase, table: str) -> str:
+def export(rules: CompetingRules, table: str) -> str:
     """Write the query."""
     source = f"{_identifier(table)} AS source"
-    if rules._terms:
+    if rules.is_fuzzy:
         source = f"(\n{_strengths(rules, source)}\n) AS source"
         strengths = _helper_names(rules, "rule", rules.n_rules)
         # A rule that is at least as strong as all later ones wins, if no earlier rule did.
@@ -26,10 +22,10 @@ def export(rules: RuleBase, table: str) -> str:
         ]
     else:
         tests = [
-            " AND ".join(_test(condition, rules._schema) for condition in rule.conditions)
-            for rule in rules._rules
+            " AND ".join(_test(condition, rules.schema) for condition in rule.conditions)
+            for rule in rules.rules
         ]
-    *answers, default = map(_literal, rules._answers)
+    *answers, default = map(_literal, map(plain, rules.outcomes))
     cases = [
         f"    WHEN {test} THEN {answer}\n" for test, answer in zip(tests, answers, strict=True)
     ]
@@ -37,24 +33,22 @@ def export(rules: RuleBase, table: str) -> str:
     return f"SELECT source.*,\n  {prediction} AS prediction\nFROM {source}"
 
 
-def _strengths(rules: RuleBase, source: str) -> str:
+def _strengths(rules: CompetingRules, source: str) -> str:
     """Select the table, each condition's membership and each rule's strength."""
-    conditions = rules._conditions
+    conditions = rules.conditions
     names = dict(zip(conditions, _helper_names(rules, "condition", len(conditions)), strict=True))
-    memberships = [f"{_membership(c, rules._schema)} AS {names[c]}" for c in conditions]
+    memberships = [f"{_membership(c, rules.schema)} AS {names[c]}" for c in conditions]
     strengths = [
         f"{_least([names[condition] for condition in rule.conditions])} AS {name}"
-        for rule, name in zip(
-            rules._rules, _helper_names(rules, "rule", rules.n_rules), strict=True
-        )
+        for rule, name in zip(rules.rules, _helper_names(rules, "rule", rules.n_rules), strict=True)
     ]
     inner = ",\n      ".join(["    SELECT source.*", *memberships]) + f"\n    FROM {source}"
     return ",\n    ".join(["  SELECT source.*", *strengths]) + f"\n  FROM (\n{inner}\n  ) AS source"
 
 
-def _helper_names(rules: RuleBase, kind: str, count: int) -> list[str]:
+def _helper_names(rules: CompetingRules, kind: str, count: int) -> list[str]:
     prefix = f"evoxai_{kind}_"
-    while any(name.lower().startswith(prefix) for name in rules._schema.names):
+    while any(name.lower().startswith(prefix) for name in rules.schema.names):
         prefix += "_"
     return [f"{prefix}{number}" for number in range(1, count + 1)]
 
@@ -97,7 +91,7 @@ def _test(condition: Condition, schema: Schema) -> str:
             values = column.decode(codes)
             if any(isinstance(value, str) for value in column.categories or ()):
                 cell, values = f"CAST({cell} AS TEXT)", [spelling(value) for value in values]
-            return f"{cell} IN ({', '.join(map(_literal, values))})"
+            return f"{cell} {'NOT ' * condition.negated}IN ({', '.join(map(_literal, values))})"
         case Missing(missing=missing):
             return f"{cell} IS {'' if missing else 'NOT '}NULL"
     raise TypeError(f"{condition} is not crisp.")

@@ -1,83 +1,91 @@
-"""A rule base in words: as text, as a DataFrame and as HTML."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""A rule base in words: as text, as a DataFrame, as HTML and as LaTeX."""
 
 import pandas as pd
 
-from evoxai.rules._inference import Rule
+from evoxai._core.markup import latex_table
+from evoxai.rules._inference import CompetingRules
+from evoxai.rules._readable import HasConditions, ReadableModel
+from evoxai.rules._words import spell_label
 
-if TYPE_CHECKING:
-    from evoxai.rules._rule_base import RuleBase
+TERMS_HEADING = "Terms (each fades linearly between its two numbers):"
+HOW_TO_READ_A_LIST = "The first rule that holds decides. ELSE applies where none does."
+HOW_TO_READ_FUZZY_RULES = (
+    "For a quick answer, take the first rule whose numbers in brackets hold. For the exact one:\n"
+    "A rule is as strong as its weakest condition. The strongest rule wins, the earlier on a tie.\n"
+    "ELSE applies where no rule holds at all."
+)
 
 
-def numbers(rules: RuleBase) -> list[int]:
+def numbers(rules: CompetingRules) -> list[int]:
     """Return the rules' numbers, which start at 1; the default rule follows as 0."""
     return [*range(1, rules.n_rules + 1), 0]
 
 
-def spell_conditions(rules: RuleBase, rule: Rule) -> list[str]:
+def spell_conditions(model: ReadableModel, rule: HasConditions) -> list[str]:
     """Spell each condition of a rule."""
-    return [c.describe(rules._schema.columns[c.column]) for c in rule.conditions]
+    return [condition.describe(model.schema) for condition in rule.conditions]
 
 
-def how_to_read(rules: RuleBase) -> str:
+def opening_words(rules: CompetingRules) -> list[str]:
+    """Return the word that starts each rule. In a list, a rule counts only if none before holds."""
+    return ["ELSE IF" if at and not rules.is_fuzzy else "IF" for at in range(rules.n_rules)]
+
+
+def how_to_read(rules: CompetingRules) -> str:
     """Say how competing rules are settled."""
-    if rules._terms:
-        return (
-            "A rule is as strong as its weakest condition. The strongest rule wins, the earlier "
-            "on a tie.\nELSE applies where no rule holds at all."
-        )
-    return "The first rule that holds decides. ELSE applies where none does."
+    return HOW_TO_READ_FUZZY_RULES if rules.is_fuzzy else HOW_TO_READ_A_LIST
 
 
-def as_frame(rules: RuleBase) -> pd.DataFrame:
+def as_frame(rules: CompetingRules) -> pd.DataFrame:
     """Tabulate the rules."""
-    premises = [" AND ".join(spell_conditions(rules, rule)) for rule in rules._rules]
     return pd.DataFrame(
         {
-            "conditions": [*premises, "ELSE"],
-            "prediction": rules.classes[rules._labels],
-            "n_conditions": [*(len(rule.conditions) for rule in rules._rules), 0],
+            "conditions": [*_premises(rules), "ELSE"],
+            "prediction": rules.classes[rules.labels],
+            "n_conditions": [*(len(rule.conditions) for rule in rules.rules), 0],
         },
         index=pd.Index(numbers(rules), name="rule"),
     )
 
 
-def for_display(rules: RuleBase) -> pd.DataFrame:
-    """Tabulate the rules as text under readable headings."""
-    return pd.DataFrame(
+def as_text(rules: CompetingRules) -> str:
+    """Print the whole model."""
+    *outcomes, default = map(spell_label, rules.outcomes)
+    parts = zip(numbers(rules), opening_words(rules), _premises(rules), outcomes, strict=False)
+    lines = [f"{number}. {word} {premise} THEN {then}" for number, word, premise, then in parts]
+    lines.append(f"ELSE {default}")
+    if rules.is_fuzzy:
+        lines += ["", TERMS_HEADING]
+        lines += [f"  {term.title(rules.schema)}: {term.meaning()}" for term in rules.fuzzy_terms]
+    return "\n".join([*lines, "", how_to_read(rules)] if rules.rules else lines)
+
+
+def as_html(rules: CompetingRules) -> str:
+    """Show the whole model in a notebook."""
+    html = "".join(t.to_html(index=False, border=0, justify="left") for t in _tables(rules))
+    return html.replace("<td>", '<td style="text-align: left">') + f"<p>{how_to_read(rules)}</p>"
+
+
+def as_latex(rules: CompetingRules) -> str:
+    """Return the rules, and the meaning of their terms, as LaTeX tables."""
+    layouts = (r"rp{0.6\linewidth}l", r"llp{0.45\linewidth}")
+    pairs = zip(_tables(rules), layouts, strict=False)
+    return "\n".join(latex_table(table, layout=layout) for table, layout in pairs)
+
+
+def _premises(rules: CompetingRules) -> list[str]:
+    return [" AND ".join(spell_conditions(rules, rule)) for rule in rules.rules]
+
+
+def _tables(rules: CompetingRules) -> list[pd.DataFrame]:
+    """Tabulate the rules, and any terms, as text under readable headings."""
+    premises = zip(opening_words(rules), _premises(rules), strict=True)
+    table = pd.DataFrame(
         {
             "Rule": [str(number or "") for number in numbers(rules)],
-            "If": as_frame(rules)["conditions"].tolist(),
-            "Then": [str(answer) for answer in rules._answers],
+            "If": [*(f"{word} {text}".removeprefix("IF ") for word, text in premises), "ELSE"],
+            "Then": list(map(str, rules.outcomes)),
         }
     )
-
-
-def describe_terms(rules: RuleBase) -> pd.DataFrame:
-    """Tabulate the fuzzy terms in use."""
-    names = rules._schema.names
-    rows = [(names[term.column], term.name, term.knots, term.meaning()) for term in rules._terms]
-    return pd.DataFrame(rows, columns=["column", "term", "knots", "meaning"])
-
-
-def as_text(rules: RuleBase) -> str:
-    """Print the whole model."""
-    *rows, (_, _, default) = for_display(rules).itertuples(index=False)
-    lines = [f"{number}. IF {premise} THEN {answer}" for number, premise, answer in rows]
-    lines.append(f"ELSE {default}")
-    if rules._terms:
-        lines += ["", "Terms (each fades linearly between its two numbers):"]
-        lines += [f"  {t.column} is {t.term}: {t.meaning}" for t in rules.terms().itertuples()]
-    return "\n".join([*lines, "", how_to_read(rules)] if rows else lines)
-
-
-def as_html(rules: RuleBase) -> str:
-    """Show the whole model in a notebook."""
-    tables = [for_display(rules)]
-    if rules._terms:
-        tables.append(rules.terms()[["column", "term", "meaning"]].rename(columns=str.title))
-    html = "".join(table.to_html(index=False, border=0, justify="left") for table in tables)
-    return html.replace("<td>", '<td style="text-align: left">') + f"<p>{how_to_read(rules)}</p>"
+    terms = rules.terms()[["column", "term", "meaning"]].rename(columns=str.title)
+    return [table, terms] if rules.is_fuzzy else [table]

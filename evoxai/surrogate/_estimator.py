@@ -1,36 +1,33 @@
-"""A black box and the rules that imitate it, as one estimator."""
+"""A classifier and the rules that imitate it, as one estimator."""
 
 import warnings
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone, is_regressor
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.base import BaseEstimator
 
-from evoxai._core.control import SearchControl
-from evoxai._core.settings import check_count, draw_seed, make_generator
-from evoxai._core.types import ClassWeight, Floats, Labels, Seed, Table
+from evoxai._core.types import ClassWeight, Floats, Seed, Table
 from evoxai._estimator import TableClassifier
 from evoxai.dendritic import MDTClassifier
 from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier
-from evoxai.rules import Evidence, Front, RuleBase
-from evoxai.rules._estimator import RuleClassifier
-from evoxai.surrogate._black_box import BlackBox, ask, check_black_box
-from evoxai.surrogate._lesson import Lesson, prepare_lesson
-from evoxai.tables._limits import check_size
-from evoxai.tables._schema import as_frame, unusable_reason
-from evoxai.tables._training import check_targets, combine_weights
+from evoxai.rule_list import RuleListClassifier
+from evoxai.rules._monotone import Monotone
+from evoxai.surrogate._base import Surrogate
+from evoxai.surrogate._black_box import BlackBox, Teacher
+from evoxai.tables._training import TrainingSet
 
-_LEARNERS = (FuzzyRuleClassifier, MDTClassifier)
-_BLACK_BOX_TIME_SHARE = 0.7
-_GRACE_SECONDS = 0.3  # what the rules get when the time is already up
+METHODS: dict[str, type] = {
+    "fuzzy": FuzzyRuleClassifier,
+    "list": RuleListClassifier,
+    "mdt": MDTClassifier,
+}
 
 
-class SurrogateClassifier(RuleClassifier):
+class SurrogateClassifier(Surrogate, TableClassifier):
     """Fit a black box, then rules that imitate it, and predict with the rules.
 
     Parameters
@@ -38,11 +35,21 @@ class SurrogateClassifier(RuleClassifier):
     black_box : estimator or function, optional
         By default an :class:`EvolvedNetworkClassifier`. An estimator is cloned and fitted; a
         function or a ``sklearn.frozen.FrozenEstimator`` is used as it is.
-    surrogate : FuzzyRuleClassifier or MDTClassifier, optional
-        The rule learner, by default a :class:`FuzzyRuleClassifier`.
+    surrogate : estimator, optional
+        The rule learner: a :class:`FuzzyRuleClassifier` (the default), :class:`RuleListClassifier`,
+        :class:`ScorecardClassifier` or :class:`MDTClassifier`.
     n_queries : int, optional
         How many extra rows near the data the black box is asked about; 0 for none. By default,
         as many as bring the table to 12,000 rows.
+    threshold : float, optional
+        Imitate the decision "the second class, from this probability on". For a function that
+        returns one number per row, the classes are 0 and 1.
+    exclude : list of str, optional
+        Columns that the rules may not name. The black box still gets them, so this hides its use
+        of them; ``evidence`` shows what it costs.
+    monotone : dict, optional
+        For a list or a scorecard, 1 or -1 by column name. With 1, a higher value never moves the
+        answer away from the second class; with -1, never toward it.
     class_weight : "balanced" or dict, optional
         Weights by class label, for both parts.
     random_state : int, optional
@@ -59,7 +66,7 @@ class SurrogateClassifier(RuleClassifier):
     ----------
     black_box_, surrogate_ : estimator
         The fitted parts.
-    rules_ : RuleBase
+    rules_ : RuleBase or Scorecard
         The model.
     front_ : Front
         The best rule base at each size, scored on the real rows alone.
@@ -67,7 +74,18 @@ class SurrogateClassifier(RuleClassifier):
         How many extra rows were asked about.
     stop_reason_ : {"completed", "max_time", "interrupted"}
         Why the searches ended.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> SurrogateClassifier(SVC(), random_state=0).fit(X, y).fidelity(X) > 0.9
+    True
     """
+
+    default_black_box = EvolvedNetworkClassifier
+    learners = tuple(METHODS.values())
 
     def __init__(
         self,
@@ -75,6 +93,9 @@ class SurrogateClassifier(RuleClassifier):
         surrogate: BaseEstimator | None = None,
         *,
         n_queries: int | None = None,
+        threshold: float | None = None,
+        exclude: Sequence[Any] | None = None,
+        monotone: Monotone = None,
         class_weight: ClassWeight = None,
         random_state: Seed = None,
         n_jobs: int | None = None,
@@ -84,62 +105,17 @@ class SurrogateClassifier(RuleClassifier):
         self.black_box = black_box
         self.surrogate = surrogate
         self.n_queries = n_queries
+        self.threshold = threshold
+        self.exclude = exclude
+        self.monotone = monotone
         self.class_weight = class_weight
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.max_time = max_time
         self.verbose = verbose
 
-    def fit(
-        self, X: Table, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Fit the black box to ``y``, then the rules to its answers.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_rows, n_columns)
-            The raw table.
-        y : array-like of shape (n_rows,), optional
-            Class labels. A black box that is already fitted needs none.
-        sample_weight : array-like of shape (n_rows,), optional
-
-        Returns
-        -------
-        self
-        """
-        self._check_settings()
-        check_size(*as_frame(X).shape)
-        self._check_columns(X, reset=True)
-        # Drawn apart, so that explaining the same black box with the same seed gives these rules.
-        box_rng, rng = np.random.default_rng(draw_seed(make_generator(self.random_state))).spawn(2)
-        with SearchControl("Surrogate", self.n_jobs, self.max_time, verbose=False) as control:
-            self.black_box_ = self._fit_black_box(X, y, sample_weight, box_rng, control)
-            self._choose_columns(X)
-            lesson = prepare_lesson(
-                self.black_box_, X, self.n_queries, sample_weight, self.class_weight, rng, control
-            )
-            self._fit_rules(lesson, rng, control)
-            self._score_front(X, lesson)
-        self.n_queries_ = len(lesson.answers) - len(lesson.real_weights)
-        self.stop_reason_ = control.reason
-        return self
-
-    def fidelity(self, X: Table) -> float:
-        """Return the share of rows on which the rules and the black box agree.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like
-            Rows that ``fit`` did not see give an honest figure.
-
-        Returns
-        -------
-        float
-        """
-        return float(np.mean(self.predict(X) == self._answers(X)))
-
-    def evidence(self, X: Table) -> Evidence:
-        """Measure the rules against the black box: per rule, per class and per row.
+    def predict_proba(self, X: Table) -> Floats:
+        """Return each row's probability for each of ``classes_``.
 
         Parameters
         ----------
@@ -147,129 +123,38 @@ class SurrogateClassifier(RuleClassifier):
 
         Returns
         -------
-        Evidence
+        ndarray of shape (n_rows, n_classes)
+            It is 0 for a class that the black box never answered.
         """
-        self._check_columns(X, reset=False)
-        return self.rules_.evidence(self._readable(X), self._answers(X))
+        known = super().predict_proba(X)
+        probabilities = np.zeros((len(known), len(self.classes_)))
+        probabilities[:, np.searchsorted(self.classes_, self.rules_.classes)] = known
+        return probabilities
 
-    def _check_settings(self) -> None:
-        if self.n_queries is not None:
-            check_count("n_queries", self.n_queries, least=0, most=1_000_000)
-        if self.black_box is not None:
-            check_black_box(self.black_box)
-        is_frozen = isinstance(self.black_box, FrozenEstimator)
-        model = getattr(self.black_box, "estimator", None) if is_frozen else self.black_box
-        if isinstance(model, BaseEstimator) and is_regressor(model):
-            raise ValueError("The black box is a regressor; evoxai explains only classifiers.")
-        if self.surrogate is not None and not isinstance(self.surrogate, _LEARNERS):
-            raise TypeError("surrogate must be a FuzzyRuleClassifier or an MDTClassifier.")
-        if self.surrogate is not None:
-            self.surrogate._check_settings()
+    def check_settings(self) -> None:
+        """Refuse impossible settings, before any work is done."""
+        super().check_settings()
+        cut = self.threshold
+        if cut is not None and not (isinstance(cut, Real) and np.isfinite(cut)):
+            raise ValueError(f"threshold must be a number, not {cut!r}.")
 
-    def _part(
-        self, template: BaseEstimator, rng: np.random.Generator, seconds: float | None
-    ) -> BaseEstimator:
-        """Clone a part, and fill in the settings that it leaves open."""
-        part = clone(template)
-        for name, value in part.get_params().items():
-            if name.rpartition("__")[2] == "random_state" and value is None:
-                part.set_params(**{name: draw_seed(rng)})
-        if isinstance(part, TableClassifier):
-            limits = [limit for limit in (seconds, part.max_time) if limit is not None]
-            part.set_params(
-                n_jobs=part.n_jobs or self.n_jobs,
-                verbose=part.verbose or self.verbose,
-                max_time=min(limits, default=None),
+    def _check_teacher(self, teacher: Teacher) -> None:
+        if teacher.gives_numbers:
+            raise ValueError(
+                f"The black box ({teacher.name}) is a regressor, or gives continuous numbers. Give "
+                "a threshold to cut them at, or imitate them with a SurrogateRegressor."
             )
-        return part
 
-    def _fit_black_box(
-        self,
-        X: Table,
-        y: ArrayLike | None,
-        sample_weight: ArrayLike | None,
-        rng: np.random.Generator,
-        control: SearchControl,
-    ) -> BlackBox:
-        template = EvolvedNetworkClassifier() if self.black_box is None else self.black_box
-        if isinstance(template, FrozenEstimator):
-            return template.estimator
-        if not hasattr(template, "fit"):
-            return template
-        targets = check_targets(y, len(as_frame(X)))
-        model = self._part(template, rng, self.max_time and self.max_time * _BLACK_BOX_TIME_SHARE)
-        weighting = {}
-        if sample_weight is not None or self.class_weight is not None:
-            if has_fit_parameter(model, "sample_weight"):
-                weighting["sample_weight"] = combine_weights(
-                    targets, sample_weight, self.class_weight
-                )
-            else:
-                warnings.warn("The black box takes no weights; only the rules do.", stacklevel=3)
-        with control.delegating():
-            model.fit(X, targets, **weighting)
-        control.record(getattr(model, "stop_reason_", "completed"))
-        return model
-
-    def _choose_columns(self, X: Table) -> None:
-        """Leave out columns that a pipeline can read and rules cannot, such as dates."""
-        self._kept = []
-        for position, (name, cells) in enumerate(as_frame(X).items()):
-            if reason := unusable_reason(cells):
-                warnings.warn(f"The rules leave out {name!r}, which {reason}.", stacklevel=3)
-            else:
-                self._kept.append(position)
-
-    def _readable(self, X: Table) -> Table:
-        frame = as_frame(X)
-        return X if len(self._kept) == frame.shape[1] else frame.iloc[:, self._kept]
-
-    def _fit_rules(self, lesson: Lesson, rng: np.random.Generator, control: SearchControl) -> None:
-        template = FuzzyRuleClassifier() if self.surrogate is None else self.surrogate
-        self.surrogate_ = self._part(template, rng, control.seconds_left(least=_GRACE_SECONDS))
-        table = self._readable(lesson.table)
-        given = pd.unique(lesson.answers[lesson.weights > 0]).tolist()
-        if len(given) > 1:
-            with control.delegating():
-                self.surrogate_.fit(table, lesson.answers, sample_weight=lesson.weights)
-            control.record(self.surrogate_.stop_reason_)
-        else:
+    def _adapt(self, data: TrainingSet, learner: Any, teacher: Teacher) -> tuple[TrainingSet, Any]:
+        known = teacher.classes
+        is_complete = known is not None and np.isin(data.classes, known).all()
+        self.classes_ = np.sort(known) if known is not None and is_complete else data.classes
+        if len(given := data.classes[data.class_totals > 0].tolist()) == 1:
             message = (
                 f"The black box answers {given[0]!r} on every row; only a default rule is left."
             )
-            warnings.warn(message, stacklevel=3)
-            self.surrogate_ = FuzzyRuleClassifier()
-            self.surrogate_._fit_default_rule(table, lesson.answers, lesson.weights)
-        self.rules_, self._schema = self.surrogate_.rules_, self.surrogate_._schema
-        known = np.asarray(getattr(self.black_box_, "classes_", self.rules_.classes))
-        is_complete = known.ndim == 1 and np.isin(self.rules_.classes, known).all()
-        self.classes_ = np.sort(known) if is_complete else self.rules_.classes
-
-    def _score_front(self, X: Table, lesson: Lesson) -> None:
-        answers, table = lesson.answers[: len(lesson.real_weights)], self._readable(X)
-        self.front_ = Front._of(
-            (rules, float(np.average(rules.predict(table) == answers, weights=lesson.real_weights)))
-            for rules in dict.fromkeys([self.rules_, *self.surrogate_.front_])
-        )
-
-    def _answers(self, X: Table) -> Labels:
-        if self.black_box_ is None:
-            raise ValueError(
-                "The black box was not stored with these rules. Assign yours to black_box_ first."
-            )
-        return ask(self.black_box_, X)
-
-    def _with_rules(self, rules: RuleBase) -> Self:
-        other = super()._with_rules(rules)
-        other.surrogate_ = self.surrogate_._with_rules(rules)
-        return other
-
-    def _encode(self, X: Table) -> Floats:
-        self._check_columns(X, reset=False)
-        return self._schema.encode(self._readable(X))
-
-    def _probabilities(self, values: Floats) -> Floats:
-        probabilities = np.zeros((values.shape[1], len(self.classes_)))
-        positions = np.searchsorted(self.classes_, self.rules_.classes)
-        probabilities[:, positions] = self.rules_._probabilities(values)
-        return probabilities
+            warnings.warn(message, stacklevel=5)
+            learner = RuleListClassifier()
+        if self.threshold is not None and data.probabilities is not None:
+            data = replace(data, cutoff=float(self.threshold))
+        return data, learner

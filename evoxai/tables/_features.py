@@ -5,6 +5,7 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
+from evoxai._core.records import Record, finite, position_of, require
 from evoxai._core.types import Floats
 from evoxai.tables._schema import Schema
 from evoxai.tables._training import TrainingSet
@@ -15,6 +16,7 @@ _MAX_INDICATORS = 32  # per column; rarer categories act like unseen ones
 _LINEAR_SPREADS = 2  # interquartile ranges from the median within which scaling is linear
 _TAIL_LEVELS = np.arange(-8.0, 9.0)
 _N_RANKS = 17
+_LARGEST = 1e150  # Squares must stay finite.
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,26 @@ class FeatureMap:
                 features.append(Feature(index, "number", float(np.median(present)), points, levels))
         return cls(tuple(features))
 
+    def to_records(self, schema: Schema) -> list[Record]:
+        """Return the stored form."""
+        return [
+            {"column": schema.columns[f.column].name, "kind": f.kind, "value": f.value}
+            | {"points": f.points, "levels": f.levels}
+            for f in self.features
+        ]
+
+    @classmethod
+    def from_records(cls, records: list[Record], schema: Schema) -> Self:
+        """Read the stored form."""
+        features, names = [], schema.names
+        for record in records:
+            points, levels = (tuple(map(finite, record[part])) for part in ("points", "levels"))
+            kind, column = record["kind"], position_of(names, record["column"])
+            position_of(("number", "category", "missing"), kind)
+            require(len(points) == len(levels) >= (kind == "number"), "a scaling is incomplete")
+            features.append(Feature(column, kind, finite(record["value"]), points, levels))
+        return cls(tuple(features))
+
     def __len__(self) -> int:
         return len(self.features)
 
@@ -93,6 +115,7 @@ def _scale(numbers: Floats, scaling: Scaling) -> tuple[Floats, Floats]:
     A long tail would crowd the other values together. So standardising shortens it first, about
     as a logarithm does, and ranks spread the crowd out.
     """
+    numbers = numbers.clip(-_LARGEST, _LARGEST)
     if scaling == "standard":
         low, median, high = np.quantile(numbers, [0.25, 0.5, 0.75])
         reach = _LINEAR_SPREADS * (high - low or numbers.std())

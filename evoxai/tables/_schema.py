@@ -1,37 +1,23 @@
 """What each column of a table holds, and its encoding as numbers."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from pandas.api import types as dtypes
 
-from evoxai._core.types import Floats, Scalar, Table
+from evoxai._core.records import Record, finite, typed
+from evoxai._core.types import Floats, Integers, Scalar, Table
+from evoxai.tables._frames import as_frame as as_frame
+from evoxai.tables._frames import has_names
 from evoxai.tables._limits import MAX_CATEGORIES, check_size
 
 UNSEEN = -1.0
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 TIME_KINDS = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"}
-
-
-def as_frame(X: Table) -> pd.DataFrame:
-    """View any table as a DataFrame. The columns of an array are named ``x0``, ``x1``, ..."""
-    if isinstance(X, pd.DataFrame):
-        if X.empty:
-            raise ValueError(f"The table has no {'columns' if len(X) else 'rows'}.")
-        repeated = [name for name, count in Counter(map(str, X.columns)).items() if count > 1]
-        if repeated:
-            raise ValueError(f"More than one column is named {repeated[0]!r}.")
-        return X
-    from sklearn.utils import check_array  # Slow to import, and `evoxai predict` needs none of it.
-
-    # NumPy would turn every number in a list of mixed rows into text.
-    rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-    array = check_array(rows, dtype=None, ensure_all_finite=False, input_name="X")
-    return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
 
 
 def plain(value: object) -> Scalar:
@@ -60,22 +46,35 @@ def unusable_reason(cells: pd.Series) -> str | None:
 
 @dataclass(frozen=True)
 class Column:
-    """A column of numbers, or of ``categories``, which are encoded by their position."""
+    """A column of numbers, or of ``categories``, which are encoded by their position.
+
+    Of numbers it knows the training range, ``span``, and whether all were whole.
+    """
 
     name: str
     categories: tuple[Scalar, ...] | None = None
+    span: tuple[float, float] | None = None
+    is_whole: bool = False
 
     @classmethod
     def infer(cls, cells: pd.Series) -> Self:
         """Describe a column. Text, booleans, ``category`` and 0/1 columns are categories."""
+        return cls.read(cells)[0]
+
+    @classmethod
+    def read(cls, cells: pd.Series) -> tuple[Self, Floats]:
+        """Describe a column and encode it."""
         name = str(cells.name)
         if reason := unusable_reason(cells):
             raise ValueError(f"Column {name!r} {reason}.")
         if dtypes.infer_dtype(cells) in _NUMBER_KINDS:
             numbers = cls(name).encode(cells)
-            zeros, ones = numbers == 0, numbers == 1
-            is_flag = zeros.any() and ones.any() and (zeros | ones | np.isnan(numbers)).all()
-            return cls(name, (0, 1) if is_flag else None)
+            span = float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))
+            if np.isnan(span[0]):
+                return cls(name), numbers
+            is_whole = not (np.floor(numbers) < numbers).any()
+            is_flag = is_whole and span == (0, 1)
+            return cls(name, (0, 1)) if is_flag else cls(name, None, span, is_whole), numbers
         try:
             seen = cells.dropna().unique()
         except TypeError as error:
@@ -83,27 +82,34 @@ class Column:
                 f"Column {name!r}: each cell of the argument must be a string or a number."
             ) from error
         if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
-            return cls(name, tuple(map(plain, seen.sort_values())))
-        values = dict.fromkeys(map(plain, seen))
-        return cls(name, tuple(sorted(values, key=lambda value: (isinstance(value, str), value))))
+            values = list(map(plain, seen.sort_values()))
+        else:
+            values = sorted(set(map(plain, seen)), key=lambda v: (isinstance(v, str), v))
+        column = cls(name, tuple(values))
+        return column, column.encode(cells)
 
     def decode(self, codes: Iterable[int]) -> list[Scalar]:
         """Return the categories with these codes."""
         return [(self.categories or ())[code] for code in codes]
 
+    def code(self, value: object) -> float:
+        """Return a category's code, or ``UNSEEN``."""
+        return self._codes.get(plain(value), self._codes.get(spelling(value), UNSEEN))
+
+    @cached_property
+    def _codes(self) -> dict[Scalar, int]:
+        pairs = list(enumerate(self.categories or ()))
+        return {spelling(value): code for code, value in pairs} | {v: code for code, v in pairs}
+
     def encode(self, cells: pd.Series) -> Floats:
         """Return numbers or category codes, NaN where missing and ``UNSEEN`` for a new category."""
         if self.categories is not None:
-            codes: dict[Scalar, int] = {}
-            codes.update((spelling(value), code) for code, value in enumerate(self.categories))
-            codes.update((value, code) for code, value in enumerate(self.categories))
             positions, seen = pd.factorize(cells)
-            known = [codes.get(plain(value), codes.get(spelling(value), UNSEEN)) for value in seen]
-            return np.array([*known, np.nan])[positions]
+            return np.array([*map(self.code, seen), np.nan])[positions]
         if dtypes.infer_dtype(cells) in TIME_KINDS:
             raise ValueError(f"Column {self.name!r} must hold numbers, not dates or times.")
         try:
-            numbers = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+            numbers = np.ascontiguousarray(cells.to_numpy(dtype=np.float64, na_value=np.nan))
         except (TypeError, ValueError) as error:
             raise ValueError(f"Column {self.name!r} must hold numbers: {error}.") from error
         if np.isinf(numbers).any():
@@ -111,44 +117,135 @@ class Column:
             raise ValueError(f"Column {self.name!r} holds infinity in row {row}.")
         return numbers
 
+    def to_record(self) -> Record:
+        """Return the stored form."""
+        if self.categories is not None:
+            return {"name": self.name, "categories": self.categories}
+        return {"name": self.name, "range": self.span, "whole": self.is_whole}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        """Read the stored form."""
+        name = typed(record["name"], str)
+        if "categories" in record:
+            return cls(name, tuple(typed(v, str, int, float) for v in record["categories"]))
+        if record["range"] is None:
+            return cls(name)
+        low, high = map(finite, record["range"])
+        return cls(name, None, (low, high), typed(record["whole"], bool))
+
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns that a model was fitted on; ``named`` if they came with names."""
+    """The columns that a model was fitted on.
+
+    Attributes
+    ----------
+    named : bool
+        Whether they came with names.
+    left_out : tuple of int
+        The positions, in the user's table, of further columns that no model can use.
+    complete : bool
+        False for written rules, which know only the columns and categories that they name.
+    percent_as_fraction : bool
+        Whether the text ``90%`` is 0.9 to this model, rather than 90.
+    """
 
     columns: tuple[Column, ...]
     named: bool
+    left_out: tuple[int, ...] = ()
+    complete: bool = True
+    percent_as_fraction: bool = True
 
     @classmethod
     def infer(cls, frame: pd.DataFrame, named: bool) -> Self:
         """Describe a table."""
+        return cls.read(frame, named)[0]
+
+    @classmethod
+    def read(
+        cls, frame: pd.DataFrame, named: bool, left_out: Collection[int] = ()
+    ) -> tuple[Self, Floats]:
+        """Describe a table, and encode it as an array of shape (columns, rows)."""
         check_size(*frame.shape)
-        return cls(tuple(Column.infer(cells) for _, cells in frame.items()), named)
+        kept = [cells for at, (_, cells) in enumerate(frame.items()) if at not in left_out]
+        columns, values = [], np.empty((len(kept), len(frame)))
+        for row, cells in zip(values, kept, strict=True):
+            column, row[:] = Column.read(cells)
+            columns.append(column)
+        return cls(tuple(columns), named, tuple(left_out)), values
 
     @property
     def names(self) -> list[str]:
         """The columns' names, in order."""
         return [column.name for column in self.columns]
 
-    def align(self, X: Table, wanted: Iterable[int]) -> dict[int, pd.Series]:
-        """Find the wanted columns: by name where both sides have names, else by position."""
+    def find(self, name: object, setting: str) -> int:
+        """Return the position of the column that a setting names."""
+        if str(name) not in self.names:
+            raise ValueError(f"{setting} names {name!r}, which is not among {self.names}.")
+        return self.names.index(str(name))
+
+    def locate(self, X: Table, wanted: Iterable[int]) -> dict[int, int]:
+        """Find the wanted columns in ``X``: by name where both sides have names, else by place."""
         frame = as_frame(X)
-        by_name = {str(name): position for position, name in enumerate(frame.columns)}
-        if not (self.named and isinstance(X, pd.DataFrame)):
-            if frame.shape[1] != len(self.columns):
-                raise ValueError(
-                    f"X has {frame.shape[1]} columns, but the model has {len(self.columns)}."
-                )
-            by_name = {name: position for position, name in enumerate(self.names)}
+        places = {str(name): place for place, name in enumerate(frame.columns)}
+        if self.complete and not (self.named and has_names(X)):
+            skipped = () if len(places) == len(self.columns) else self.left_out
+            if len(places) != (width := len(self.columns) + len(skipped)):
+                raise ValueError(f"X has {len(places)} columns, but the model has {width}.")
+            kept = (place for place in range(width) if place not in skipped)
+            places = dict(zip(self.names, kept, strict=True))
         names = {index: self.columns[index].name for index in wanted}
-        if absent := [name for name in names.values() if name not in by_name]:
+        if absent := [name for name in names.values() if name not in places]:
             raise ValueError(f"The table lacks the columns {absent}.")
-        return {index: frame.iloc[:, by_name[name]] for index, name in names.items()}
+        return {index: places[name] for index, name in names.items()}
 
     def encode(self, X: Table, wanted: Iterable[int] | None = None) -> Floats:
-        """Encode all columns, or the wanted ones, as an array of shape (columns, rows)."""
-        aligned = self.align(X, range(len(self.columns)) if wanted is None else wanted)
-        values = np.empty((len(aligned), len(as_frame(X))))
-        for row, (index, cells) in zip(values, aligned.items(), strict=True):
-            row[:] = self.columns[index].encode(cells)
+        """Encode a table with the shape (columns, rows). Columns that are not wanted stay 0."""
+        frame = as_frame(X)
+        wanted = range(len(self.columns)) if wanted is None else wanted
+        values = np.zeros((len(self.columns), len(frame)))  # Untouched zeros take no memory.
+        for index, place in self.locate(frame if has_names(X) else X, wanted).items():
+            values[index] = self.columns[index].encode(frame.iloc[:, place])
         return values
+
+    def write(
+        self, frame: pd.DataFrame, values: Floats, origins: Integers, changed: Floats
+    ) -> pd.DataFrame:
+        """Undo :meth:`encode` for changed copies of the rows ``origins``, in the table's dtypes.
+
+        ``values`` is the encoded ``frame``. A new category must occur somewhere in it.
+        """
+        rows = frame.iloc[origins].copy()
+        places = [place for place in range(frame.shape[1]) if place not in self.left_out]
+        for column, place, old, new in zip(self.columns, places, values, changed, strict=True):
+            cells = frame.iloc[:, place]
+            if column.categories is None:
+                rows.isetitem(place, pd.Series(new, rows.index).astype(cells.dtype))
+            else:
+                codes, first_rows = np.unique(old, return_index=True)
+                donors = first_rows[np.searchsorted(codes, new)]
+                rows.isetitem(place, cells.iloc[donors].set_axis(rows.index))
+        return rows
+
+    def to_record(self) -> Record:
+        """Return the stored form."""
+        return {
+            "columns": [column.to_record() for column in self.columns],
+            "named": self.named,
+            "left_out": self.left_out,
+            "complete": self.complete,
+            "percent_as_fraction": self.percent_as_fraction,
+        }
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        """Read the stored form."""
+        return cls(
+            tuple(map(Column.from_record, record["columns"])),
+            typed(record["named"], bool),
+            tuple(typed(place, int) for place in record["left_out"]),
+            typed(record["complete"], bool),
+            typed(record["percent_as_fraction"], bool),
+        )

@@ -1,5 +1,6 @@
-"""Encoded training rows with their classes and weights."""
+"""Encoded training rows with their targets and weights."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,145 +8,162 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from evoxai._core.types import ClassWeight, Floats, Integers, Labels, Table
-from evoxai.tables._limits import MAX_CLASSES
-from evoxai.tables._schema import Schema, as_frame
+from evoxai._core.types import Booleans, ClassWeight, Floats, Integers, Labels, Table
+from evoxai.tables._frames import as_frame, has_names
+from evoxai.tables._schema import Schema
+from evoxai.tables._targets import check_numbers, check_weights, combine_weights
+from evoxai.tables._targets import check_targets as check_targets
+from evoxai.tables._targets import is_continuous as is_continuous
 
-_MAX_ROWS_TO_MERGE = 50_000
+_MAX_ROWS_TO_MERGE = 50_000  # Sorting more would cost as much as searching a sample does.
+_ADDITIVE = ("weights", "counts", "real_counts")
+_PER_ROW = ("values", "labels", "probabilities", "numbers", *_ADDITIVE)
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """What a search learns from. ``values`` has the shape (columns, rows)."""
+    """What a search learns from. Equal rows are merged, so ``len`` is not the sample size.
+
+    Attributes
+    ----------
+    classes : ndarray
+        Empty if the target is a number.
+    values : ndarray of shape (columns, rows)
+    labels : ndarray
+        Positions in ``classes``; all 0 if the target is a number.
+    counts : ndarray
+        How many rows each one stands for. Whole-number sample weights count as repeated rows.
+    real_counts : ndarray
+        How many of the user's own rows each stands for, in a sample too; 0 if it is made up.
+    probabilities : ndarray of shape (classes, rows), optional
+        A softer target than ``labels``, for learners that can use one.
+    numbers : ndarray, optional
+        A regressor's target.
+    is_imitation : bool
+        Whether the targets are a model's answers, and so free of noise.
+    cutoff : float
+        For two classes, the probability of the second from which it is the label.
+    """
 
     schema: Schema
     classes: Labels
     values: Floats
     labels: Integers
     weights: Floats
+    counts: Floats
+    real_counts: Floats
+    probabilities: Floats | None = None
+    numbers: Floats | None = None
+    is_imitation: bool = False
+    cutoff: float = 0.5
 
     @classmethod
     def build(
-        cls, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, class_weight: ClassWeight
+        cls,
+        X: Table,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None = None,
+        class_weight: ClassWeight = None,
+        *,
+        is_numeric: bool = False,
     ) -> Self:
         """Check and encode a user's table. Rows without weight are dropped."""
         frame = as_frame(X)
-        targets = check_targets(y, len(frame))
+        targets = (check_numbers if is_numeric else check_targets)(y, len(frame))
         weights = combine_weights(targets, sample_weight, class_weight)
-        classes, labels = np.unique(targets, return_inverse=True)
-        if not weights.all():
-            frame, labels, weights = frame[weights > 0], labels[weights > 0], weights[weights > 0]
-        schema = Schema.infer(frame, named=isinstance(X, pd.DataFrame))
-        data = cls(schema, classes, schema.encode(frame), labels, weights)
-        return data._merged() if len(data) <= _MAX_ROWS_TO_MERGE else data
+        kept = slice(None) if weights.all() else weights > 0
+        schema, values = Schema.read(frame.iloc[kept], has_names(X))
+        classes, labels = split_targets(targets, is_numeric)
+        counts = count_rows(sample_weight, len(frame))[kept]
+        data = cls(schema, classes, values, labels[kept], weights[kept], counts, counts)
+        return replace(data, numbers=targets[kept] if is_numeric else None).merged()
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def sample_size(self) -> float:
+        """The number of rows before merging, made-up ones included."""
+        return float(self.counts.sum())
+
+    @property
+    def is_real(self) -> Booleans:
+        """False for made-up rows."""
+        return self.real_counts > 0
 
     @property
     def class_totals(self) -> Floats:
         """The weight of each class."""
         return np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
 
-    @property
-    def balance(self) -> float:
-        """1 until a class holds 75% of the weight, then falling to 0 as it takes all of it."""
-        totals = self.class_totals
-        return float(min(1, (1 - totals.max() / totals.sum()) / 0.25))
-
     def take(self, rows: Integers) -> Self:
         """Keep some rows."""
-        values = self.values.take(rows, axis=1)
-        return replace(self, values=values, labels=self.labels[rows], weights=self.weights[rows])
+        arrays = {name: getattr(self, name) for name in _PER_ROW}
+        return replace(self, **{n: a.take(rows, -1) for n, a in arrays.items() if a is not None})
 
-    def _merged(self) -> Self:
+    def without(self, columns: Iterable[int]) -> Self:
+        """Blank some columns, so that no learner can use them."""
+        if not (blank := list(columns)):
+            return self
+        values = self.values.copy()
+        values[blank] = np.nan
+        return replace(self, values=values)
+
+    def merged(self) -> Self:
         """Sort rows and merge equal ones, so that their order and repetition change nothing."""
-        rows = np.ascontiguousarray(np.vstack([self.values, self.labels]).T)
+        if len(self) > _MAX_ROWS_TO_MERGE:
+            return self
+        target = self.labels if self.numbers is None else self.numbers
+        rows = np.ascontiguousarray(np.vstack([self.values, target, self.is_real]).T)
         as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
         _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
-        return replace(self.take(first), weights=np.bincount(group, self.weights).astype(float))
+        sums = {name: np.bincount(group, getattr(self, name)) for name in _ADDITIVE}
+        return replace(self.take(first), **sums)  # type: ignore[arg-type]
 
     def sample(self, max_rows: int, rng: np.random.Generator) -> Self:
         """Draw about ``max_rows``. Rare classes get extra rows; every class keeps its weight."""
         if len(self) <= max_rows:
             return self
-        counts = np.bincount(self.labels, minlength=len(self.classes))
-        least = max(max_rows // (5 * len(counts)), 2)
-        quotas = np.maximum(counts * max_rows // len(self), least)
-        groups = zip(self._shuffled_classes(rng), quotas, strict=True)
-        sample = self.take(np.concatenate([rows[:quota] for rows, quota in groups]))
+        groups = self._shuffled_classes(rng)
+        least = max(max_rows // (5 * len(groups)), 2)
+        drawn = [rows[: max(len(rows) * max_rows // len(self), least)] for rows in groups]
+        sample = self.take(np.sort(np.concatenate(drawn)))
         scale = self.class_totals[sample.labels] / sample.class_totals[sample.labels]
-        return replace(sample, weights=sample.weights * scale)
+        sample = replace(sample, weights=sample.weights * scale)
+        sample = replace(sample, real_counts=sample.real_counts * scale)
+        return sample.merged() if len(self) > _MAX_ROWS_TO_MERGE else sample
 
     def split(self, share: float, rng: np.random.Generator) -> tuple[Self, Self]:
-        """Hold out a share of each class. A table too small for that serves as both parts."""
-        held = [rows[: int(share * len(rows))] for rows in self._shuffled_classes(rng)]
-        held_out = np.concatenate(held)
-        if not len(held_out):
+        """Hold out a share of each class. A table too small for that serves as both parts.
+
+        The copies of a merged row are dealt to both parts, as they would be if it were repeated.
+        """
+        held = np.zeros(len(self))
+        for rows in self._shuffled_classes(rng):
+            held[rows] = np.diff(np.floor(share * np.cumsum(self.counts[rows])), prepend=0)
+        if not held.any():
             return self, self
-        return self.take(np.setdiff1d(np.arange(len(self)), held_out)), self.take(held_out)
+        return self._recounted(self.counts - held), self._recounted(held)
+
+    def _recounted(self, counts: Floats) -> Self:
+        share = counts / self.counts
+        part = replace(self, weights=self.weights * share, real_counts=self.real_counts * share)
+        return replace(part, counts=counts).take(np.flatnonzero(counts))
 
     def _shuffled_classes(self, rng: np.random.Generator) -> list[Integers]:
-        return [rng.permutation(np.flatnonzero(self.labels == c)) for c in range(len(self.classes))]
+        labels = range(max(len(self.classes), 1))
+        return [rng.permutation(np.flatnonzero(self.labels == label)) for label in labels]
 
 
-def check_targets(y: ArrayLike | None, n_rows: int) -> Labels:
-    """Return class labels as an array, or say why they are not class labels."""
-    from sklearn.utils import assert_all_finite, column_or_1d  # Too slow for `evoxai predict`.
-
-    if y is None:
-        raise ValueError("A classifier requires y to be passed, but the target y is None.")
-    if isinstance(y, pd.Series) and not y.hasnans:
-        y = np.asarray(y)  # scikit-learn would turn nullable integers and booleans into floats.
-    targets = column_or_1d(y, warn=True)
-    if len(targets) != n_rows:
-        raise ValueError(f"X has {n_rows} rows but y has {len(targets)}: the lengths must match.")
-    if (gaps := pd.isna(targets)).any():
-        raise ValueError(f"The target is missing (NaN) in {gaps.sum()} of the rows; drop them.")
-    if targets.dtype == object:
-        kind = pd.api.types.infer_dtype(targets)
-        if kind in {"integer", "floating", "mixed-integer-float", "boolean"}:
-            targets = np.array(targets.tolist())
-        elif kind != "string":
-            raise ValueError("Unknown label type: labels must be all text or all numbers.")
-    n_classes = len(pd.unique(targets))
-    if targets.dtype.kind == "f":
-        assert_all_finite(targets, input_name="y")
-        # A few repeated fractions, such as grades 0.5 and 1.5, are classes too.
-        if (targets % 1).any() and n_classes > min(10, len(targets) / 5):
-            raise ValueError(
-                f"The target is continuous ({n_classes:,} different numbers, with fractions), and "
-                "evoxai only classifies. Cut it into classes first."
-            )
-    if n_classes > MAX_CLASSES:
-        raise ValueError(
-            f"The target has {n_classes:,} classes; the limit is {MAX_CLASSES}. If it is a "
-            "continuous quantity, cut it into classes first."
-        )
-    return targets
+def split_targets(targets: Labels, is_numeric: bool) -> tuple[Labels, Integers]:
+    """Return the sorted classes, and each row's position among them."""
+    if is_numeric:
+        return np.empty(0), np.zeros(len(targets), np.int64)
+    classes = np.sort(pd.unique(targets)).astype(targets.dtype)  # Faster than sorting every row.
+    return classes, np.searchsorted(classes, targets)
 
 
-def combine_weights(
-    targets: Labels, sample_weight: ArrayLike | None, class_weight: ClassWeight
-) -> Floats:
-    """Multiply the rows' weights by their classes' weights."""
-    weights = np.ones(len(targets)) if sample_weight is None else np.array(sample_weight, float)
-    if weights.shape != targets.shape:
-        raise ValueError(f"sample_weight has shape {weights.shape}, not {targets.shape}.")
-    classes, labels = np.unique(targets, return_inverse=True)
-    if isinstance(class_weight, dict):
-        unknown = [label for label in class_weight if label not in classes.tolist()]
-        # A fold may lack a class, so an extra name is a mistake only beside a class left out.
-        if unknown and not all(label in class_weight for label in classes.tolist()):
-            raise ValueError(f"class_weight names {unknown}; the classes are {classes.tolist()}.")
-        weights *= np.array([class_weight.get(label, 1.0) for label in classes.tolist()])[labels]
-    elif class_weight == "balanced":
-        totals = np.bincount(labels, weights)
-        weights *= (totals.mean() / np.where(totals > 0, totals, 1))[labels]
-    elif class_weight is not None:
-        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
-    if not np.isfinite(weights).all() or (weights < 0).any():
-        raise ValueError("sample_weight and class_weight must be finite and not negative.")
-    if not weights.any():
-        raise ValueError("Every row's weight is zero.")
-    return weights
+def count_rows(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    """Return how many rows each one stands for: its weight, if all weights are whole numbers."""
+    weights = check_weights(sample_weight, n_rows)
+    return weights if (np.floor(weights) == weights).all() else np.ones(n_rows)

@@ -3,7 +3,7 @@ import pytest
 from helpers import patients
 
 from evoxai._core.control import SearchControl
-from evoxai.dendritic._committee import Examples, consult_committee
+from evoxai.dendritic._committee import SoftTargets, consult_committee
 from evoxai.tables._features import FeatureMap
 from evoxai.tables._training import TrainingSet
 
@@ -12,9 +12,9 @@ def consult(X, y):
     data = TrainingSet.build(X, y, None, None)
     features = FeatureMap.fit(data, "rank")
     shares = data.labels == np.arange(len(data.classes))[:, None]
-    real = Examples(features.transform(data.values), shares, data.weights / data.weights.sum())
+    real = SoftTargets(features.transform(data.values), shares, data.weights / data.weights.sum())
     with SearchControl("test", n_jobs=None, max_time=None, verbose=False) as control:
-        taught = consult_committee(real, features, np.random.default_rng(0), control)
+        taught = consult_committee(real, data, features, np.random.default_rng(0), control)
     return real, taught, [feature.describe(data.schema) for feature in features.features]
 
 

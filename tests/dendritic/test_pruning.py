@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from evoxai import MDTClassifier, SurrogateClassifier
 from evoxai.dendritic import DendriticModel
 from evoxai.dendritic._hardening import harden
-from evoxai.dendritic._neuron import STATE_NAMES, Neuron, connection_states
+from evoxai.dendritic._neuron import STATE_NAMES, DendriticNeuron, connection_states
 from evoxai.rules._conditions import Missing, OneOf, Threshold
 from evoxai.tables._features import FeatureMap
 from evoxai.tables._training import TrainingSet
@@ -42,7 +42,7 @@ def test_connection_states(w, q, state):
 def pruned(branches, table=TABLE):
     data = TrainingSet.build(table, np.arange(len(table)) % 2, None, None)
     w, q = np.moveaxis(np.array(branches, float), -1, 0)
-    neuron = Neuron(1, w, q, np.ones(w.shape, bool))
+    neuron = DendriticNeuron(1, w, q, np.ones(w.shape, bool))
     return DendriticModel(
         data.classes, data.schema, FeatureMap.fit(data, "range"), (neuron,), 5.0
     ).prune()
@@ -63,8 +63,8 @@ def test_trees_are_in_users_units_without_duplicate_or_subsumed_branches():
     narrow, wide, other = [(4, 3), (-4, -1)], [(2, 1), OPEN], [OPEN, (-4, -1)]
     rules = harden(pruned([narrow, wide, wide, other]))
     assert [rule.conditions for rule in rules] == [
-        (Threshold(0, True, 15),),
-        (Threshold(1, False, -2),),
+        (Threshold(0, ">", 15),),
+        (Threshold(1, "<=", -2),),
     ]
 
 

@@ -72,7 +72,7 @@ def test_loss_kernel_matches_numpy(n_rows, n_classes):
         network = Network(
             data.classes, data.schema, inputs, layout.neurons, weights[0].astype(float)
         )
-        own = network._probabilities(data.values)[np.arange(n_rows), data.labels]
+        own = network.probabilities(data.values)[np.arange(n_rows), data.labels]
         assert loss[0] == pytest.approx(np.average(-np.log(own), weights=data.weights), rel=1e-3)
 
 

@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 from helpers import rule_base
 
-from evoxai.rules._conditions import Missing, OneOf, Term, Threshold
+from evoxai.rules._conditions import COMPARISONS, Missing, OneOf, Threshold
+from evoxai.rules._terms import Term
 
 LABELS = ["it's", 'say "hi"; DROP TABLE t; --', "a\\b\n{x} 100% & $"]
 TABLE_NAME = 'my "table"'
@@ -38,9 +39,14 @@ def awkward_table():
 def random_rules(seed, kind):
     rng, table = np.random.default_rng(seed), awkward_table()
     knots = [(2.0, 4.0, 8.0), (1e-9, 3e-9, 7e-9), (-0.3, 0.1, 0.3)]
-    fuzzy = [Term(column, term, knots[column]) for column in range(3) for term in range(5)]
-    steps = [Threshold(c, above, k) for c in range(3) for above in (True, False) for k in knots[c]]
+    fuzzy = [
+        Term.of_partition(column, term, knots[column]) for column in range(3) for term in range(5)
+    ]
+    steps = [
+        Threshold(c, operator, k) for c in range(3) for operator in COMPARISONS for k in knots[c]
+    ]
     others = [OneOf(3, (0, 1)), OneOf(3, (2, 3)), OneOf(4, (1,)), OneOf(5, (0, 2))]
+    others += [OneOf(3, (1,), negated=True), OneOf(5, (0, 1), negated=True)]
     others += [Missing(1), Missing(3), Missing(1, False)]
     pool = {"numeric": fuzzy, "fuzzy": fuzzy + others, "crisp": steps + others}[kind]
     rules = [
@@ -116,7 +122,7 @@ def test_fll_refuses_what_it_cannot_hold():
 
 def test_latex_escapes_users_text():
     rules = rule_base(
-        pd.DataFrame({"a_b": [1, 9]}), ["5% & $", r"\input{x}"], [([Threshold(0, True, 3)], 1)]
+        pd.DataFrame({"a_b": [1, 9]}), ["5% & $", r"\input{x}"], [([Threshold(0, ">", 3)], 1)]
     )
     assert r"1 & a\_b \textgreater{} 3 & \textbackslash{}input\{x\} \\" in rules.to_latex()
     assert r"ELSE & 5\% \& \$ \\" in rules.to_latex()

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from helpers import rule_base
 
-from evoxai.rules._conditions import HIGH, LOW, MEDIUM, NOT_HIGH, NOT_LOW, Missing, OneOf, Term
+from evoxai.rules._conditions import Missing, OneOf
+from evoxai.rules._terms import HIGH, LOW, MEDIUM, NOT_HIGH, NOT_LOW, Term
 from evoxai.tables._rounding import roundest
 
 KNOTS = (0.0, 10.0, 30.0)
@@ -13,14 +14,15 @@ TARGETS = ["low", "low", "mid", "mid", "else", "else"]
 
 @pytest.fixture
 def rules():
-    low, medium = Term(0, LOW, KNOTS), Term(0, MEDIUM, KNOTS)
+    low, medium = Term.of_partition(0, LOW, KNOTS), Term.of_partition(0, MEDIUM, KNOTS)
     return rule_base(TABLE, TARGETS, [([low], 1), ([medium, OneOf(1, (1,))], 2)], default=0)
 
 
 def test_terms_sum_to_one_stay_flat_outside_and_fail_on_gaps():
     cells = np.array([-99, 0, 2.5, 10, 25, 30, 99, np.nan])
     low, medium, high, not_low, not_high = (
-        Term(0, term, KNOTS).membership(cells) for term in (LOW, MEDIUM, HIGH, NOT_LOW, NOT_HIGH)
+        Term.of_partition(0, term, KNOTS).membership(cells)
+        for term in (LOW, MEDIUM, HIGH, NOT_LOW, NOT_HIGH)
     )
     assert low.tolist() == [1, 1, 0.75, 0, 0, 0, 0, 0]
     assert high.tolist() == [0, 0, 0, 0, 0.75, 1, 1, 0]
@@ -50,7 +52,8 @@ def test_columns_match_by_name_and_an_unseen_category_matches_nothing(rules):
 def test_text_and_size(rules):
     assert (rules.n_rules, rules.n_conditions) == (2, 3)
     assert str(rules).startswith(
-        "1. IF x is low THEN low\n2. IF x is medium AND kind is b THEN mid\nELSE else"
+        "1. IF x is low (5 or less) THEN low\n2. IF x is medium (5 to 20) AND kind is b THEN mid\n"
+        'ELSE "else"'
     )
     assert "x is low: fully up to 0, not at all from 10" in str(rules)
 

@@ -4,45 +4,9 @@ import pytest
 from helpers import patients, plane, quick
 
 from evoxai import FuzzyRuleClassifier
-from evoxai._core.draws import new_stream
-from evoxai.fuzzy._encoding import Encoding, Vocabulary
-from evoxai.fuzzy._genome import EMPTY, N_FIELDS
-from evoxai.fuzzy._moves import move
-from evoxai.fuzzy._scoring import agreement, new_workspace
-from evoxai.rules._conditions import Term
-from evoxai.rules._inference import memberships_on, winners
-from evoxai.rules._selection import Judge, condition_price
+from evoxai.rules._selection import Selector
+from evoxai.tables._price import price_of_size
 from evoxai.tables._training import TrainingSet
-
-
-@pytest.mark.parametrize("is_tuned", [True, False])
-def test_kernel_matches_numpy_and_moves_keep_the_knots_valid(is_tuned):
-    rng = np.random.default_rng(0)
-    data = TrainingSet.build(*patients(), rng.random(400), None)
-    encoding = Encoding(data, Vocabulary(is_tuned, {}, {}))
-    genome = np.full((6, 5, N_FIELDS), EMPTY)
-    genome[:, 0, 0] = 0
-    workspace, stream = new_workspace(genome, len(encoding.problem.labels)), new_stream(rng)
-    exact, kinds = memberships_on(data.values), set()
-    for _ in range(1500):
-        move(genome, encoding.problem, workspace.predictions, stream)
-        score, rules = agreement(genome, encoding.problem, workspace), encoding.decode(genome)
-        winner = winners(rules, lambda c: np.floor(255 * exact(c) + 0.999), len(data))
-        labels = np.array([*(rule.label for rule in rules), genome[-1, 0, 0]])
-        # Float32 may round a membership to the next byte on a row or two.
-        assert score == pytest.approx(
-            np.average(labels[winner] == data.labels, weights=data.weights), abs=0.006
-        )
-
-        assert all(len({c.column for c in r.conditions}) == len(r.conditions) for r in rules)
-        conditions = [condition for rule in rules for condition in rule.conditions]
-        kinds |= {type(condition).__name__ for condition in conditions}
-        knots = {(c.column, c.knots) for c in conditions if isinstance(c, Term)}
-        assert len(knots) == len(dict(knots))
-        for column, (low, medium, high) in knots:
-            cells = data.values[column]
-            assert np.nanmin(cells) <= low < medium < high <= np.nanmax(cells)
-    assert kinds == {"Term", "OneOf", "Missing"}
 
 
 def test_rules_speak_naturally_of_categories_gaps_and_flags():
@@ -74,8 +38,8 @@ def test_every_condition_pays():
     X, y = plane()
     y[::9] ^= 1
     model, data = quick("fuzzy").fit(X, y), TrainingSet.build(X, y, None, None)
-    judge = Judge(data, condition_price(model.size_penalty, data))
-    _, removal_pays = next(judge.shrink(model.rules_._rules))
+    selector = Selector(data, price_of_size(model.size_penalty, data), plain_weight=0.5)
+    _, removal_pays = next(selector.shrink(model.rules_.rules))
     assert not removal_pays
 
 

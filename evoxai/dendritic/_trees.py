@@ -1,0 +1,93 @@
+"""From a pruned neuron to its final trees, and the smaller ones of their front."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evoxai._core.control import SearchControl
+from evoxai.dendritic._hardening import harden
+from evoxai.dendritic._neuron import DendriticModel
+from evoxai.rule_search._search import tune
+from evoxai.rules import Front, RuleBase
+from evoxai.rules._inference import Rules
+from evoxai.rules._logic import cut_down, order_by_precision, round_thresholds
+from evoxai.rules._readable import size
+from evoxai.rules._selection import Selector
+from evoxai.tables._price import price_of_size
+from evoxai.tables._queries import make_queries, spread_origins
+from evoxai.tables._training import TrainingSet
+
+_MAX_ROWS, _MAX_HURRIED_ROWS = 8_000, 1_000
+_IMITATION_ROWS = 3_000
+_LABEL_SHARE = 0.1  # Among thresholds that follow the neuron equally well, the labels decide.
+# The penalty is in units of loss, and a condition's price in agreement. With more classes, a
+# condition concerns fewer of the rows.
+_BINARY_PRICE_PER_PENALTY, _MULTICLASS_PRICE_PER_PENALTY = 1.4, 0.8
+_MAX_SIZE_TO_SHRINK = 60  # Shrinking takes time cubic in the size.
+_HURRIED_CONDITIONS = 4  # per rule
+
+
+def published_trees(pruned: DendriticModel, data: TrainingSet) -> RuleBase:
+    """Harden the branches as they are."""
+    rules, default = round_thresholds(order_by_precision(harden(pruned), data), data), None
+    if len(data.classes) == 2:
+        # The paper's ELSE is the first class, unless a branch has no synapse and always fires.
+        default = int((~pruned.neurons[0].connected.any(axis=1)).any())
+    return Selector(data).finish(rules, default)
+
+
+def tuned_trees(
+    pruned: DendriticModel,
+    data: TrainingSet,
+    size_penalty: float,
+    rng: np.random.Generator,
+    control: SearchControl,
+) -> RuleBase:
+    """Harden the branches, move their thresholds to follow the neuron, and drop what is idle."""
+    sample = data.sample(_MAX_HURRIED_ROWS if control.should_stop() else _MAX_ROWS, rng)
+    rate = _BINARY_PRICE_PER_PENALTY if len(data.classes) == 2 else _MULTICLASS_PRICE_PER_PENALTY
+    price = price_of_size(size_penalty * rate, sample)
+    rules = order_by_precision(harden(pruned), sample)
+    if control.should_stop():  # An unfinished neuron still has hundreds of idle synapses.
+        rules = round_thresholds(cut_down(rules, sample, price, _HURRIED_CONDITIONS), sample)
+        return Selector(sample).finish(rules)
+    if rules:
+        selector = Selector(_imitation_rows(pruned, sample, rng), price)
+        rules = tune(rules, selector, rng)
+        rules = selector.prune(rules) if size(rules) <= _MAX_SIZE_TO_SHRINK else rules
+    return Selector(data).finish(rules)
+
+
+def front_of(
+    trees: RuleBase,
+    neuron: DendriticModel,
+    data: TrainingSet,
+    rng: np.random.Generator,
+    control: SearchControl,
+) -> Front:
+    """Shrink the trees step by step, and score each size against the neuron."""
+    sample = data.sample(_MAX_HURRIED_ROWS if control.should_stop() else _MAX_ROWS, rng)
+    imitated = replace(sample, labels=neuron.probabilities(sample.values).argmax(axis=1))
+    smaller: list[Rules] = [()]
+    if not control.should_stop() and trees.n_conditions <= _MAX_SIZE_TO_SHRINK:
+        smaller += [step for step, _ in Selector(imitated).shrink(trees.rules)]
+    members = [trees, *map(Selector(sample).finish, smaller)]
+    return Front.measure(members, sample if data.is_imitation else imitated)
+
+
+def _imitation_rows(
+    neuron: DendriticModel, data: TrainingSet, rng: np.random.Generator
+) -> TrainingSet:
+    """Add made-up rows that the neuron labels, so that thresholds follow it between the rows."""
+    origins = spread_origins(len(data), max(len(data), _IMITATION_ROWS), rng)
+    values = make_queries(data.schema, data.values, origins, rng)
+    weights = data.weights[origins] * data.weights.sum() / data.weights[origins].sum()
+    return TrainingSet(
+        data.schema,
+        data.classes,
+        np.hstack([data.values, values]),
+        np.append(data.labels, neuron.probabilities(values).argmax(axis=1)),
+        np.append(data.weights * _LABEL_SHARE, weights * (1 - _LABEL_SHARE)),
+        np.append(data.counts, np.ones(len(origins))),
+        np.append(data.real_counts, np.zeros(len(origins))),
+    )

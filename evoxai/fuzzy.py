@@ -1,0 +1,134 @@
+"""The fuzzy rule learner as a scikit-learn estimator."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+
+from evoxai._core.settings import check_choice, check_share
+from evoxai._core.types import ClassWeight, Seed
+from evoxai.rule_search._estimator import Knots, SearchedRules, by_numeric_column
+from evoxai.rule_search._variables import Vocabulary
+from evoxai.rules import RuleBase
+from evoxai.tables._training import TrainingSet
+
+__all__ = ["FuzzyRuleClassifier"]
+
+_PLAIN_WEIGHT = 0.5
+
+
+class FuzzyRuleClassifier(SearchedRules):
+    """A few fuzzy rules, found by a self-configuring GA.
+
+    Parameters
+    ----------
+    max_rules : int, optional
+        The most rules, besides the default rule. By default, four more than there are classes.
+    max_conditions : int, default=4
+        The most conditions in one rule.
+    partition : {"tuned", "uniform"}, default="tuned"
+        Evolve each column's three knots with the rules and allow ``not low`` and ``not high``,
+        or, as published, keep three terms on evenly spaced knots.
+    plain_weight : float, optional
+        From 0 to 1: how much the search counts the plain reading's agreement beside the rules'
+        own. More keeps the two closer. By default 0.5, or 0 with the uniform partition.
+    size_penalty : float, default=0.003
+        About how much agreement a condition must add to be kept.
+    knots : dict, optional
+        By column name, three fixed knots such as ``{"age": (20, 40, 65)}``, or a single cut such as
+        ``{"age": 65}``, which gives ``age > 65`` and ``age <= 65``.
+    term_names : dict, optional
+        Names by column name, such as ``{"age": ("young", "adult", "old")}``.
+    start : RuleBase or str, optional
+        Rules, or their text, from which the search starts. It may change or drop any of them.
+    population_size, generations : int, default=8 and 7
+        The budget of the GA.
+    local_moves : int, default=4000
+        Annealed moves that improve each child; 0 gives a plain GA.
+    class_weight : "balanced" or dict, optional
+        Weights by class label.
+    random_state : int, optional
+        The seed.
+    n_jobs : int, optional
+        Threads; -1 for all cores. It does not change the model.
+    max_time : float, optional
+        Seconds after which the search keeps its best so far, as it does on Ctrl-C.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    rules_ : RuleBase
+        The model.
+    front_ : Front
+        The best rule base at each size.
+    history_ : DataFrame
+        Fitness and operator probabilities by generation.
+    stop_reason_ : {"completed", "max_time", "interrupted"}
+        Why the search ended.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = FuzzyRuleClassifier(random_state=0).fit(X, y)
+    >>> model.rules_.n_conditions <= 5, model.rules_.plain().score(X, y) > 0.9
+    (True, True)
+    """
+
+    def __init__(
+        self,
+        *,
+        max_rules: int | None = None,
+        max_conditions: int = 4,
+        partition: Literal["tuned", "uniform"] = "tuned",
+        plain_weight: float | None = None,
+        size_penalty: float = 0.003,
+        knots: Knots = None,
+        term_names: Mapping[str, Sequence[str]] | None = None,
+        start: RuleBase | str | None = None,
+        population_size: int = 8,
+        generations: int = 7,
+        local_moves: int = 4000,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.partition = partition
+        self.plain_weight = plain_weight
+        self.size_penalty = size_penalty
+        self.knots = knots
+        self.term_names = term_names
+        self.start = start
+        self.population_size = population_size
+        self.generations = generations
+        self.local_moves = local_moves
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.verbose = verbose
+
+    def check_settings(self) -> None:
+        """Refuse impossible settings, before any work is done."""
+        super().check_settings()
+        check_choice("partition", self.partition, ("tuned", "uniform"))
+        check_share("plain_weight", self._plain_weight())
+
+    def _plain_weight(self) -> float:
+        default = _PLAIN_WEIGHT if self.partition == "tuned" else 0.0
+        return default if self.plain_weight is None else self.plain_weight
+
+    def _vocabulary(self, data: TrainingSet) -> Vocabulary:
+        knots, columns = self._checked_knots(data.schema), data.schema.names
+        for index in (index for index, given in knots.items() if len(given) not in (1, 3)):
+            raise ValueError(f"knots needs one cut or three values for {columns[index]!r}.")
+        names = by_numeric_column("term_names", self.term_names, data.schema)
+        for index, three in names.items():
+            if np.shape(three) != (3,) or len(set(three)) != 3:
+                raise ValueError(f"term_names needs three different values for {columns[index]!r}.")
+        return Vocabulary(self.partition, knots, {i: tuple(map(str, n)) for i, n in names.items()})

@@ -1,0 +1,104 @@
+"""The crisp, ordered rule list as a scikit-learn estimator."""
+
+from evoxai._core.types import ClassWeight, Seed
+from evoxai.rule_search._estimator import Knots, SearchedRules
+from evoxai.rule_search._variables import Vocabulary
+from evoxai.rules import RuleBase
+from evoxai.rules._monotone import Monotone, monotone_signs
+from evoxai.tables._training import TrainingSet
+
+__all__ = ["RuleListClassifier"]
+
+
+class RuleListClassifier(SearchedRules):
+    """A short crisp list, ``IF ... ELSE IF ... ELSE``, found by a self-configuring GA.
+
+    Parameters
+    ----------
+    max_rules : int, optional
+        The most rules, besides the default rule. By default, four more than there are classes.
+    max_conditions : int, default=4
+        The most conditions in one rule.
+    size_penalty : float, default=0.003
+        About how much agreement a condition must add to be kept.
+    knots : dict, optional
+        The only cuts allowed, by column name, such as ``{"age": 65, "bmi": (25, 30)}``.
+    monotone : dict, optional
+        For two classes, 1 or -1 by column name. With 1, a higher value never moves the answer away
+        from the second class, on any row; with -1, never toward it.
+    start : RuleBase or str, optional
+        Rules, or their text, from which the search starts. It may change or drop any of them.
+    population_size, generations : int, default=8 and 7
+        The budget of the GA.
+    local_moves : int, default=4000
+        Annealed moves that improve each child; 0 gives a plain GA.
+    class_weight : "balanced" or dict, optional
+        Weights by class label.
+    random_state : int, optional
+        The seed.
+    n_jobs : int, optional
+        Threads; -1 for all cores. It does not change the model.
+    max_time : float, optional
+        Seconds after which the search keeps its best so far, as it does on Ctrl-C.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    rules_ : RuleBase
+        The model.
+    front_ : Front
+        The best rule base at each size.
+    history_ : DataFrame
+        Fitness and operator probabilities by generation.
+    stop_reason_ : {"completed", "max_time", "interrupted"}
+        Why the search ended.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = RuleListClassifier(random_state=0).fit(X, y)
+    >>> model.rules_.n_conditions <= 5, model.score(X, y) > 0.9
+    (True, True)
+    """
+
+    def __init__(
+        self,
+        *,
+        max_rules: int | None = None,
+        max_conditions: int = 4,
+        size_penalty: float = 0.003,
+        knots: Knots = None,
+        monotone: Monotone = None,
+        start: RuleBase | str | None = None,
+        population_size: int = 8,
+        generations: int = 7,
+        local_moves: int = 4000,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.size_penalty = size_penalty
+        self.knots = knots
+        self.monotone = monotone
+        self.start = start
+        self.population_size = population_size
+        self.generations = generations
+        self.local_moves = local_moves
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.verbose = verbose
+
+    def _plain_weight(self) -> float:
+        return 1.0  # A list is its own plain reading.
+
+    def _vocabulary(self, data: TrainingSet) -> Vocabulary:
+        signs = monotone_signs(self.monotone, data)
+        return Vocabulary("crisp", self._checked_knots(data.schema), signs=signs)

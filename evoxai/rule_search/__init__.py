@@ -1,0 +1,1 @@
+"""The one genetic search for rules, over ramps and steps. Nothing here is public."""

@@ -1,0 +1,154 @@
+"""The genetic search for rule bases."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evoxai._core.control import SearchControl
+from evoxai._core.draws import Stream, new_stream
+from evoxai._core.types import Integers
+from evoxai.evolution._kernels import EXPECTED_CHANGES, cross
+from evoxai.evolution._loop import Child, Generation, evolve
+from evoxai.evolution._operators import GENOME_OPERATORS
+from evoxai.rule_search._annealing import Archive, improve
+from evoxai.rule_search._encoding import Encoding
+from evoxai.rule_search._scoring import new_workspace
+from evoxai.rule_search._variables import Vocabulary
+from evoxai.rules._inference import Rules
+from evoxai.rules._readable import size
+from evoxai.rules._selection import Selector
+
+_MAX_MOVES_PER_CALL = 10_000  # Short calls let the search stop promptly.
+_MAX_ARCHIVED_SIZE = 500
+# Lower and higher prices, as multiples of the real one, fill in the rest of the front.
+_FRONT_PRICES = (0.05, 0.15, 0.4, 0.7, 2.0, 4.0, 10.0, 30.0)
+_TUNING_MOVES = 150  # per condition
+
+
+@dataclass(frozen=True)
+class RuleSearchSettings:
+    """The size caps, the price of a condition, where annealing starts, and the budget."""
+
+    max_rules: int
+    max_conditions: int
+    price: float
+    temperature: float
+    population_size: int
+    generations: int
+    local_moves: int
+
+
+class _Candidate(NamedTuple):
+    genome: Integers
+    n_mutations: int = 0
+
+
+class _Task(NamedTuple):
+    candidate: _Candidate
+    price: float
+    stream: Stream
+
+
+class RuleSearch:
+    """A self-configuring GA whose genes are rules, and whose children improve by local moves."""
+
+    operators = GENOME_OPERATORS
+
+    def __init__(
+        self,
+        encoding: Encoding,
+        settings: RuleSearchSettings,
+        rng: np.random.Generator,
+        control: SearchControl,
+        start: Rules = (),
+    ) -> None:
+        self._encoding = encoding
+        self._settings = settings
+        self._rng = rng
+        self._control = control
+        self._stream = new_stream(rng)
+        self._starts = [start] * (settings.population_size // 2) if start else []
+        self._best_by_size: dict[int, tuple[float, Integers]] = {}
+
+    def run(self) -> tuple[list[Rules], pd.DataFrame]:
+        """Return the best rules found at each size, and the history."""
+        settings = self._settings
+        self._control.expect(settings.generations)
+        result = evolve(
+            self, settings.population_size, settings.generations, self._rng, self._control
+        )
+        prices = (settings.price * factor for factor in _FRONT_PRICES)
+        self._improve_all([_Task(result.best, price, new_stream(self._rng)) for price in prices])
+        finalists, record = [result.best.genome] if result.fitness > -np.inf else [], -np.inf
+        for _, (score, genome) in sorted(self._best_by_size.items()):
+            if score > record:
+                finalists.append(genome)
+                record = score
+        return list(dict.fromkeys(map(self._encoding.decode, finalists))), result.history
+
+    def create(self) -> _Candidate:
+        """Take the starting rules, or a default rule to which mutations add rules for hard rows."""
+        settings, start = self._settings, self._starts.pop() if self._starts else ()
+        default = self._rng.choice(self._encoding.cases.labels)
+        genome = self._encoding.encode(start, default, settings.max_rules, settings.max_conditions)
+        return _Candidate(genome, n_mutations=0 if start else 2 * settings.max_rules)
+
+    def breed(self, generation: Generation[_Candidate], chosen: Integers) -> Child[_Candidate]:
+        """Take each rule from a parent. Mutation happens in the kernel, which knows hard rows."""
+        selection, crossover, mutation = chosen
+        donors = np.empty(self._settings.max_rules + 1, np.int64)
+        cross(selection, crossover, generation.fitness, generation.wheels, self._stream, donors)
+        genome = np.array(
+            [generation.members[d].genome[rule] for rule, d in enumerate(donors.tolist())]
+        )
+        return Child(_Candidate(genome, self._rng.poisson(EXPECTED_CHANGES[mutation])))
+
+    def score(self, children: list[Child[_Candidate]]) -> list[tuple[_Candidate, float]]:
+        """Mutate and improve each child."""
+        price = self._settings.price
+        return self._improve_all([_Task(c.genome, price, new_stream(self._rng)) for c in children])
+
+    def _improve_all(self, tasks: list[_Task]) -> list[tuple[_Candidate, float]]:
+        must_run = None if self._best_by_size else tasks[0]
+        results = self._control.map(lambda task: self._improve(task, task is must_run), tasks)
+        for _, _, archive in results:  # Merged in order, so that threads cannot change a tie.
+            for at in np.flatnonzero(archive.scores > -np.inf).tolist():
+                if at not in self._best_by_size or archive.scores[at] > self._best_by_size[at][0]:
+                    self._best_by_size[at] = archive.scores[at], archive.genomes[at].copy()
+        return [(_Candidate(genome), fitness) for genome, fitness, _ in results]
+
+    def _improve(self, task: _Task, must_run: bool) -> tuple[Integers, float, Archive]:
+        settings, (genome, n_mutations) = self._settings, task.candidate
+        genome, fitness = genome.copy(), -np.inf
+        n_sizes = min(settings.max_rules * settings.max_conditions, _MAX_ARCHIVED_SIZE) + 1
+        archive = _new_archive(genome, n_sizes)
+        variables, cases = self._encoding.variables, self._encoding.cases
+        arrays = (genome, variables, cases, new_workspace(genome, cases), archive)
+        for done in range(0, max(settings.local_moves, 1), _MAX_MOVES_PER_CALL):
+            if (done or not must_run) and self._control.should_stop():
+                break
+            n_moves = min(settings.local_moves - done, _MAX_MOVES_PER_CALL)
+            effort = (0 if done else n_mutations, n_moves)
+            fitness = improve(*arrays, *effort, task.price, settings.temperature, task.stream)
+        return genome, fitness, archive
+
+
+def tune(rules: Rules, selector: Selector, rng: np.random.Generator) -> Rules:
+    """Move crisp rules' thresholds and drop what does not pay, adding no condition."""
+    encoding = Encoding(selector.data, Vocabulary("crisp"), 1.0, rng, rules, may_grow=False)
+    if not encoding.columns:
+        return ()
+    longest = max(len(rule.conditions) for rule in rules)
+    genome = encoding.encode(rules, selector.finish(rules).default, len(rules), longest)
+    cases, n_moves = encoding.cases, _TUNING_MOVES * size(rules)
+    arrays = (genome, encoding.variables, cases, new_workspace(genome, cases))
+    # A condition gets its best threshold before it has to pay in full.
+    for price in (0.1 * selector.price, selector.price):
+        improve(*arrays, _new_archive(genome, 0), 0, n_moves, price, 0.0, new_stream(rng))
+    return encoding.decode(genome)
+
+
+def _new_archive(genome: Integers, n_sizes: int) -> Archive:
+    return Archive(np.empty((n_sizes, *genome.shape), np.int64), np.full(n_sizes, -np.inf))

@@ -1,0 +1,150 @@
+"""Each column as the search sees it, and the conditions that its genes stand for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evoxai._core.types import Floats
+from evoxai.rule_search._genome import (
+    ABOVE,
+    AT_MOST,
+    CATEGORY,
+    CUTS,
+    EQUAL,
+    FIXED,
+    IS_MISSING,
+    IS_PRESENT,
+    LEVELS,
+    MAX_NAMED_CATEGORIES,
+    TUNED,
+)
+from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold, read_plainly
+from evoxai.rules._grids import cut_grid, knot_grid, level_condition, levels_of, uniform_knots
+from evoxai.rules._terms import SHAPES, Term
+from evoxai.tables._schema import Schema
+from evoxai.tables._training import TrainingSet
+
+Gene = tuple[int, int, int, int]  # a test and three knots
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What rules may say of numbers, and the user's wishes by column position."""
+
+    partition: str  # "tuned", "uniform" or "crisp"
+    knots: Mapping[int, Sequence[float]] = field(default_factory=dict)
+    term_names: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    signs: Mapping[int, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A column. ``grid`` lists its possible knots or cuts, its levels, or its category codes."""
+
+    column: int
+    kind: int
+    grid: Floats
+    names: tuple[str, ...] = SHAPES[:3]
+    sign: int = 0
+
+    @property
+    def size(self) -> int:
+        """How many positions a gene can take. There is no cut above the highest level."""
+        return len(self.grid) - (self.kind == LEVELS)
+
+    def scale(self, cells: Floats) -> Floats:
+        """Turn encoded cells into what the kernels compare."""
+        if self.kind in (TUNED, FIXED):  # Centring keeps float32 precise for 1e12 + noise.
+            with np.errstate(over="ignore"):
+                return np.clip((cells - np.median(self.grid)) / np.ptp(self.grid), -1e6, 1e6)
+        if self.kind == CATEGORY:
+            scaled = np.full(len(cells), MAX_NAMED_CATEGORIES)
+            for bit, code in enumerate(self.grid):
+                scaled[cells == code] = bit
+        else:
+            scaled = np.searchsorted(self.grid, cells)
+        return np.where(np.isnan(cells), np.nan, scaled)
+
+    def condition(self, gene: Gene, schema: Schema) -> Condition:
+        """Return what a gene says."""
+        test, *knots = gene
+        if test < 0:
+            return Missing(self.column, test == IS_MISSING)
+        if self.kind == CATEGORY:
+            codes = sorted(int(code) for bit, code in enumerate(self.grid) if test >> bit & 1)
+            return OneOf(self.column, tuple(codes)).shortened(schema)
+        if self.kind in (TUNED, FIXED):
+            return Term.of_partition(
+                self.column, test, tuple(self.grid[knots].tolist()), self.names
+            )
+        if schema.columns[self.column].categories:  # A monotone yes/no column.
+            return OneOf(self.column, (int(test == ABOVE),))
+        # "= 1" for the lowest level would turn off for a lower one, against a monotone constraint.
+        if self.kind == LEVELS and (test == ABOVE or (test == AT_MOST and not self.sign)):
+            return level_condition(self.column, self.grid, test == ABOVE, knots[0])
+        return Threshold(self.column, ("<=", "=", ">")[test], float(self.grid[knots[0]]))
+
+    def genes(self, condition: Condition) -> Iterator[Gene]:
+        """Yield the genes that come nearest to a condition; none if this column has no such."""
+        if isinstance(condition, Missing):
+            yield IS_MISSING if condition.missing else IS_PRESENT, 0, 1, 2
+        elif self.kind == CATEGORY:
+            bits = np.flatnonzero(condition.membership(self.grid)).tolist()
+            if 0 < len(bits) < self.size:
+                yield sum(1 << bit for bit in bits), 0, 1, 2
+        elif self.kind in (CUTS, LEVELS):
+            yield from (gene for crisp in read_plainly(condition) for gene in self._steps(crisp))
+        elif isinstance(condition, Term):
+            low, medium, high = np.searchsorted(self.grid, condition.knots).tolist()
+            medium = min(max(medium, 1), self.size - 2)
+            high = min(max(high, medium + 1), self.size - 1)
+            yield condition.shape, min(low, medium - 1), medium, high
+
+    def _steps(self, condition: Condition) -> Iterator[Gene]:
+        if self.kind == LEVELS:
+            ranks = np.flatnonzero(condition.membership(self.grid)).tolist()
+            if len(ranks) == 1 and 0 < ranks[0] < self.size:
+                yield EQUAL, ranks[0], 1, 2
+                return
+            if ranks and ranks[0] > 0:
+                yield ABOVE, ranks[0] - 1, 1, 2
+            if ranks and ranks[-1] < self.size:
+                yield AT_MOST, ranks[-1], 1, 2
+        elif isinstance(condition, Threshold) and condition.operator != "!=" and self.size:
+            at, operator = int(np.searchsorted(self.grid, condition.value)), condition.operator
+            if operator in (">", ">=", "="):
+                yield ABOVE, min(max(at - (operator != ">"), 0), self.size - 1), 1, 2
+            if operator in ("<", "<=", "="):
+                yield AT_MOST, min(max(at - (operator == "<"), 0), self.size - 1), 1, 2
+
+
+def make_variable(
+    data: TrainingSet, index: int, vocabulary: Vocabulary, start: Sequence[Condition]
+) -> Variable:
+    """Decide what rules may say of a column. ``start`` is what the starting rules say of it."""
+    cells, sign = data.values[index], vocabulary.signs.get(index, 0)
+    cells = cells[~np.isnan(cells)]
+    names = vocabulary.term_names.get(index, SHAPES[:3])
+    if not len(cells) or cells.min() == cells.max():
+        return Variable(index, CUTS, np.empty(0))
+    if index in vocabulary.knots:
+        knots = np.array(vocabulary.knots[index], float)
+        is_fuzzy = len(knots) == 3 and vocabulary.partition != "crisp"
+        return Variable(index, FIXED if is_fuzzy else CUTS, knots, names, sign)
+    if data.schema.columns[index].categories is not None and not sign:
+        codes, counts = np.unique(cells, return_counts=True)
+        commonest = np.argsort(-counts, kind="stable")[:MAX_NAMED_CATEGORIES]
+        return Variable(index, CATEGORY, codes[commonest])
+    is_published = vocabulary.partition == "uniform"
+    if not is_published and (levels := levels_of(cells)) is not None:
+        return Variable(index, LEVELS, levels, sign=sign)
+
+    if vocabulary.partition != "crisp" and not any(isinstance(c, Threshold) for c in start):
+        given = [knot for c in start if isinstance(c, Term) for ramp in c.ramps for knot in ramp]
+        grid = uniform_knots(cells) if is_published else np.union1d(knot_grid(cells), given)
+        if len(grid) >= 3:  # Knots that float32 cannot tell apart would make a ramp vertical.
+            grid = grid[np.unique(Variable(index, FIXED, grid).scale(grid).astype("f4"), True)[1]]
+        if len(grid) >= 3:
+            return Variable(index, FIXED if is_published else TUNED, grid, names)
+    return Variable(index, CUTS, cut_grid(cells), sign=sign)

@@ -1,0 +1,285 @@
+"""Fitting a black box, and then rules to its answers: the part that classes and numbers share."""
+
+import copy
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
+
+from evoxai._core.control import SearchControl
+from evoxai._core.settings import check_count, draw_seed, make_generator
+from evoxai._core.types import Floats, Labels, Table
+from evoxai._estimator import TableEstimator
+from evoxai._model import closeness
+from evoxai.rules._estimator import RuleEstimator
+from evoxai.rules._monotone import Monotone
+from evoxai.surrogate._black_box import BlackBox, Teacher, check_black_box
+from evoxai.surrogate._imitation import imitation_set
+from evoxai.tables._frames import as_frame, has_names
+from evoxai.tables._limits import check_size
+from evoxai.tables._targets import check_numbers, check_targets, combine_weights
+from evoxai.tables._training import TrainingSet
+
+_BLACK_BOX_TIME_SHARE = 0.7
+_GRACE_SECONDS = 0.3  # what the rules get when the time is already up
+_MAX_ASKED_ROWS = 250_000  # No learner reads more.
+
+
+class Surrogate(RuleEstimator):
+    """A black box and the rules that imitate it, as one estimator."""
+
+    default_black_box: ClassVar[type]
+    learners: ClassVar[tuple[type, ...]]  # The first is the default.
+    black_box: Any
+    surrogate: Any
+    n_queries: int | None
+    exclude: Sequence[Any] | None
+    monotone: Monotone
+
+    def fit(
+        self, X: Table, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Fit the black box to ``y``, then the rules to its answers.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The raw table.
+        y : array-like of shape (n_rows,), optional
+            The true targets. A black box that is already fitted needs none.
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
+        """
+        self.check_settings()
+        check_size(*as_frame(X).shape)
+        self.__dict__.pop("stop_reason_", None)
+        box_rng, rng = self._generators()
+        with SearchControl(self.title, self.n_jobs, self.max_time, verbose=False) as control:
+            model = self._fit_black_box(X, y, sample_weight, box_rng, control)
+            X, sample_weight = rows_to_ask(X, sample_weight)
+            return self._imitate(self._teacher(model, X), sample_weight, rng, control)
+
+    def fit_teacher(self, teacher: Teacher, sample_weight: ArrayLike | None) -> Self:
+        """Imitate a fitted black box that may already have been asked about its table."""
+        self.check_settings()
+        with SearchControl(self.title, self.n_jobs, self.max_time, verbose=False) as control:
+            return self._imitate(teacher, sample_weight, self._generators()[1], control)
+
+    def black_box_answers(self, X: Table) -> Labels:
+        """Return the answers that the rules imitate."""
+        return self._fitted_teacher(X).answers().targets
+
+    def fidelity(self, X: Table) -> float:
+        """Return the share of rows on which rules and black box agree or, for numbers, R².
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Rows that ``fit`` did not see give an honest figure.
+
+        Returns
+        -------
+        float
+        """
+        own = self.predict(X)
+        return closeness(own, self.black_box_answers(X), is_numeric=is_regressor(self))
+
+    def evidence(self, X: Table) -> Any:
+        """Measure the rules against the black box: per rule, per class and per row.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+
+        Returns
+        -------
+        Evidence
+        """
+        self._encode(X)
+        answers = self.black_box_answers(X)
+        evidence = self.rules_.evidence(X, answers)
+        if (unconstrained := getattr(self, "unconstrained_rules_", None)) is None:
+            return evidence
+        return replace(
+            evidence, constraint_cost=unconstrained.score(X, answers) - evidence.fidelity
+        )
+
+    def select(self, *, n_conditions: int | None = None, min_fidelity: float | None = None) -> Self:
+        other = super().select(n_conditions=n_conditions, min_fidelity=min_fidelity)
+        other.surrogate_ = copy.copy(self.surrogate_)
+        other.surrogate_.rules_ = other.rules_
+        return other
+
+    def check_settings(self) -> None:
+        """Refuse impossible settings, before any work is done."""
+        if self.n_queries is not None:
+            check_count("n_queries", self.n_queries, least=0, most=1_000_000)
+        if self.black_box is not None:
+            check_black_box(self.black_box)
+        learner = self._learner()
+        if not issubclass(type(learner), self.learners):
+            names = ", ".join(kind.__name__ for kind in self.learners)
+            raise TypeError(f"surrogate must be one of {names}.")
+        if self.monotone and not hasattr(learner, "monotone"):
+            raise ValueError(
+                f"monotone cannot be made to hold with {type(learner).__name__}. Use the method "
+                "'list' or 'scorecard'."
+            )
+        learner.check_settings()
+
+    def _learner(self) -> Any:
+        return self.learners[0]() if self.surrogate is None else self.surrogate
+
+    def _teacher(self, model: BlackBox, X: Table) -> Teacher:
+        return Teacher(model, X, getattr(self, "threshold", None))
+
+    def _fitted_teacher(self, X: Table) -> Teacher:
+        self.plain_model()
+        if self.black_box_ is None:
+            raise ValueError(
+                "The black box was not stored with these rules. Assign yours to black_box_ first."
+            )
+        return self._teacher(self.black_box_, X)
+
+    def _generators(self) -> list[np.random.Generator]:
+        """Draw apart for both parts, so that explaining the fitted black box gives these rules."""
+        return np.random.default_rng(draw_seed(make_generator(self.random_state))).spawn(2)
+
+    def _part(
+        self, template: BaseEstimator, rng: np.random.Generator, seconds: float | None
+    ) -> Any:
+        """Clone a part, and fill in the settings that it leaves open."""
+        part = clone(template)
+        for name, value in part.get_params().items():
+            if name.rpartition("__")[2] == "random_state" and value is None:
+                part.set_params(**{name: draw_seed(rng)})
+        if isinstance(part, TableEstimator):
+            limits = [limit for limit in (seconds, part.max_time) if limit is not None]
+            part.set_params(
+                n_jobs=part.n_jobs or self.n_jobs,
+                verbose=part.verbose or self.verbose,
+                max_time=min(limits, default=None),
+            )
+        return part
+
+    def _fit_black_box(
+        self,
+        X: Table,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        rng: np.random.Generator,
+        control: SearchControl,
+    ) -> BlackBox:
+        template = self.default_black_box() if self.black_box is None else self.black_box
+        if isinstance(template, FrozenEstimator):
+            return template.estimator
+        if not hasattr(template, "fit"):
+            return template
+        targets = (check_numbers if is_regressor(self) else check_targets)(y, len(as_frame(X)))
+        model = self._part(template, rng, self.max_time and self.max_time * _BLACK_BOX_TIME_SHARE)
+        weighting, class_weight = {}, getattr(self, "class_weight", None)
+        if sample_weight is not None or class_weight is not None:
+            if keyword := _weight_keyword(model):
+                weighting[keyword] = combine_weights(targets, sample_weight, class_weight)
+            else:
+                warnings.warn("The black box takes no weights; only the rules do.", stacklevel=3)
+        with control.delegating():
+            model.fit(X, targets, **weighting)
+        control.record(getattr(model, "stop_reason_", "completed"))
+        return model
+
+    def _imitate(
+        self,
+        teacher: Teacher,
+        sample_weight: ArrayLike | None,
+        rng: np.random.Generator,
+        control: SearchControl,
+    ) -> Self:
+        self._check_teacher(teacher)
+        self._record_columns(teacher.frame if teacher.is_named else teacher.frame.iloc[:1].values)
+        self.black_box_, template = teacher.model, self._learner()
+        data = imitation_set(
+            teacher,
+            self.n_queries,
+            sample_weight,
+            getattr(self, "class_weight", None),
+            is_numeric=is_regressor(self),
+            with_probabilities=getattr(template, "uses_probabilities", False),
+            rng=rng,
+            control=control,
+        )
+        self.n_queries_ = int(np.count_nonzero(~data.is_real))
+        data, template = self._adapt(data.merged(), template, teacher)
+        names = [self.exclude] if isinstance(self.exclude, str) else self.exclude
+        excluded = [data.schema.find(name, "exclude") for name in ([] if names is None else names)]
+        constrained = clone(template)
+        if self.monotone and hasattr(template, "monotone"):
+            constrained.set_params(monotone=self.monotone)
+        self.surrogate_ = self._fit_rules(
+            constrained, data.without(excluded), teacher, rng, control
+        )
+        self.rules_, self.front_ = self.surrogate_.rules_, self.surrogate_.front_
+        self.__dict__.pop("unconstrained_rules_", None)
+        if (excluded or self.monotone) and not control.should_stop():  # to show what they cost
+            self.unconstrained_rules_ = self._fit_rules(
+                template, data, teacher, rng, control
+            ).rules_
+        self.stop_reason_ = control.reason
+        return self
+
+    def _check_teacher(self, teacher: Teacher) -> None:
+        """Refuse a black box whose answers are of the other kind."""
+
+    def _adapt(self, data: TrainingSet, learner: Any, teacher: Teacher) -> tuple[TrainingSet, Any]:
+        """Return the rows and the learner to use, now that the answers are known."""
+        return data, learner
+
+    def _fit_rules(
+        self,
+        template: BaseEstimator,
+        data: TrainingSet,
+        teacher: Teacher,
+        rng: np.random.Generator,
+        control: SearchControl,
+    ) -> Any:
+        learner = self._part(template, rng, control.seconds_left(least=_GRACE_SECONDS))
+        header = teacher.frame.iloc[:1].drop(columns=teacher.frame.columns[[*data.schema.left_out]])
+        with control.delegating(), learner.search_control() as own:
+            learner.fit_encoded(data, header if teacher.is_named else header.to_numpy(), own)
+        control.record(learner.stop_reason_)
+        return learner
+
+    def _encode(self, X: Table) -> Floats:
+        names = getattr(self, "feature_names_in_", ())
+        if not has_names(X) and len(names) == (frame := as_frame(X)).shape[1]:
+            X = frame.set_axis(names, axis=1)  # An array has the names that its black box knows.
+        return super()._encode(X)
+
+
+def rows_to_ask(X: Table, sample_weight: ArrayLike | None) -> tuple[Table, ArrayLike | None]:
+    """Cut a huge table down to as many rows as the learners read, and as the weights allow."""
+    if (n_rows := len(as_frame(X))) <= _MAX_ASKED_ROWS or sample_weight is not None:
+        return X, sample_weight
+    rows = np.sort(np.random.default_rng(n_rows).choice(n_rows, _MAX_ASKED_ROWS, replace=False))
+    return _safe_indexing(X, rows), None
+
+
+def _weight_keyword(model: Any) -> str | None:
+    """Return the argument by which weights reach a model, even inside a pipeline or a search."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return (keyword := _weight_keyword(last)) and f"{name}__{keyword}"
+    if has_fit_parameter(model, "sample_weight"):
+        return "sample_weight"
+    return _weight_keyword(model.estimator) if hasattr(model, "refit") else None
