@@ -41,7 +41,9 @@ def test_imports_point_down_the_layers():
                 assert other == own or depth[other] > depth[own], f"{path} imports {other}"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", "docs/search.md", "docs/comparing.md"]
+)
 def test_the_docs_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
@@ -58,6 +60,8 @@ def test_docstring_examples():
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)
 def test_examples_run(script, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    if "imodels" in script.read_text():
+        pytest.importorskip("imodels", reason="this example needs imodels, from the test extra")
     runpy.run_path(script, run_name="__main__")
     assert "conditions" in capsys.readouterr().out
 
