@@ -62,8 +62,9 @@ def read_rules(path: Path) -> Any:
     if path.suffix.lower() != ".json" and not content.lstrip().startswith(b"{"):
         try:
             return parse(content.decode("utf-8-sig"))
-        except UnicodeDecodeError as error:
-            raise ValueError(f"{path} is not UTF-8 text; save the rules as UTF-8.") from error
+        except ValueError as error:
+            fault = "Save it as UTF-8." if isinstance(error, UnicodeDecodeError) else error
+            raise ValueError(f"{path} is not an evoxai model or valid rules. {fault}") from error
     with open_model(path) as encoded:
         rules = encoded["fitted"].get("rules_") if "fitted" in encoded else encoded
         return decode(rules, RULE_TYPES, Schema.from_record(encoded["schema"]))

@@ -13,7 +13,7 @@ from evoxai._core.types import Labels, Table
 from evoxai.dendritic import MDTClassifier
 from evoxai.experiments._metrics import agreement, score_predictions
 from evoxai.experiments._sizes import Sizer, measure_size, unwrap
-from evoxai.surrogate._black_box import ask
+from evoxai.surrogate._black_box import Teacher
 
 Record: TypeAlias = dict[str, Any]
 
@@ -81,7 +81,9 @@ class Fold(NamedTuple):
 
 def _predict(model: Any, X: Table) -> Labels:
     """Return one answer for each row, also from a function that gives scores."""
-    return np.ravel(model.predict(X)) if hasattr(model, "fit") else ask(model, X)
+    return (
+        np.ravel(model.predict(X)) if hasattr(model, "fit") else Teacher(model, X).answers().targets
+    )
 
 
 class Stage(Protocol):
