@@ -5,7 +5,6 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils.multiclass import type_of_target
 
 from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Seed, Table
@@ -14,6 +13,7 @@ from evoxai.experiments._pipelines import Lineup
 from evoxai.experiments._runner import Execution, Folder, Plan, run_folds
 from evoxai.experiments._sizes import Sizer
 from evoxai.experiments._tasks import Splitter, Task
+from evoxai.tables._targets import is_continuous
 
 
 def compare(
@@ -50,7 +50,7 @@ def compare(
     n_repeats : int, default=1
         Repeats with other shuffles, if ``cv`` is a number.
     pipelines : sequence of str, optional
-        Built-in pipelines, such as ``network``, ``rules_on_network``, ``rules_on_labels``, ``mdt``
+        Built-in pipelines, such as ``network``, ``rules_on_network``, ``list_on_labels``, ``mdt``
         and ``cart`` (8 leaves). By default all that suit the target.
     estimators : dict, optional
         Further estimators, by name. They get the raw table, as the kind of frame that it is.
@@ -110,7 +110,7 @@ def compare(
 def _is_numeric(y: Any, lineup: Lineup) -> bool:
     if lineup.suits(is_numeric=True) != lineup.suits(is_numeric=False):
         return lineup.suits(is_numeric=True)
-    return y is not None and type_of_target(y) == "continuous"
+    return is_continuous(y)
 
 
 def _check_all_take_part(plans: Mapping[str, Plan], lineup: Lineup) -> None:

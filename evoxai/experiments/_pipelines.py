@@ -15,14 +15,18 @@ from evoxai.experiments._sizes import Sizer
 from evoxai.experiments._stages import DendriticStage, EstimatorStage, Stage
 from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier
+from evoxai.rule_list import RuleListClassifier
 from evoxai.surrogate import SurrogateClassifier
 from evoxai.surrogate._black_box import check_black_box
 
 # A name that ends in "_on_network" imitates the network. The three of one neuron share a fit.
+# A classifier and a regressor may have one name, since each runs only on targets of its kind.
 PIPELINES: list[tuple[str, BaseEstimator]] = [
     ("network", EvolvedNetworkClassifier()),
     ("rules_on_network", SurrogateClassifier()),
+    ("list_on_network", SurrogateClassifier(surrogate=RuleListClassifier())),
     ("rules_on_labels", FuzzyRuleClassifier()),
+    ("list_on_labels", RuleListClassifier()),
     ("ldnm", MDTClassifier()),
     ("pruned_ldnm", MDTClassifier()),
     ("mdt", MDTClassifier()),

@@ -119,6 +119,7 @@ def _accuracies(page: Page, comparison: Comparison) -> None:
             by_task(comparison, "accuracy", {"network": "1 network"}, 100),
             by_task(comparison, "accuracy", {on_labels: "2 rules on labels"}, 100),
             by_task(comparison, "fidelity", {imitation: "3 rules against network"}, 100),
+            by_task(comparison, "plain_fidelity", {imitation: "3 read plainly"}, 100),
             by_task(comparison, "accuracy", {imitation: "4 those against labels"}, 100),
             by_task(comparison, "n_weights", {"network": "weights"}),
             by_task(comparison, "n_rules", {on_labels: "rules in 2", imitation: "rules in 3"}),

@@ -10,6 +10,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 
 from evoxai._core.settings import check_choice
+from evoxai._estimator import TableEstimator
+from evoxai._model import Model
 from evoxai.experiments._metrics import SIZES
 
 Sizer: TypeAlias = Callable[[Any], float | Mapping[str, float] | None]
@@ -30,10 +32,9 @@ def unwrap(model: Any) -> tuple[Any, list[Pipeline]]:
 
 def own_model(learner: Any) -> Any:
     """Return the rules, network or neuron of one of evoxai's learners, or ``None`` for another."""
-    if not any(kind.__module__.startswith("evoxai.") for kind in type(learner).__mro__):
-        return None  # Other libraries use the same attributes' names for other things.
-    parts = (getattr(learner, name, None) for name in ("rules_", "network_", "neuron_"))
-    return next((part for part in parts if part is not None), learner)
+    if isinstance(learner, TableEstimator):
+        return learner.plain_model()
+    return learner if isinstance(learner, Model) else None
 
 
 def measure_size(model: object, sizer: Sizer | None = None) -> dict[str, object]:

@@ -12,7 +12,8 @@ from sklearn.frozen import FrozenEstimator
 from evoxai._core.types import Labels, Table
 from evoxai.dendritic import MDTClassifier
 from evoxai.experiments._metrics import agreement, score_predictions
-from evoxai.experiments._sizes import Sizer, measure_size, unwrap
+from evoxai.experiments._sizes import Sizer, measure_size, own_model, unwrap
+from evoxai.rules import RuleBase
 from evoxai.surrogate._black_box import Teacher
 
 Record: TypeAlias = dict[str, Any]
@@ -73,17 +74,27 @@ class Fold(NamedTuple):
         X = self.X_test
         for step in steps:
             X = step.transform(X)
-        if teacher is None:
+        if hasattr(learner, "black_box_answers") and (teacher is None or learner is model):
+            answers = learner.black_box_answers(X)  # These follow a surrogate's own threshold.
+        elif teacher is not None:
+            answers = _predict(teacher, self.X_test)
+        elif isinstance(learner, MDTClassifier):
+            answers = learner.ldnm_.predict(X)
+        else:
             return {"fidelity": learner.fidelity(X)}
-        answers = _predict(teacher, self.X_test)
-        return {"fidelity": agreement(answers, predictions, is_numeric=self.classes is None)}
+        readings = {"fidelity": predictions}
+        if hasattr(rules := own_model(learner), "n_rules"):
+            is_fuzzy = isinstance(rules, RuleBase) and rules.is_fuzzy
+            readings["plain_fidelity"] = rules.plain().predict(X) if is_fuzzy else predictions
+        is_numeric = self.classes is None
+        return {name: agreement(answers, own, is_numeric) for name, own in readings.items()}
 
 
 def _predict(model: Any, X: Table) -> Labels:
     """Return one answer for each row, also from a function that gives scores."""
-    return (
-        np.ravel(model.predict(X)) if hasattr(model, "fit") else Teacher(model, X).answers().targets
-    )
+    if hasattr(model, "fit"):
+        return np.ravel(model.predict(X))
+    return Teacher(model, X).answers().targets
 
 
 class Stage(Protocol):

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import joblib
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -18,13 +19,12 @@ from sklearn.model_selection import (
     StratifiedGroupKFold,
     check_cv,
 )
-from sklearn.utils import _safe_indexing
 
 from evoxai._core.settings import check_count
 from evoxai._core.types import Integers, Labels, Table
+from evoxai.tables._frames import as_frame, has_names
 from evoxai.tables._limits import check_size
-from evoxai.tables._schema import as_frame
-from evoxai.tables._training import check_targets
+from evoxai.tables._targets import check_numbers, check_targets
 
 Split: TypeAlias = tuple[Integers, Integers]
 Splitter: TypeAlias = int | BaseCrossValidator | Iterable[Split]
@@ -43,12 +43,12 @@ class Task:
         """Check a user's table. A data frame stays of its own kind, for the user's estimators."""
         frame = as_frame(X)
         check_size(*frame.shape)
-        targets = np.asarray(y, float) if is_numeric else check_targets(y, len(frame))
+        targets = (check_numbers if is_numeric else check_targets)(y, len(frame))
         if len(np.unique(targets)) < 2:
             raise ValueError(
                 f"The target has only one {'value' if is_numeric else 'class'}; two are needed."
             )
-        return cls(X if isinstance(X, pd.DataFrame | np.ndarray) else frame, targets, is_numeric)
+        return cls(X if has_names(X) or isinstance(X, np.ndarray) else frame, targets, is_numeric)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -60,7 +60,10 @@ class Task:
 
     def take(self, rows: Integers) -> tuple[Table, Labels]:
         """Return some rows and their targets."""
-        return _safe_indexing(self.X, rows), self.y[rows]
+        if isinstance(self.X, pd.DataFrame | np.ndarray):
+            return self.X.take(rows, axis=0), self.y[rows]
+        table: Any = self.X
+        return nw.from_native(table, eager_only=True)[rows].to_native(), self.y[rows]
 
     def split(
         self, cv: Splitter, n_repeats: int, seed: int, groups: ArrayLike | None = None

@@ -1,13 +1,14 @@
 """Comparisons with the user's own folds, learners, black box and kind of target."""
 
 import json
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import patients, plane, quick
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
@@ -27,7 +28,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from evoxai import compare
-from evoxai.experiments import _runner
+from evoxai.experiments import _pipelines, _runner
 
 
 def only(X, y, estimators=None, **settings):
@@ -107,6 +108,20 @@ def test_columns_keep_their_names_behind_a_selection():
     assert folds["columns"].tolist() == [["major"]] * 3
 
 
+KINDS_SEEN = set()
+
+
+class ByAge(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        KINDS_SEEN.add(type(X))
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X):
+        KINDS_SEEN.add(type(X))
+        return np.where(np.asarray(X["age"]) > 55, "urgent", "routine")
+
+
 class Foreign(DummyClassifier):
     rules_ = pd.DataFrame(columns=["rule", "support"])
 
@@ -140,6 +155,34 @@ def test_surrogates_share_one_fit_of_the_users_black_box(monkeypatch):
     answers = biased.fit(X[150:], y[150:]).predict(X)
     expected = clone(stump).fit(X[150:], answers[150:]).score(X[:150], answers[:150])
     assert folds["fidelity"][2] == expected
+
+
+@pytest.mark.parametrize("threshold", [None, 0.2])
+def test_the_plain_reading_stands_beside_fuzzy_fidelity(threshold):
+    X, y = plane(5000)
+    own = quick("surrogate", black_box=GaussianNB(), threshold=threshold).set_params(
+        surrogate__random_state=0
+    )
+    models = {"estimators": {"alone": own}, "surrogates": {"shared": own}}
+    cv = [(range(400), range(400, 5000))]
+    summary = only(X, y, black_box=GaussianNB(), cv=cv, **models).summary
+    evidence = own.fit(X[:400], y[:400]).evidence(X[400:])
+    assert evidence.fidelity != evidence.plain_fidelity
+    measured = summary.loc[["alone", "shared"], ["fidelity", "plain_fidelity"]]
+    np.testing.assert_allclose(measured, [[evidence.fidelity, evidence.plain_fidelity]] * 2)
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_estimators_get_the_kind_of_frame_that_was_given(library, tmp_path):
+    X, y = patients(200)
+    module = pytest.importorskip(library, reason="needs the test extra")
+    table = module.from_pandas(X) if library == "polars" else module.Table.from_pandas(X)
+    settings = {"pipelines": ["cart"], "surrogates": {"rules": quick("surrogate")}, "cv": 2}
+    KINDS_SEEN.clear()
+    result = only(table, y, black_box=ByAge(), checkpoint=tmp_path, **settings)
+    assert {type(table)} == KINDS_SEEN
+    assert result.folds["error"].isna().all()
+    assert scores(result).equals(scores(only(X, y, black_box=ByAge(), **settings)))
 
 
 @pytest.mark.parametrize("form", ["frozen", "function"])
@@ -223,6 +266,19 @@ def test_each_model_meets_the_targets_of_its_kind():
     assert comparison.summary[["accuracy", "r2"]].count().tolist() == [1, 1]
 
 
+def test_the_command_says_that_it_took_the_target_as_a_number(evoxai, tmp_path, monkeypatch):
+    trees = [(f"depth_{n}", DecisionTreeRegressor(max_depth=n)) for n in (1, 2, 3)]
+    monkeypatch.setattr(_pipelines, "PIPELINES", trees)
+    X, y = prices()
+    table = SimpleNamespace(X=X, y=y, notes=[], is_continuous=True)
+    monkeypatch.setattr("evoxai.cli._compare.load_training_table", lambda *_: table)
+    status, text, errors = evoxai("compare", "a.csv", "b.csv", "--jobs", 1, "--out", tmp_path)
+    assert (status, errors) == (0, "")
+    assert all(words in text for words in ["taken as a number", "rmse", "R² ranks"])
+    assert "accuracy" not in text
+    assert (tmp_path / "critical_difference.png").read_bytes().startswith(b"\x89PNG")
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
@@ -238,6 +294,7 @@ def test_each_model_meets_the_targets_of_its_kind():
         ({"estimators": {}}, "nothing to compare"),
         ({"estimators": NEAREST | {"line": LinearRegression()}}, "'line' suits no target"),
         ({"y": prices(300)[1]}, "continuous"),
+        ({"y": ["a", "b"] * 150, "estimators": {"line": LinearRegression()}}, "must be numbers"),
         ({"black_box": GaussianNB(), "pipelines": ["network"]}, "rules_on_black_box"),
     ],
 )
