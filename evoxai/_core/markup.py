@@ -1,4 +1,4 @@
-"""Tables as CSV, Markdown and LaTeX, in which users' text stays text."""
+"""Tables as CSV, HTML, Markdown and LaTeX, in which users' text stays text."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -62,6 +62,12 @@ def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
     )
     rule = ["--:" if dtype.kind in "if" else "---" for dtype in frame.dtypes]
     return "".join(f"| {' | '.join(row)} |\n" for row in [head, rule, *body])
+
+
+def html_table(frame: pd.DataFrame, index: bool = False) -> str:
+    """Return a table for a notebook, with its text in full and on the left."""
+    html = frame.to_html(index=index, border=0, justify="left", max_rows=60)
+    return html.replace("<td>", '<td style="text-align: left">')
 
 
 def csv_table(frame: pd.DataFrame) -> str:

@@ -3,6 +3,7 @@
 from evoxai.rules._evidence import Evidence
 from evoxai.rules._front import Front
 from evoxai.rules._parsing import parse
+from evoxai.rules._reasons import Reasons
 from evoxai.rules._rule_base import RuleBase
 
-__all__ = ["Evidence", "Front", "RuleBase", "parse"]
+__all__ = ["Evidence", "Front", "Reasons", "RuleBase", "parse"]

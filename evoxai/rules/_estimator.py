@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from evoxai._estimator import TableEstimator
 from evoxai.rules._front import Front
+from evoxai.rules._reasons import Reasons
 
 
 class RuleEstimator(TableEstimator):
@@ -35,6 +36,19 @@ class RuleEstimator(TableEstimator):
         other = copy.copy(self)
         other.rules_ = self.front_.select(n_conditions=n_conditions, min_fidelity=min_fidelity)
         return other
+
+    def why(self, row: Any) -> Reasons:
+        """Give the reasons for the rules' answer, ranked and in words.
+
+        Parameters
+        ----------
+        row : Series, dict or table
+
+        Returns
+        -------
+        Reasons
+        """
+        return self.plain_model().why(row)
 
     def _summary_html(self) -> str:
         return self.rules_._repr_html_()

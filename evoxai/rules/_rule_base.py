@@ -1,11 +1,15 @@
 """The rule base: the model that a person reads."""
 
+from typing import Any
+
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from evoxai._core.types import Table
 from evoxai.rules import _evidence, _fll, _python, _sql, _text
 from evoxai.rules._inference import CompetingRules
+from evoxai.rules._reasons import Reasons
+from evoxai.rules._rule_reasons import RuleReasons
 
 
 class RuleBase(CompetingRules):
@@ -39,6 +43,22 @@ class RuleBase(CompetingRules):
             as ``rival``, ``rival_class`` and ``rival_strength``.
         """
         return _evidence.decide(self, X)
+
+    def why(self, row: Any) -> Reasons:
+        """Give the reasons for an answer, ranked and in words, with the row's own values.
+
+        The deciding rule comes first, then others that hold for the same class. The rules for
+        another class follow: those missed by the fewest conditions first, the overruled last.
+
+        Parameters
+        ----------
+        row : Series, dict or table
+
+        Returns
+        -------
+        Reasons
+        """
+        return RuleReasons(self, row)
 
     def evidence(self, X: Table, y: ArrayLike) -> _evidence.Evidence:
         """Measure the rules against true labels, or against another model's answers.

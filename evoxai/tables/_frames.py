@@ -1,6 +1,7 @@
 """Any table as a pandas frame, and back to the kind that the user gave."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -32,6 +33,21 @@ def as_frame(X: Table) -> pd.DataFrame:
     rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
     array = check_array(rows, dtype=None, ensure_all_finite=False, input_name="X")
     return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
+
+
+def as_table(rows: Any) -> Table:
+    """Make a table of one row: a Series, a dict or a flat sequence. A table stays as it is."""
+    if isinstance(rows, pd.Series):
+        return rows.to_frame().T.infer_objects()
+    if isinstance(rows, Mapping):
+        has_columns = any(np.ndim(cells) for cells in rows.values())
+        return pd.DataFrame(dict(rows) if has_columns else [dict(rows)])
+    if isinstance(rows, np.ndarray):
+        return np.atleast_2d(rows)
+    is_flat = isinstance(rows, list | tuple) and len(rows) and not np.ndim(rows[0])
+    if is_flat and isinstance(rows[0], Mapping):
+        return pd.DataFrame(list(rows))
+    return [rows] if is_flat else rows
 
 
 def like(X: Table, frame: pd.DataFrame) -> Table:
