@@ -44,10 +44,17 @@ class Dataset:
 
 
 @dataclass(frozen=True)
+class _Download:
+    uci_id: int
+    n_rows: int
+    n_classes: int
+
+
+@dataclass(frozen=True)
 class _Source:
     credit: str
     classes: dict[str, str]  # from the file's label, in lower case with spaces
-    uci_id: int | None = None
+    download: _Download | None = None
 
 
 _BUNDLED = {
@@ -64,15 +71,17 @@ _SOURCES = _BUNDLED | {
     "transfusion": _Source(
         "Yeh, Yang and Ting, Blood Transfusion Service Center, UCI",
         {"0": "did not donate", "1": "donated"},
-        176,
+        _Download(176, n_rows=748, n_classes=2),
     ),
     "banknote": _Source(
-        "Lohweg, Banknote Authentication, UCI", {"0": "genuine", "1": "forged"}, 267
+        "Lohweg, Banknote Authentication, UCI",
+        {"0": "genuine", "1": "forged"},
+        _Download(267, n_rows=1372, n_classes=2),
     ),
     "user_knowledge": _Source(
         "Kahraman, Colak and Sagiroglu, User Knowledge Modeling, UCI",
         {level: level for level in ("very low", "low", "middle", "high")},
-        257,
+        _Download(257, n_rows=403, n_classes=4),
     ),
     "credit_risk": _Source("upadorprofzs/credit-risk, Kaggle", {"0": "repaid", "1": "defaulted"}),
     "glass": _Source(
@@ -86,13 +95,17 @@ _SOURCES = _BUNDLED | {
             "6": "tableware",
             "7": "headlamp",
         },
-        42,
+        _Download(42, n_rows=214, n_classes=6),
     ),
-    "heart": _Source("Statlog (Heart), UCI", {"1": "no disease", "2": "disease"}, 145),
+    "heart": _Source(
+        "Statlog (Heart), UCI",
+        {"1": "no disease", "2": "disease"},
+        _Download(145, n_rows=270, n_classes=2),
+    ),
     "heart_failure": _Source(
         "Chicco and Jurman, Heart Failure Clinical Records, UCI",
         {"0": "survived", "1": "died"},
-        519,
+        _Download(519, n_rows=299, n_classes=2),
     ),
 }
 
@@ -126,26 +139,45 @@ def load(name: str) -> Dataset:
 
         return _tidy(name, getattr(sklearn.datasets, f"load_{name}")(as_frame=True).frame)
     cache = platformdirs.user_cache_path("evoxai")
-    for folder in filter(None, [os.environ.get("EVOXAI_DATA"), cache]):
-        if (path := Path(folder) / f"{name}.csv").is_file():
-            return _tidy(name, pd.read_csv(path))
+    if (folder := os.environ.get("EVOXAI_DATA")) and (
+        path := Path(folder, f"{name}.csv")
+    ).is_file():
+        return _tidy(name, pd.read_csv(path))
+    if (path := cache / f"{name}.csv").is_file():
+        try:
+            return _whole(name, path.read_bytes())
+        except ValueError:  # A copy that was cut short is downloaded again, if it can be.
+            if _SOURCES[name].download is None:
+                raise
     return _download(name, cache)
 
 
 def _download(name: str, cache: Path) -> Dataset:
     source = _SOURCES[name]
     advice = f"Save it as {name}.csv in {cache}, or in a folder that EVOXAI_DATA names."
-    if source.uci_id is None:
+    if source.download is None:
         raise FileNotFoundError(f"{name} must be fetched by hand from {source.credit}. {advice}")
-    url = _UCI_URL.format(source.uci_id)
+    url = _UCI_URL.format(source.download.uci_id)
     try:
         with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
             content = response.read()
-        dataset = _tidy(name, pd.read_csv(io.BytesIO(content)))
+        dataset = _whole(name, content)
     except (OSError, HTTPException, ValueError) as error:
         raise OSError(f"Could not download {name} from {url} ({error}). {advice}") from error
     cache.mkdir(parents=True, exist_ok=True)
     write_atomically(cache / f"{name}.csv", content)
+    return dataset
+
+
+def _whole(name: str, content: bytes) -> Dataset:
+    """Read a download, and check that it has all its rows and classes."""
+    dataset, expected = _tidy(name, pd.read_csv(io.BytesIO(content))), _SOURCES[name].download
+    n_rows, n_classes = len(dataset.y), dataset.y.nunique()
+    if expected and (n_rows, n_classes) != (expected.n_rows, expected.n_classes):
+        raise ValueError(
+            f"it has {n_rows:,} rows in {n_classes} classes, not {expected.n_rows:,} in "
+            f"{expected.n_classes}"
+        )
     return dataset
 
 

@@ -18,7 +18,7 @@ ROOT, PACKAGE = Path(__file__).parents[1], Path(evoxai.__file__).parent
 LAYERS = [
     {"cli"},
     {"experiments"},
-    {"report"},
+    {"report", "reading"},
     {"persistence", "datasets"},
     {"surrogate"},
     {"network", "fuzzy", "rule_list", "scorecard", "dendritic"},

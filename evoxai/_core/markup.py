@@ -5,10 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-# A spreadsheet would run such a cell as a formula. A number or a lone sign is harmless.
-_FORMULA = re.compile(r"(?![-+][\d.,]*(?:[eE][-+]?\d+)?%?\Z)\s*[-+=@]")
+# A spreadsheet would run such a cell as a formula. An amount or a lone sign is harmless.
+_SIGNED = r"^\s*[-+=@]"
+_HARMLESS = r"^\s*(?:--|[-+](?:[\d.,'\p{Zs}$€£¥₹%]*(?:[eE][-+]?\d+)?%?|(?i:inf|infinity)))$"
 _LATEX = str.maketrans(
     {character: rf"\{character}" for character in "&%$#_{}"}
     | {
@@ -72,13 +76,53 @@ def html_table(frame: pd.DataFrame, index: bool = False) -> str:
 
 def csv_table(frame: pd.DataFrame) -> str:
     """Return CSV in which an apostrophe precedes any text that would run as a formula."""
+    header = ",".join(_csv_cells(pd.Series(frame.columns, dtype=object)).tolist())
+    columns = [_csv_cells(cells) for _, cells in frame.items()]
+    lines = pc.binary_join_element_wise(*columns, _text(","))
+    if len(columns) == 1:  # Readers skip an empty line.
+        lines = pc.replace_substring_regex(lines, "^$", '""')
+    body = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), _text("\n"))
+    return f"{header}\n{body[0].as_py()}\n" if len(lines) else f"{header}\n"
 
-    def guard(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    texts = {
-        name: cells.astype(object).map(guard)
-        for name, cells in frame.items()
-        if cells.dtype.kind in "OU"
-    }
-    return frame.assign(**texts).rename(columns=guard).to_csv(index=False, lineterminator="\n")
+def _csv_cells(cells: pd.Series) -> pa.Array:
+    """Spell a column with Arrow, which is several times faster than ``DataFrame.to_csv``."""
+    if cells.dtype.kind in "iuf":
+        text = _whole_array(cells).cast(pa.large_string())
+        if cells.dtype.kind == "f":  # Arrow writes 2.0 as 2.
+            is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
+            text = pc.if_else(is_whole, _joined(text, _text(".0")), text)
+        return text.fill_null("")
+    if cells.dtype.kind == "M":  # As a column, dates lose a time of 00:00:00.
+        cells = cells.astype(str).mask(cells.isna())
+    elif not isinstance(cells.dtype, pd.StringDtype):
+        cells = cells.astype(object).map(_spell, na_action="ignore").astype(object)
+    text = _whole_array(cells).cast(pa.large_string()).fill_null("")
+    is_signed = pc.match_substring_regex(text, _SIGNED)
+    if pc.any(is_signed).as_py():
+        is_formula = pc.and_not(is_signed, pc.match_substring_regex(text, _HARMLESS))
+        text = pc.if_else(is_formula, _joined(_text("'"), text), text)
+    characters = bytes(text.buffers()[2] or b"")
+    if any(special in characters for special in b'",\r\n'):
+        quoted = _joined(_text('"'), pc.replace_substring(text, '"', '""'), _text('"'))
+        text = pc.if_else(pc.match_substring_regex(text, r'[",\r\n]'), quoted, text)
+    return text
+
+
+def _spell(cell: object) -> str:
+    if isinstance(cell, bytes):
+        return f"0x{cell.hex()}"
+    return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+
+
+def _whole_array(cells: pd.Series) -> pa.Array:
+    array = pa.array(cells, from_pandas=True)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _text(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())
+
+
+def _joined(*parts: pa.Array | pa.Scalar) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, _text(""))

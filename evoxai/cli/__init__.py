@@ -1,10 +1,13 @@
 """The ``evoxai`` command."""
 
+import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from importlib import import_module
+from typing import Any, TextIO
 
 from evoxai.cli._parser import build_parser
 
@@ -12,14 +15,19 @@ from evoxai.cli._parser import build_parser
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status: 0, 1 for bad input, or 130 after Ctrl-C."""
     arguments = build_parser().parse_args(argv)
+    if hasattr(sys.stdout, "reconfigure"):  # A name that the console cannot show is no failure.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), ExitStack() as streams:
+            streams.enter_context(redirect_stderr(_Expendable(sys.stderr)))
+            if arguments.out:  # The files are the result, whoever listens.
+                streams.enter_context(redirect_stdout(_Expendable(sys.stdout)))
             warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
             # Each command loads its libraries only now, so that --help is instant.
             import_module(f"evoxai.cli._{arguments.command}").run(arguments)
             sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as head, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _silence(sys.stdout)
     except (ValueError, OSError, ImportError) as error:
         print(f"evoxai: error: {error}", file=sys.stderr)
         return 1
@@ -27,3 +35,31 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("evoxai: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+class _Expendable:
+    """A stream whose reader may leave without stopping the command."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream = stream or io.StringIO()  # There is none if it was closed from the start.
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+        except BrokenPipeError:
+            _silence(self._stream)
+        return len(text)
+
+    def flush(self) -> None:
+        try:
+            self._stream.flush()
+        except BrokenPipeError:
+            _silence(self._stream)
+
+
+def _silence(stream: TextIO) -> None:
+    """Send what is left nowhere, or Python would fail on it again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

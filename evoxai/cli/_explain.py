@@ -9,10 +9,10 @@ import pandas as pd
 
 from evoxai._core.settings import check_count, make_generator
 from evoxai._core.types import Booleans
-from evoxai.cli._input import load_training_table
+from evoxai.cli._input import load_training_table, refuse_continuous
 from evoxai.cli._output import claim, write_all
 from evoxai.dendritic import MDTClassifier
-from evoxai.persistence import save
+from evoxai.persistence import dumps
 from evoxai.report import render_report
 from evoxai.report._scores import Scores
 from evoxai.surrogate import SurrogateClassifier
@@ -25,7 +25,9 @@ def run(arguments: Namespace) -> None:
     """Fit on most rows, score on the rest, print, and write the files."""
     if arguments.conditions is not None:
         check_count("--conditions", arguments.conditions, least=0)
-    X, y, notes = load_training_table(arguments.data, arguments)
+    table = load_training_table(arguments.data, arguments)
+    refuse_continuous(table)
+    X, y, notes = table.X, table.y, table.notes
     is_test = _hold_out(y, arguments.test_size, arguments.seed)
     if arguments.out:
         claim(arguments.out, _FILES, arguments.force)
@@ -49,9 +51,8 @@ def run(arguments: Namespace) -> None:
     if arguments.out:
         title = f"Rules for {y.name} in {Path(arguments.data).name}"
         page = render_report(model, X[is_test], y[is_test], title=title, notes=notes)
-        files = {"rules.txt": f"{model.rules_}\n", "report.html": page}
+        files = {"model.json": dumps(model), "rules.txt": f"{model.rules_}\n", "report.html": page}
         write_all(arguments.out, files, arguments.force)
-        save(model, arguments.out / "model.json")
         print(f"\nWrote {', '.join(_FILES)} to {arguments.out}")
 
 

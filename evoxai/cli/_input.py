@@ -7,9 +7,15 @@ from pathlib import Path
 import pandas as pd
 
 from evoxai import datasets
-from evoxai.tables._files import FileOptions, Sheet, read_sheet
-from evoxai.tables._reading import ColumnChoices, TrainingTable, table_for_training
-from evoxai.tables._schema import Schema
+from evoxai.reading import (
+    ColumnChoices,
+    FileOptions,
+    Sheet,
+    TrainingTable,
+    read_sheet,
+    table_for_training,
+)
+from evoxai.tables._schema import Column
 
 _LISTED = 12
 
@@ -20,8 +26,15 @@ def file_options(arguments: Namespace) -> FileOptions:
         encoding = arguments.encoding and codecs.lookup(arguments.encoding).name
     except LookupError as error:
         raise ValueError(f"--encoding: {error}") from error
-    separator = "\t" if arguments.separator == "tab" else arguments.separator
-    return FileOptions(separator, arguments.decimal, encoding, arguments.sheet, arguments.missing)
+    return FileOptions(
+        separator={"tab": "\t", "space": " "}.get(arguments.separator, arguments.separator),
+        decimal=arguments.decimal,
+        encoding=encoding,
+        sheet=arguments.sheet,
+        missing=arguments.missing,
+        has_header=not arguments.no_header,
+        cleans=not arguments.no_cleaning,
+    )
 
 
 def open_data(data: str, expected: list[str], options: FileOptions) -> Sheet:
@@ -34,28 +47,58 @@ def open_data(data: str, expected: list[str], options: FileOptions) -> Sheet:
         )
     dataset = datasets.load(data)
     cells = pd.concat([dataset.X, dataset.y], axis=1).set_axis(range(1, len(dataset.y) + 1))
-    return Sheet(cells, notes=[f"Data: {dataset.credit}."])
+    return Sheet(cells, notes=[f"Data: {dataset.credit}."], target=cells.columns[-1])
 
 
 def load_training_table(data: str, arguments: Namespace) -> TrainingTable:
     """Return the table, with notes that begin with its size and its columns' types."""
     options = file_options(arguments)
     sheet = open_data(data, [arguments.target] if arguments.target else [], options)
-    target = arguments.target or (None if _is_file(data) else sheet.cells.columns[-1])
-    choices = ColumnChoices(target, arguments.numeric, arguments.categorical, arguments.ignore)
-    X, y, notes = table_for_training(sheet, choices, options)
-    by_type: dict[str, list[str]] = {"Numbers": [], "Categories": []}
-    for column in Schema.infer(X, named=True).columns:
-        details = [f"{len(column.categories)} distinct"] if column.categories else []
-        if n_missing := X[column.name].isna().sum():
-            details.append(f"{n_missing} missing")
-        described = f"{column.name} ({', '.join(details)})" if details else column.name
-        by_type["Numbers" if column.categories is None else "Categories"].append(described)
+    choices = ColumnChoices(
+        arguments.target, arguments.numeric, arguments.categorical, arguments.ignore
+    )
+    table = table_for_training(sheet, choices, options)
+    return table._replace(
+        notes=[_describe_target(table), *_describe_columns(table.X), *table.notes]
+    )
+
+
+def refuse_continuous(table: TrainingTable) -> None:
+    """Stop a command that only classifies."""
+    if table.is_continuous:
+        raise ValueError(
+            f"The target {table.y.name!r} is continuous ({table.y.nunique():,} different numbers), "
+            "and this command only classifies. Cut it into classes, or add --categorical if these "
+            "are classes."
+        )
+
+
+def _describe_target(table: TrainingTable) -> str:
+    y = table.y
+    start = f"{len(y):,} rows; the target {y.name!r}"
+    if table.is_continuous:
+        return (
+            f"{start} is a number from {y.min():.10g} to {y.max():.10g}, with {y.nunique():,} "
+            "different values; --categorical makes them classes."
+        )
     classes = ", ".join(f"{label} ({n:,})" for label, n in y.value_counts().head(_LISTED).items())
-    more = ", ..." if y.nunique() > _LISTED else "."
-    size = f"{len(X):,} rows; the target {y.name!r} has {y.nunique():,} classes: {classes}{more}"
-    types = [f"{kind}: {', '.join(names)}" for kind, names in by_type.items() if names]
-    return TrainingTable(X, y, [size, *types, *notes])
+    return (
+        f"{start} has {y.nunique():,} classes: {classes}{', ...' if y.nunique() > _LISTED else '.'}"
+    )
+
+
+def _describe_columns(X: pd.DataFrame) -> list[str]:
+    by_type: dict[str, list[str]] = {"Numbers": [], "Categories": []}
+    for name, cells in X.items():
+        values = cells.to_numpy(None if cells.dtype.kind in "iuf" else object)
+        is_gap = pd.isna(values)
+        is_numeric = cells.dtype.kind in "iuf" and Column.infer(cells).categories is None
+        details = [] if is_numeric else [f"{len(pd.unique(values[~is_gap]))} distinct"]
+        if is_gap.any():
+            details.append(f"{is_gap.sum()} missing")
+        described = f"{name} ({', '.join(details)})" if details else name
+        by_type["Numbers" if is_numeric else "Categories"].append(described)
+    return [f"{kind}: {', '.join(names)}" for kind, names in by_type.items() if names]
 
 
 def _is_file(data: str) -> bool:

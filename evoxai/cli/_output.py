@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from evoxai._core.files import write_atomically
+from evoxai._core.files import write_together
 
 
 def claim(folder: Path, names: Iterable[str], force: bool) -> None:
@@ -22,7 +22,6 @@ def claim(folder: Path, names: Iterable[str], force: bool) -> None:
 
 
 def write_all(folder: Path, files: Mapping[str, str | bytes], force: bool) -> None:
-    """Write files by name."""
+    """Write files by name: all of them, or none."""
     claim(folder, files, force)
-    for name, content in files.items():
-        write_atomically(folder / name, content)
+    write_together({folder / name: content for name, content in files.items()})

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evoxai._core.version import __version__
 
-_DATA_HELP = "a CSV, TSV, xlsx or Parquet file, or a dataset's name such as breast_cancer"
+_DATA_HELP = "a CSV, ARFF, Excel or Parquet file, or a dataset's name such as breast_cancer"
 
 
 def build_parser() -> ArgumentParser:
@@ -87,8 +87,8 @@ def _column_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("columns").add_argument
     add("--target", metavar="COLUMN", help="the column to predict (the last)")
     for flag, meaning in [
-        ("--numeric", "use this column, as numbers"),
-        ("--categorical", "use this column, as categories"),
+        ("--numeric", "use this column or target, as numbers"),
+        ("--categorical", "use this column or target, as categories"),
         ("--ignore", "leave this column out"),
     ]:
         add(flag, action="append", default=[], metavar="COLUMN", help=f"{meaning}; repeatable")
@@ -98,6 +98,9 @@ def _file_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading files").add_argument
     add("--missing", action="append", default=[], metavar="WORD", help="marks a gap; repeatable")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
-    add("--separator", choices=[",", ";", "|", "tab"], metavar="MARK", help="one of , ; | tab")
+    marks = [",", ";", "|", "tab", "space"]
+    add("--separator", choices=marks, metavar="MARK", help=f"one of {' '.join(marks)}")
     add("--encoding", metavar="NAME", help="such as cp1251, if not Unicode or Windows-1252")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook, or the file in a zip archive")
+    add("--no-header", action="store_true", help="the first row is data; columns are x0, x1, ...")
+    add("--no-cleaning", action="store_true", help="keep categories as spelt, even NA and ?")

@@ -1,1 +1,1 @@
-"""Tables to arrays, and files to tables. Nothing here knows a model, and nothing is public."""
+"""Tables to arrays. Nothing here knows a model, and nothing is public."""

@@ -1,25 +1,19 @@
+import csv
+
 import pandas as pd
 import pytest
+from files import read, written
 from helpers import patients
 
-from evoxai.tables._files import FileOptions, read_sheet
-from evoxai.tables._reading import ColumnChoices, table_for_prediction, table_for_training
+from evoxai.reading import (
+    FileOptions,
+    read_sheet,
+    table_for_prediction,
+)
 from evoxai.tables._schema import Schema
 
 X, Y = patients(80)
 CLEAN = X.assign(Outcome=Y)
-
-
-def read(path, target="outcome", options=None, **choices):
-    options = options or FileOptions()
-    sheet = read_sheet(path, [target] if target else [], options)
-    return table_for_training(sheet, ColumnChoices(target, **choices), options)
-
-
-def written(tmp_path, content, name="data.csv"):
-    content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
-    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return tmp_path / name
 
 
 def as_text(**options):
@@ -53,6 +47,15 @@ SAVED_AS = {
     "another case": as_text().replace("east", "EAST", 2).replace("True", "TRUE"),
     "decomposed accents": as_text().replace("ü", "u\N{COMBINING DIAERESIS}", 3),
     "a full stop": as_text().replace("routine", "routine.", 1).replace("west", "west.", 1),
+    "spaces for separators": as_text(sep=" ", na_rep="NA"),
+    "aligned columns": CLEAN.to_string(index=False),
+    "every cell quoted": as_text(quoting=csv.QUOTE_ALL),
+    "spaces around quotes": as_text(quoting=csv.QUOTE_ALL).replace(",", " , "),
+    "old Mac line ends": as_text(lineterminator="\r"),
+    "R's write.table": CLEAN.to_csv(
+        sep=" ", index_label=False, na_rep="NA", quoting=csv.QUOTE_NONNUMERIC
+    ),
+    "a separator line": "sep=;\n" + as_text(sep=";"),
     "footer": as_text() + "Source: the ward system\n",
 }
 
@@ -83,6 +86,10 @@ def test_files_as_people_save_them_read_like_the_clean_one(variant, tmp_path):
         (["1,234.5", "-2e-3"], [1234.5, -0.002]),
         (["1 234,5", "+7"], [1234.5, 7]),
         (["$1,200.00", "$3"], [1200, 3]),
+        (["(12.5)", "12.5-"], [-12.5, -12.5]),
+        (["($1,200.50)", "-$3"], [-1200.5, -3]),
+        (["12,5- €", "\N{MINUS SIGN}3 €"], [-12.5, -3]),
+        (["33.3%", "(5%)"], [0.333, -0.05]),
         (["0.125", "1.250"], [0.125, 1.25]),
     ],
 )
@@ -110,7 +117,7 @@ def test_a_stray_word_is_reported_with_its_row(tmp_path):
 
 def test_numbers_beside_words_can_be_categories(tmp_path):
     path = written(tmp_path, CLEAN.assign(doors=["2", "3", "4", "5more"] * 20))
-    assert set(read(path).X["doors"]) == {"2", "3", "4", "5more"}
+    assert set(read(path, "outcome").X["doors"]) == {"2", "3", "4", "5more"}
 
 
 def test_what_was_left_out_is_said_and_flags_override_it(tmp_path):
@@ -123,11 +130,11 @@ def test_what_was_left_out_is_said_and_flags_override_it(tmp_path):
         "spelled": days.strftime("%b %d, %Y"),
     }
     path = written(tmp_path, CLEAN.assign(**extras, Outcome=["", "?", *Y[2:]]))
-    table = read(path)
+    table = read(path, "outcome")
     assert (list(table.X), len(table.X)) == (list(X), 78)
     assert "Dropped 2 row(s) without a target; the first is row 2." in table.notes
     assert all(f"Left out {name!r}" in " ".join(table.notes) for name in extras)
-    chosen = read(path, numeric=["patient id"], categorical=["iso"], ignore=["age"])
+    chosen = read(path, "outcome", numeric=["patient id"], categorical=["iso"], ignore=["age"])
     assert list(chosen.X) == [*X.columns[1:], "patient_id", "iso"]
 
 
@@ -137,14 +144,13 @@ def test_what_was_left_out_is_said_and_flags_override_it(tmp_path):
         ("", "outcome", "no rows"),
         ("a,outcome\n", "outcome", "no rows"),
         (as_text(), "result", "no column 'result'.*'Outcome'"),
-        (as_text(), "age", "continuous"),
         (as_text(header=False), None, "no header"),
         (as_text() + "1,2,3\n", "outcome", "Row 82 has 3 cells"),
         (as_text() + "1,2,5,east,True,3,urgent\n", "outcome", "Row 82 has 7 cells"),
         (as_text().replace("dose", "age"), "outcome", "More than one column is named 'age'"),
         (",".join(f"c{n}" for n in range(2001)), None, "limit is 2,000"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_a_bad_file_names_its_cause(content, target, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):

@@ -1,0 +1,95 @@
+"""A file's cells, before any of them is interpreted."""
+
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+_LISTED = 5
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """What the user says about a file; ``None`` leaves it to the file."""
+
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    missing: Collection[str] = ()
+    has_header: bool = True
+    cleans: bool = True
+
+
+@dataclass(eq=False)
+class Sheet:
+    """A file's cells under their names, indexed by row number, with notes for the user.
+
+    Attributes
+    ----------
+    cells : DataFrame
+        Text, except that workbooks and Parquet keep their types.
+    point_is_decimal : bool
+        The format makes a number like 1.234 a fraction.
+    headings : dict
+        What stands above a column in the file, where that differs from its name.
+    declared : dict
+        The categories that the file declares for a column, or None if it declares numbers.
+    target : str or None
+        The column that the file calls its output.
+    shown_as_percent : set
+        Columns of fractions that a workbook shows as percentages.
+    """
+
+    cells: pd.DataFrame
+    point_is_decimal: bool = True
+    notes: list[str] = field(default_factory=list)
+    headings: dict[str, str] = field(default_factory=dict)
+    declared: dict[str, tuple[str, ...] | None] = field(default_factory=dict)
+    target: str | None = None
+    shown_as_percent: set[str] = field(default_factory=set)
+
+    def matches(self, name: str) -> list[str]:
+        """Return the columns that a name can mean, whatever its letter case or spacing."""
+        if name in self.cells:
+            return [name]
+        return [column for column in self.cells if fold(column) == fold(name)]
+
+    def find(self, name: str) -> str:
+        """Return the one column that the user means."""
+        matches = self.matches(name)
+        if len(matches) > 1:
+            raise ValueError(f"The name {name!r} fits several columns: {matches}.")
+        if not matches:
+            raise ValueError(f"There is no column {name!r}. The columns are: {list(self.cells)}.")
+        return matches[0]
+
+
+def fold(name: str) -> str:
+    """Reduce a name to what stays the same when people retype it."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split()).casefold()
+
+
+def listed(items: Sequence[object]) -> str:
+    """Spell out the first few of some names or numbers, for a note."""
+    more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
+    return ", ".join(map(repr, items[:_LISTED])) + more
+
+
+def named_sheet(cells: pd.DataFrame, header: Sequence[str]) -> Sheet:
+    """Name columns after their headings, and drop those with neither a heading nor a cell."""
+    headings, kept = {}, []
+    for at, heading in enumerate(header):
+        name = " ".join(heading.split())
+        if not name and (cells.iloc[:, at].astype(str).str.strip() == "").all():
+            continue
+        name = name or f"unnamed {at + 1}"
+        if name in headings:
+            raise ValueError(f"More than one column is named {name!r}.")
+        headings[name] = heading
+        kept.append(at)
+    cells = cells if len(kept) == len(header) else cells.iloc[:, kept]
+    changed = {name: heading for name, heading in headings.items() if name != heading}
+    return Sheet(cells.set_axis(list(headings), axis=1), headings=changed)
