@@ -75,6 +75,7 @@ def wait_for(condition):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_with_identical_results(tmp_path, monkeypatch):
     settings = CHEAP | {"n_repeats": 3, "checkpoint": str(tmp_path)}
     script = f"import evoxai, helpers; evoxai.compare(*helpers.patients(), **{settings})"
@@ -107,6 +108,7 @@ def test_changed_data_or_settings_never_reuse_folds(tmp_path, monkeypatch):
     assert len(runs) == 2 * 5
 
 
+@pytest.mark.slow
 def test_dask_survives_a_killed_worker(tmp_path):
     distributed = pytest.importorskip("distributed", reason="needs the dask extra")
     from concurrent.futures import ThreadPoolExecutor

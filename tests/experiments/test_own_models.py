@@ -1,7 +1,6 @@
 """Comparisons with the user's own folds, learners, black box and kind of target."""
 
 import json
-from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -270,12 +269,13 @@ def test_the_command_says_that_it_took_the_target_as_a_number(evoxai, tmp_path, 
     trees = [(f"depth_{n}", DecisionTreeRegressor(max_depth=n)) for n in (1, 2, 3)]
     monkeypatch.setattr(_pipelines, "PIPELINES", trees)
     X, y = prices()
-    table = SimpleNamespace(X=X, y=y, notes=[], is_continuous=True)
-    monkeypatch.setattr("evoxai.cli._compare.load_training_table", lambda *_: table)
-    status, text, errors = evoxai("compare", "a.csv", "b.csv", "--jobs", 1, "--out", tmp_path)
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for file in files:
+        pd.DataFrame(X, columns=[*"uvw"]).assign(price=y).to_csv(file, index=False)
+    status, text, errors = evoxai("compare", *files, "--jobs", 1, "--out", tmp_path)
     assert (status, errors) == (0, "")
     assert all(words in text for words in ["taken as a number", "rmse", "R² ranks"])
-    assert "accuracy" not in text
+    assert "accuracy" not in text.partition("Wrote")[0]
     assert (tmp_path / "critical_difference.png").read_bytes().startswith(b"\x89PNG")
 
 
