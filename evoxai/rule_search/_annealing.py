@@ -13,6 +13,7 @@ from evoxai.rule_search._genome import (
     CATEGORY,
     COLUMN,
     EMPTY,
+    EQUAL,
     FIXED,
     KNOT,
     TEST,
@@ -20,15 +21,13 @@ from evoxai.rule_search._genome import (
     Cases,
     Variables,
     copy_genome,
-    share_knots,
+    have_same_knots,
 )
 from evoxai.rule_search._moves import move
 from evoxai.rule_search._scoring import Workspace, weight_right
 from evoxai.rules._category_price import READING_SHARE
-from evoxai.rules._terms import HIGH, LOW, MEDIUM, NOT_HIGH, NOT_LOW
 
-_LOWER = 1 << LOW | 1 << NOT_LOW | 1 << MEDIUM  # the shapes that use a column's lower ramp
-_UPPER = 1 << HIGH | 1 << NOT_HIGH | 1 << MEDIUM
+_FAULT_COST = 0.05  # A crossover can join rules that may not stand together; moves soon part them.
 
 
 class Archive(NamedTuple):
@@ -39,30 +38,35 @@ class Archive(NamedTuple):
 
 
 @inline
-def _is_misnamed(genome: Integers, condition: Integers, variables: Variables) -> bool:
-    """Tell whether a tuned column's terms have no honest names. A lone ramp always has one."""
-    column, shapes = condition[COLUMN], 0
+def _count_misnamings(genome: Integers, term: Integers, variables: Variables) -> int:
+    """Count what leaves a tuned term without an honest name of its own.
+
+    A column may have one `medium`, which holds at the median, and either one ramp, which always
+    has such a name, or two: one for `low` and one for `high`.
+    """
+    grid, middle = variables.grids[term[COLUMN]], variables.middles[term[COLUMN]]
+    low, peak, high = grid[term[KNOT]], grid[term[KNOT + 1]], grid[term[KNOT + 2]]
+    is_medium, faults, has_lower, has_higher = term[TEST] == EQUAL, 0, False, False
     for rule in range(len(genome) - 1):
         for slot in range(1, genome.shape[1]):
-            if genome[rule, slot, COLUMN] == column and genome[rule, slot, TEST] >= 0:
-                shapes |= 1 << genome[rule, slot, TEST]
-    grid, middle = variables.grids[column], variables.middles[column]
-    lower = (grid[condition[KNOT]] + grid[condition[KNOT + 1]]) / 2
-    upper = (grid[condition[KNOT + 1]] + grid[condition[KNOT + 2]]) / 2
-    if shapes & 1 << MEDIUM and (lower >= middle[1] or upper <= middle[1]):
-        return True
-    return (
-        shapes & _LOWER != 0 and shapes & _UPPER != 0 and (lower > middle[2] or upper < middle[0])
-    )
+            other = genome[rule, slot]
+            if other[COLUMN] != term[COLUMN] or other[TEST] < 0 or have_same_knots(term, other):
+                continue
+            if is_medium == (other[TEST] == EQUAL):
+                gap = grid[other[KNOT]] + grid[other[KNOT + 2]] - (low + high)
+                faults += is_medium or gap == 0
+                has_lower, has_higher = has_lower or gap < 0, has_higher or gap > 0
+    if is_medium:
+        return faults + ((low + peak) / 2 >= middle[1] or (peak + high) / 2 <= middle[1])
+    half_way = (low + high) / 2
+    is_misplaced = (has_higher and half_way > middle[2]) or (has_lower and half_way < middle[0])
+    return faults + (is_misplaced or (has_lower and has_higher))
 
 
 @inline
-def measure(genome: Integers, variables: Variables) -> tuple[int, float, float]:
-    """Return the number of conditions, the further cost of reading them, and their chance gain.
-
-    The reading cost is counted in conditions, and is infinite if a condition is not allowed.
-    """
-    size, reading, chance = 0, 0.0, 0.0
+def measure(genome: Integers, variables: Variables) -> tuple[int, float, float, int]:
+    """Count a genome's conditions, their further cost in conditions, chance gain, and faults."""
+    size, reading, chance, faults = 0, 0.0, 0.0, 0
     for rule in range(len(genome) - 1):
         for slot in range(1, genome.shape[1]):
             condition = genome[rule, slot]
@@ -70,11 +74,7 @@ def measure(genome: Integers, variables: Variables) -> tuple[int, float, float]:
             size += column != EMPTY
             if column == EMPTY or test < 0:
                 continue
-            kind, costs, sign = (
-                variables.kinds[column],
-                variables.costs[column],
-                variables.signs[column],
-            )
+            kind, costs = variables.kinds[column], variables.costs[column]
             if kind == CATEGORY:
                 n_named = 0
                 while test:
@@ -82,14 +82,15 @@ def measure(genome: Integers, variables: Variables) -> tuple[int, float, float]:
                 reading += READING_SHARE * (min(n_named, variables.sizes[column] - n_named) - 1)
                 chance += costs[n_named]
             elif kind == TUNED:
-                outer = KNOT if 1 << test & _LOWER else KNOT + 2
-                reading += costs[condition[KNOT + 1]] + costs[condition[outer]]
-                reading += np.inf if _is_misnamed(genome, condition, variables) else 0.0
+                reading += costs[condition[KNOT]] + costs[condition[KNOT + 2]]
+                faults += _count_misnamings(genome, condition, variables)
             elif kind != FIXED:
+                reading += costs[condition[KNOT]]
                 # With a higher value, a rule for the favoured class may only turn on, others off.
+                sign = variables.signs[column]
                 allowed = ABOVE if (sign > 0) == (genome[rule, 0, 0] == 1) else AT_MOST
-                reading += np.inf if sign and test != allowed else costs[condition[KNOT]]
-    return size, reading, chance
+                faults += sign != 0 and test != allowed
+    return size, reading, chance, faults
 
 
 @kernel
@@ -109,16 +110,11 @@ def improve(
 
     Fitness is the agreement less ``price`` per condition, and less what lists gain by chance.
     """
-    for rule in range(len(genome) - 1):  # After a crossover, rules may disagree about knots.
-        for slot in range(1, genome.shape[1]):
-            column = genome[rule, slot, COLUMN]
-            if column != EMPTY and variables.kinds[column] == TUNED:
-                share_knots(genome, rule, slot)
     current, trial = workspace.genomes[0], workspace.genomes[1]
     own, tried = workspace.scores[0], workspace.scores[1]
     answers = workspace.rows[3 if cases.plain_weight > 0 else 2]
     copy_genome(genome, current)
-    best = fitness = -np.inf
+    best, fitness, own_faults = -np.inf, -np.inf, 0
 
     # Step -1 scores the genome as it is, which shows the moves its hard rows.
     for step in range(-1, n_moves + 1):
@@ -127,13 +123,11 @@ def improve(
             move(trial, variables, cases, answers, stream)
         if step == 0 and n_mutations:  # A mutation stays, even if it harms.
             best = fitness = -np.inf
-        size, reading, chance = measure(trial, variables)
-        if reading == np.inf:
-            if fitness == -np.inf:  # Wander on until the genome is allowed.
-                copy_genome(trial, current)
-            continue
+        size, reading, chance, faults = measure(trial, variables)
         needed = fitness + temperature * (1 - step / (n_moves + 1)) * np.log(1 - uniform(stream))
-        cost, right, score = price * (size + reading), 0.0, -np.inf
+        if faults > own_faults and fitness > -np.inf:
+            continue
+        cost, right, score = price * (size + reading) + _FAULT_COST * faults, 0.0, -np.inf
         for stage in range(len(own)):
             right += weight_right(trial, variables, cases, workspace, stage)
             tried[stage] = right / cases.stage_weights[stage]
@@ -142,15 +136,19 @@ def improve(
             if stage < len(own) - 1 and score < needed - cases.stage_margins[stage]:
                 score = -np.inf
                 break
-        if size < len(archive.scores) and score + price * size > archive.scores[size]:
+        if (
+            not faults
+            and size < len(archive.scores)
+            and score + price * size > archive.scores[size]
+        ):
             archive.scores[size] = score + price * size
             copy_genome(trial, archive.genomes[size])
         if score >= needed:
-            fitness = score
+            fitness, own_faults = score, faults
             copy_genome(trial, current)
             for stage in range(len(own)):
                 own[stage] = tried[stage]
-            if fitness >= best:
+            if fitness >= best and not faults:
                 best = fitness
                 copy_genome(trial, genome)
     return best

@@ -49,8 +49,8 @@ class Encoding:
             if variable.size or 0 < np.isnan(data.values[variable.column]).mean() < 1
         ]
         if self.columns:
-            n_shapes = 3 if vocabulary.partition == "uniform" else 5
-            self.variables = self._variables(relevance, n_shapes, may_grow)
+            may_negate = vocabulary.partition != "uniform"
+            self.variables = self._variables(relevance, may_negate, may_grow)
             self.cases = self._cases(plain_weight, rng)
 
     def encode(self, rules: Rules, default: int, max_rules: int, max_conditions: int) -> Integers:
@@ -84,21 +84,26 @@ class Encoding:
         return self._named_honestly(tuple(rules))
 
     def _named_honestly(self, rules: Rules) -> Rules:
-        """Rename the terms of each tuned column that has one ramp. The kernels see to the rest."""
-        terms = {c for rule in rules for c in rule.conditions if isinstance(c, Term)}
+        """Name the ramps of the tuned columns. The search has left at most two on each."""
+        unnamed = {c for r in rules for c in r.conditions if isinstance(c, Term) and not c.name}
         renamed: dict[object, Term] = {}
-        for variable in (variable for variable in self.columns if variable.kind == TUNED):
-            own = [term for term in terms if term.column == variable.column]
-            if len({frozenset(ramp) for term in own for ramp in term.ramps}) == 1:
-                rows = self._data.values[variable.column], self._data.real_counts
-                for term in own:
-                    renamed[term] = honest_term(term.column, term.ramps[0], *rows, variable.names)
+        for term in unnamed:
+            column, (ramp,) = term.column, term.ramps
+            names = next(v.names for v in self.columns if v.column == column)
+            half_ways = {other.ramps[0].half_way for other in unnamed if other.column == column}
+            if len(half_ways) == 1:
+                rows = self._data.values[column], self._data.real_counts
+                renamed[term] = honest_term(column, ramp, *rows, names)
+            else:
+                is_upper = ramp.half_way == max(half_ways)
+                name = "not " * (ramp.is_rising != is_upper) + names[2 * is_upper]
+                renamed[term] = Term.of_ramp(column, ramp, name)
         return tuple(
             replace(rule, conditions=tuple(renamed.get(c, c) for c in rule.conditions))
             for rule in rules
         )
 
-    def _variables(self, relevance: Floats, n_shapes: int, may_grow: bool) -> Variables:
+    def _variables(self, relevance: Floats, may_negate: bool, may_grow: bool) -> Variables:
         columns = self.columns
         grids, costs = np.zeros((2, len(columns), max(len(v.grid) for v in columns) + 1))
         for at, variable in enumerate(columns):
@@ -120,7 +125,7 @@ class Encoding:
             middles=np.array([self._middle(variable) for variable in columns]),
             signs=np.array([variable.sign for variable in columns]),
             draws=np.repeat(np.arange(len(columns)), n_draws),
-            n_shapes=n_shapes,
+            may_negate=may_negate,
             may_grow=may_grow,
         )
 

@@ -3,8 +3,8 @@
 A genome is an array ``[rule, slot, field]``. Slot 0 of a rule holds its class, and every other slot
 a condition or nothing; a rule without conditions is switched off. One more rule at the end holds
 the default class. Each condition carries its knots, as positions in the column's grid, so a rule is
-a self-contained gene and a genome does not grow with the table. Fuzzy terms of one column always
-carry the same three knots. A step has one knot of its own.
+a self-contained gene and a genome does not grow with the table. A ramp runs between its first and
+last knots, `medium` peaks at the one between, and a step uses the first.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,8 @@ N_FIELDS = 5
 EMPTY = -1
 # The kinds of column: fuzzy on tuned or fixed knots, crisp on cuts or levels, or categories.
 TUNED, FIXED, CUTS, LEVELS, CATEGORY = range(5)
-# A test is a fuzzy term's shape, a bit mask of categories, or one of these.
+# A test is a bit mask of categories, or one of these. On a fuzzy column, the first three are a
+# falling ramp, `medium` and a rising ramp.
 AT_MOST, EQUAL, ABOVE = range(3)
 IS_MISSING, IS_PRESENT = -1, -2
 MAX_NAMED_CATEGORIES = 62  # One more bit of the mask, never set, stands for all the others.
@@ -33,7 +34,7 @@ class Variables(NamedTuple):
     middles: Floats  # [column, 3]: the lower end, median and upper end of the middle rows
     signs: Integers  # 1 or -1 if the answer must rise or fall with the column, else 0
     draws: Integers  # columns for new conditions; a telling column appears more often
-    n_shapes: int
+    may_negate: bool  # whether fixed knots also give `not low` and `not high`
     may_grow: bool  # if not, conditions are only tuned or dropped
 
 
@@ -59,17 +60,16 @@ def count_conditions(genome: Integers, rule: int) -> int:
 
 
 @inline
+def have_same_knots(first: Integers, second: Integers) -> bool:
+    """Tell whether two terms of a column are one `medium`, or one ramp in either direction."""
+    same = first[KNOT] == second[KNOT] and first[KNOT + 2] == second[KNOT + 2]
+    if first[TEST] == EQUAL or second[TEST] == EQUAL:
+        return same and first[TEST] == second[TEST] and first[KNOT + 1] == second[KNOT + 1]
+    return same
+
+
+@inline
 def copy_genome(source: Integers, target: Integers) -> None:
     """Copy with a plain loop, which compiles far faster than a slice assignment."""
     for index in range(source.size):
         target.flat[index] = source.flat[index]
-
-
-@inline
-def share_knots(genome: Integers, rule: int, slot: int) -> None:
-    """Give one condition's knots to all conditions on its column."""
-    for other_rule in range(len(genome) - 1):
-        for other_slot in range(1, genome.shape[1]):
-            if genome[other_rule, other_slot, COLUMN] == genome[rule, slot, COLUMN]:
-                for field in range(KNOT, N_FIELDS):
-                    genome[other_rule, other_slot, field] = genome[rule, slot, field]

@@ -25,9 +25,8 @@ from evoxai.rule_search._genome import (
     Cases,
     Variables,
     count_conditions,
-    share_knots,
+    have_same_knots,
 )
-from evoxai.rules._terms import HIGH, LOW, MEDIUM, NOT_HIGH, NOT_LOW
 
 _TRIES = 64
 # Where each kind of move ends on a scale from 0 to 1. Half of all moves tune a condition, since a
@@ -62,6 +61,15 @@ def _find_row(labels: Integers, answers: Integers, label: Whole, own: Flag, stre
 
 
 @inline
+def _set_knots(condition: Integers, low: int, peak: int, high: int, size: int) -> None:
+    """Put a term's knots in order within the grid. A ramp's middle knot is not used."""
+    width = 1 + (condition[TEST] == EQUAL)
+    condition[KNOT] = low = min(max(low, 0), size - 1 - width)
+    condition[KNOT + 2] = high = max(min(high, size - 1), low + width)
+    condition[KNOT + 1] = min(max(peak, low + 1), high - 1) if width > 1 else low
+
+
+@inline
 def _draw_test(
     condition: Integers, variables: Variables, cell: float, rival: float, stream: Stream
 ) -> None:
@@ -69,21 +77,17 @@ def _draw_test(
     column = condition[COLUMN]
     size, kind = variables.sizes[column], variables.kinds[column]
     rising = cell > rival if cell != rival and rival == rival else uniform(stream) < 0.5
-    is_wide = variables.n_shapes > 3 and uniform(stream) < 0.5
-    point = rival + (cell - rival) * uniform(stream) ** 2 if rival == rival else cell
-    edge = 0  # The test starts to hold about here, between the two cells.
+    is_wide = variables.may_negate and uniform(stream) < 0.5
+    point = rival + (cell - rival) * uniform(stream) if rival == rival else cell
+    edge = 0  # The test turns true about here, between the two cells.
     for position in range(size):
         edge += variables.grids[column, position] < point
-    condition[KNOT], condition[KNOT + 1], condition[KNOT + 2] = 0, 1, 2
-    if kind == TUNED:
-        edge -= rising
-        middle = edge + is_wide * (1 if rising else -1) * _step(stream, size)
-        middle = min(max(middle, 1), size - 2)
-        low = edge if is_wide and rising else middle - _step(stream, size)
-        high = edge if is_wide and not rising else middle + _step(stream, size)
-        condition[KNOT] = min(max(low, 0), middle - 1)
-        condition[KNOT + 1] = middle
-        condition[KNOT + 2] = max(min(high, size - 1), middle + 1)
+    condition[TEST] = ABOVE if rising else AT_MOST
+    condition[KNOT], condition[KNOT + 1], condition[KNOT + 2] = (
+        min(max(edge - 1, 0), size - 1),
+        0,
+        0,
+    )
 
     if cell != cell:
         condition[TEST] = IS_MISSING
@@ -93,36 +97,43 @@ def _draw_test(
         own = 1 << (int(cell) if cell < size else below(stream, size))
         all_but_rival = ((1 << size) - 1) & ~(1 << int(rival if rival >= 0 else 0))
         is_wide &= size < MAX_NAMED_CATEGORIES and cell != rival == rival
-        condition[TEST] = all_but_rival if is_wide else own
+        condition[TEST], condition[KNOT] = all_but_rival if is_wide else own, 0
     elif kind == LEVELS and 0 < cell < size and uniform(stream) < 0.3:
         condition[TEST], condition[KNOT] = EQUAL, int(cell)
-    elif kind >= CUTS:
-        condition[TEST] = ABOVE if rising else AT_MOST
-        condition[KNOT] = min(max(edge - 1, 0), size - 1)
-    elif uniform(stream) < 0.3 / (variables.n_shapes - 2):
-        condition[TEST] = MEDIUM
-    else:
-        condition[TEST] = (NOT_LOW if is_wide else HIGH) if rising else NOT_HIGH if is_wide else LOW
+    elif kind < CUTS:
+        if uniform(stream) < (0.3 if kind == FIXED else 0.08):
+            condition[TEST] = EQUAL
+        reach = _step(stream, size // 2 + 1)
+        low, peak, high = edge - reach, edge, edge - 1 + reach
+        if kind == FIXED:
+            low = int(rising != is_wide and condition[TEST] != EQUAL)
+            high = low + 1
+        elif condition[TEST] == EQUAL:
+            low, peak, high = size // 2 - 2 * reach, (edge + size // 2) // 2, size // 2 + 2 * reach
+        _set_knots(condition, low, peak, high, size)
 
 
 @inline
-def _fit_in(genome: Integers, rule: int, slot: int, kind: int) -> None:
-    """Give a new term its column's knots, and drop what the rule already says of that column.
+def _fit_in(genome: Integers, rule: int, slot: int, kind: int, stream: Stream) -> None:
+    """Drop what a rule already says of a new condition's column, and perhaps reuse a ramp.
 
     "Low AND not low" can score well, but reads as nonsense. Only two opposite cuts may stay.
     """
-    new = genome[rule, slot]
+    new, n_seen = genome[rule, slot], 1
     for other_rule in range(len(genome) - 1):
         for other_slot in range(1, genome.shape[1]):
             other = genome[other_rule, other_slot]
             if other[COLUMN] != new[COLUMN] or (other_rule == rule and other_slot == slot):
                 continue
-            if kind == TUNED:
-                for field in range(KNOT, N_FIELDS):
-                    new[field] = other[field]
-            is_range = CUTS <= kind <= LEVELS and new[TEST] * other[TEST] == 0
-            if other_rule == rule and not (is_range and new[TEST] + other[TEST] == ABOVE):
-                other[COLUMN] = EMPTY
+            is_alike = min(new[TEST], other[TEST]) >= 0 and (new[TEST] - other[TEST]) % 2 == 0
+            if other_rule == rule:
+                is_range = CUTS <= kind <= LEVELS and is_alike and new[TEST] != other[TEST]
+                other[COLUMN] = other[COLUMN] if is_range else EMPTY
+            elif kind == TUNED and is_alike:
+                n_seen += 1
+                if uniform(stream) * n_seen < 1:
+                    for field in range(KNOT, N_FIELDS):
+                        new[field] = other[field]
 
 
 @inline
@@ -139,22 +150,22 @@ def _tune(genome: Integers, rule: int, slot: int, variables: Variables, stream: 
         condition[TEST] = toggled if 0 < toggled < (1 << size) - 1 else test
     elif kind >= CUTS:
         condition[KNOT] = min(max(condition[KNOT] + shift, 0), size - 1)
-    elif kind == FIXED or uniform(stream) < 0.12:
-        condition[TEST] = below(stream, variables.n_shapes)
-    else:  # Move one end of a ramp that the term uses, or both, and push the other knots aside.
-        is_upper = uniform(stream) < 0.5 if test == MEDIUM else test in (HIGH, NOT_HIGH)
-        which = below(stream, 4)
-        first = is_upper + (which == 1)
-        condition[KNOT + first] += shift
-        if which > 1:  # Both ends slide together, or apart about the half-way point.
-            condition[KNOT + first + 1] += shift if which == 2 else -shift
-        condition[KNOT + first] = min(max(condition[KNOT + first], first), size - 3 + first)
-        for knot in range(first + 1, 3):
-            least = condition[KNOT + knot - 1] + 1
-            condition[KNOT + knot] = min(max(condition[KNOT + knot], least), size - 3 + knot)
-        for knot in range(first - 1, -1, -1):
-            condition[KNOT + knot] = min(condition[KNOT + knot], condition[KNOT + knot + 1] - 1)
-        share_knots(genome, rule, slot)
+    elif kind == FIXED:
+        condition[TEST] = test = below(stream, 3)
+        low = int(test != EQUAL and (uniform(stream) < 0.5 if variables.may_negate else test > 0))
+        _set_knots(condition, low, 1, low + 1, size)
+    else:  # One end moves, or both slide, or both spread about the half-way point.
+        which, is_shared = below(stream, 4), uniform(stream) < 0.8
+        low = condition[KNOT] + shift * (which != 1)
+        peak = condition[KNOT + 1] + shift * (which == 2)
+        high = condition[KNOT + 2] + (-shift if which == 3 else shift * (which != 0))
+        for other_rule in range(len(genome) - 1):
+            for other_slot in range(1, genome.shape[1]):
+                other = genome[other_rule, other_slot]
+                is_twin = other[COLUMN] == condition[COLUMN] and other_rule != rule
+                if is_shared and is_twin and other[TEST] >= 0 and have_same_knots(condition, other):
+                    _set_knots(other, low, peak, high, size)
+        _set_knots(condition, low, peak, high, size)
 
 
 @inline
@@ -226,5 +237,5 @@ def move(
         column = genome[rule, slot, COLUMN] = variables.draws[below(stream, len(variables.draws))]
         cell, rival = cases.cells[column, inside], cases.cells[column, outside]
         _draw_test(genome[rule, slot], variables, cell, rival, stream)
-        _fit_in(genome, rule, slot, variables.kinds[column])
+        _fit_in(genome, rule, slot, variables.kinds[column], stream)
         slot = _pick_slot(genome, rule, no, stream)

@@ -15,6 +15,7 @@ from evoxai.rule_search._genome import (
     COLUMN,
     CUTS,
     EMPTY,
+    EQUAL,
     IS_MISSING,
     KNOT,
     MAX_NAMED_CATEGORIES,
@@ -23,7 +24,6 @@ from evoxai.rule_search._genome import (
     Cases,
     Variables,
 )
-from evoxai.rules._terms import HIGH, LOW, MEDIUM, NOT_LOW
 
 _FULL, _HALF = np.float32(255), np.uint8(128)
 _ROUND_UP = np.float32(0.999)  # A rule that fires at all must not round to 0.
@@ -78,13 +78,13 @@ def fill_membership(
             out[row] = 255 if (cells[row] >= least) & (cells[row] <= most) else 0
     else:
         low = np.float32(variables.grids[column, knot])
-        medium = np.float32(variables.grids[column, condition[KNOT + 1]])
+        peak = np.float32(variables.grids[column, condition[KNOT + 1]])
         high = np.float32(variables.grids[column, condition[KNOT + 2]])
-        zero_at = medium if test in (LOW, HIGH) else low if test <= NOT_LOW else high
-        one_at = low if test == LOW else high if test == HIGH else medium
+        zero_at = high if test == AT_MOST else low
+        one_at = low if test == AT_MOST else high if test == ABOVE else peak
         slope = _FULL / (one_at - zero_at)
         # Only the medium term has a second ramp; the others repeat their first.
-        other_zero_at = high if test == MEDIUM else zero_at
+        other_zero_at = high if test == EQUAL else zero_at
         other_slope = _FULL / (one_at - other_zero_at)
         for row in range(len(out)):
             cell = cells[row]

@@ -21,7 +21,7 @@ from evoxai.rule_search._genome import (
 )
 from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold, read_plainly
 from evoxai.rules._grids import cut_grid, knot_grid, level_condition, levels_of, uniform_knots
-from evoxai.rules._terms import SHAPES, Term
+from evoxai.rules._terms import HIGH, LOW, MEDIUM, NOT_HIGH, NOT_LOW, SHAPES, Ramp, Term
 from evoxai.tables._schema import Schema
 from evoxai.tables._training import TrainingSet
 
@@ -75,9 +75,7 @@ class Variable:
             codes = sorted(int(code) for bit, code in enumerate(self.grid) if test >> bit & 1)
             return OneOf(self.column, tuple(codes)).shortened(schema)
         if self.kind in (TUNED, FIXED):
-            return Term.of_partition(
-                self.column, test, tuple(self.grid[knots].tolist()), self.names
-            )
+            return self._term(test, *self.grid[knots].tolist())
         if schema.columns[self.column].categories:  # A monotone yes/no column.
             return OneOf(self.column, (int(test == ABOVE),))
         # "= 1" for the lowest level would turn off for a lower one, against a monotone constraint.
@@ -85,38 +83,56 @@ class Variable:
             return level_condition(self.column, self.grid, test == ABOVE, knots[0])
         return Threshold(self.column, ("<=", "=", ">")[test], float(self.grid[knots[0]]))
 
+    def _term(self, test: int, low: float, peak: float, high: float) -> Term:
+        """Name a term by its side of the fixed knots. Tuned ramps get their names later."""
+        if test == EQUAL:
+            return Term.of_partition(self.column, MEDIUM, (low, peak, high), self.names)
+        if self.kind == TUNED:
+            ramp = Ramp(low, high) if test == ABOVE else Ramp(high, low)
+            return Term.of_ramp(self.column, ramp, "")
+        shapes = (LOW, NOT_LOW) if low == self.grid[0] else (NOT_HIGH, HIGH)
+        knots = tuple(self.grid.tolist())
+        return Term.of_partition(self.column, shapes[test == ABOVE], knots, self.names)
+
     def genes(self, condition: Condition) -> Iterator[Gene]:
         """Yield the genes that come nearest to a condition; none if this column has no such."""
         if isinstance(condition, Missing):
-            yield IS_MISSING if condition.missing else IS_PRESENT, 0, 1, 2
+            yield IS_MISSING if condition.missing else IS_PRESENT, 0, 0, 0
         elif self.kind == CATEGORY:
             bits = np.flatnonzero(condition.membership(self.grid)).tolist()
             if 0 < len(bits) < self.size:
-                yield sum(1 << bit for bit in bits), 0, 1, 2
+                yield sum(1 << bit for bit in bits), 0, 0, 0
         elif self.kind in (CUTS, LEVELS):
             yield from (gene for crisp in read_plainly(condition) for gene in self._steps(crisp))
         elif isinstance(condition, Term):
-            low, medium, high = np.searchsorted(self.grid, condition.knots).tolist()
-            medium = min(max(medium, 1), self.size - 2)
-            high = min(max(high, medium + 1), self.size - 1)
-            yield condition.shape, min(low, medium - 1), medium, high
+            first, last = condition.ramps[0], condition.ramps[-1]
+            is_medium = condition.shape == MEDIUM
+            ends = condition.knots if is_medium else (min(first), min(first), max(last))
+            low, peak, high = np.searchsorted(self.grid, ends).tolist()
+            low = min(low, self.size - 2 - is_medium)
+            high = min(max(high, low + 1 + is_medium), self.size - 1)
+            if is_medium:
+                yield EQUAL, low, min(max(peak, low + 1), high - 1), high
+            else:
+                high = low + 1 if self.kind == FIXED else high
+                yield ABOVE if first.is_rising else AT_MOST, low, low, high
 
     def _steps(self, condition: Condition) -> Iterator[Gene]:
         if self.kind == LEVELS:
             ranks = np.flatnonzero(condition.membership(self.grid)).tolist()
             if len(ranks) == 1 and 0 < ranks[0] < self.size:
-                yield EQUAL, ranks[0], 1, 2
+                yield EQUAL, ranks[0], 0, 0
                 return
             if ranks and ranks[0] > 0:
-                yield ABOVE, ranks[0] - 1, 1, 2
+                yield ABOVE, ranks[0] - 1, 0, 0
             if ranks and ranks[-1] < self.size:
-                yield AT_MOST, ranks[-1], 1, 2
+                yield AT_MOST, ranks[-1], 0, 0
         elif isinstance(condition, Threshold) and condition.operator != "!=" and self.size:
             at, operator = int(np.searchsorted(self.grid, condition.value)), condition.operator
             if operator in (">", ">=", "="):
-                yield ABOVE, min(max(at - (operator != ">"), 0), self.size - 1), 1, 2
+                yield ABOVE, min(max(at - (operator != ">"), 0), self.size - 1), 0, 0
             if operator in ("<", "<=", "="):
-                yield AT_MOST, min(max(at - (operator == "<"), 0), self.size - 1), 1, 2
+                yield AT_MOST, min(max(at - (operator == "<"), 0), self.size - 1), 0, 0
 
 
 def make_variable(
