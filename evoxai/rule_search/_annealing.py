@@ -20,6 +20,7 @@ from evoxai.rule_search._genome import (
     TUNED,
     Cases,
     Variables,
+    are_equal,
     copy_genome,
     have_same_knots,
 )
@@ -44,15 +45,16 @@ def _count_misnamings(genome: Integers, term: Integers, variables: Variables) ->
     A column may have one `medium`, which holds at the median, and either one ramp, which always
     has such a name, or two: one for `low` and one for `high`.
     """
-    grid, middle = variables.grids[term[COLUMN]], variables.middles[term[COLUMN]]
+    column = term[COLUMN]
+    grid, middle = variables.grids[column], variables.middles[column]
     low, peak, high = grid[term[KNOT]], grid[term[KNOT + 1]], grid[term[KNOT + 2]]
     is_medium, faults, has_lower, has_higher = term[TEST] == EQUAL, 0, False, False
     for rule in range(len(genome) - 1):
         for slot in range(1, genome.shape[1]):
-            other = genome[rule, slot]
-            if other[COLUMN] != term[COLUMN] or other[TEST] < 0 or have_same_knots(term, other):
+            if genome[rule, slot, COLUMN] != column or genome[rule, slot, TEST] < 0:
                 continue
-            if is_medium == (other[TEST] == EQUAL):
+            other = genome[rule, slot]
+            if is_medium == (other[TEST] == EQUAL) and not have_same_knots(term, other):
                 gap = grid[other[KNOT]] + grid[other[KNOT + 2]] - (low + high)
                 faults += is_medium or gap == 0
                 has_lower, has_higher = has_lower or gap < 0, has_higher or gap > 0
@@ -121,6 +123,8 @@ def improve(
         copy_genome(current, trial)
         for _ in range(1 if step > 0 else n_mutations * (step + 1)):
             move(trial, variables, cases, answers, stream)
+        if step > 0 and are_equal(trial, current):
+            continue
         if step == 0 and n_mutations:  # A mutation stays, even if it harms.
             best = fitness = -np.inf
         size, reading, chance, faults = measure(trial, variables)

@@ -69,6 +69,15 @@ def have_same_knots(first: Integers, second: Integers) -> bool:
 
 
 @inline
+def are_equal(first: Integers, second: Integers) -> bool:
+    """Compare two genomes."""
+    differences = 0
+    for index in range(first.size):
+        differences |= first.flat[index] ^ second.flat[index]
+    return differences == 0
+
+
+@inline
 def copy_genome(source: Integers, target: Integers) -> None:
     """Copy with a plain loop, which compiles far faster than a slice assignment."""
     for index in range(source.size):

@@ -79,9 +79,11 @@ def _draw_test(
     rising = cell > rival if cell != rival and rival == rival else uniform(stream) < 0.5
     is_wide = variables.may_negate and uniform(stream) < 0.5
     point = rival + (cell - rival) * uniform(stream) if rival == rival else cell
-    edge = 0  # The test turns true about here, between the two cells.
-    for position in range(size):
-        edge += variables.grids[column, position] < point
+    edge, beyond = 0, size  # The test turns true about here, between the two cells.
+    while edge < beyond:
+        middle = (edge + beyond) // 2
+        is_below = variables.grids[column, middle] < point
+        edge, beyond = middle + 1 if is_below else edge, beyond if is_below else middle
     condition[TEST] = ABOVE if rising else AT_MOST
     condition[KNOT], condition[KNOT + 1], condition[KNOT + 2] = (
         min(max(edge - 1, 0), size - 1),

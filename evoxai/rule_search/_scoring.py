@@ -6,7 +6,7 @@ import numpy as np
 
 from evoxai._core.buffers import aligned_zeros
 from evoxai._core.fastmath import ZERO, larger, smaller
-from evoxai._core.jit import inline, kernel, use_widest_vectors
+from evoxai._core.jit import inline, kernel
 from evoxai._core.types import Floats, Integers
 from evoxai.rule_search._genome import (
     ABOVE,
@@ -118,7 +118,6 @@ def weight_right(
 
     The earlier stages must have been scored for this genome.
     """
-    use_widest_vectors()
     start, stop = cases.stage_ends[stage - 1] if stage else 0, cases.stage_ends[stage]
     strength, best = workspace.rows[0, start:stop], workspace.rows[1, start:stop]
     exact, plain = workspace.rows[2, start:stop], workspace.rows[3, start:stop]
@@ -148,10 +147,12 @@ def weight_right(
         # Answers are stored on every row, because AVX2 has no conditional store for bytes.
         if count and cases.plain_weight < 1:
             for row in range(n_rows):
-                fired, rival, answer = min(first[row], last[row]), best[row], exact[row]
+                fired, rival = min(first[row], last[row]), best[row]
+                answer, plain_answer = exact[row], plain[row]
                 exact[row] = label if fired >= rival else answer
+                plain[row] = label if fired >= _HALF else plain_answer
                 best[row] = max(rival, fired)
-        if count and cases.plain_weight > 0:
+        elif count:
             for row in range(n_rows):
                 answer = plain[row]
                 plain[row] = label if min(first[row], last[row]) >= _HALF else answer
