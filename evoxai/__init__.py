@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evoxai.persistence import load, save
     from evoxai.rule_list import RuleListClassifier
     from evoxai.rules import RuleBase
+    from evoxai.scorecard import ScorecardClassifier, ScorecardRegressor
     from evoxai.surrogate import SurrogateClassifier, explain
 
 __all__ = [
@@ -24,6 +25,8 @@ __all__ = [
     "MDTClassifier",
     "RuleBase",
     "RuleListClassifier",
+    "ScorecardClassifier",
+    "ScorecardRegressor",
     "SurrogateClassifier",
     "__version__",
     "compare",
@@ -43,6 +46,8 @@ _HOMES = {
     "MDTClassifier": "dendritic",
     "RuleBase": "rules",
     "RuleListClassifier": "rule_list",
+    "ScorecardClassifier": "scorecard",
+    "ScorecardRegressor": "scorecard",
     "SurrogateClassifier": "surrogate",
     "compare": "experiments",
     "explain": "surrogate",

@@ -17,7 +17,7 @@ import pandas as pd
 from evoxai._core.records import Record
 from evoxai._core.version import __version__
 from evoxai._migration import from_version_1
-from evoxai.rules import Front, RuleBase, parse
+from evoxai.rules import Front, RuleBase, Scorecard, parse
 from evoxai.tables._schema import Schema
 
 _FORMAT, _VERSION = "evoxai model", 2
@@ -25,7 +25,7 @@ _FORMAT, _VERSION = "evoxai model", 2
 _LIST_OF_NUMBERS = re.compile(r"\[\n([-+.,\w\s]+)\]")
 
 # Each has `to_record()` and `from_record(record, schema)`. Its name and its record are the format.
-RULE_TYPES: dict[str, Any] = {kind.__name__: kind for kind in (RuleBase, Front)}
+RULE_TYPES: dict[str, Any] = {kind.__name__: kind for kind in (RuleBase, Scorecard, Front)}
 
 
 def model_text(encoded: Record) -> str:

@@ -16,6 +16,7 @@ from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier, Network
 from evoxai.rule_list import RuleListClassifier
 from evoxai.rules._readable import ReadableModel
+from evoxai.scorecard import ScorecardClassifier, ScorecardRegressor
 from evoxai.surrogate import SurrogateClassifier
 from evoxai.tables._schema import Schema
 
@@ -30,6 +31,8 @@ _STATE: dict[type, tuple[str, ...]] = {
     LDNMClassifier: ("neuron_", "pruned_", "history_"),
     MDTClassifier: ("rules_", "front_", "ldnm_", "pruned_", "history_"),
     RuleListClassifier: ("rules_", "front_", "history_"),
+    ScorecardClassifier: ("rules_", "front_", "history_"),
+    ScorecardRegressor: ("rules_", "front_", "history_"),
     SurrogateClassifier: ("rules_", "front_", "surrogate_", "black_box_", "n_queries_"),
 }
 _COMMON = ("n_features_in_", "stop_reason_")

@@ -9,13 +9,14 @@ from evoxai import (
     LDNMClassifier,
     MDTClassifier,
     RuleListClassifier,
+    ScorecardClassifier,
     SurrogateClassifier,
 )
 from evoxai.rules._inference import Rule
 from evoxai.rules._selection import Selector
 from evoxai.tables._training import TrainingSet
 
-KINDS = ["network", "fuzzy", "list", "ldnm", "mdt", "surrogate"]
+KINDS = ["network", "fuzzy", "list", "scorecard", "ldnm", "mdt", "surrogate"]
 
 
 def quick(kind, **settings):
@@ -27,6 +28,7 @@ def quick(kind, **settings):
         "network": network,
         "fuzzy": fuzzy,
         "list": RuleListClassifier(population_size=4, generations=3, local_moves=600),
+        "scorecard": ScorecardClassifier(population_size=3, generations=2),
         "ldnm": LDNMClassifier(n_starts=2),
         "mdt": MDTClassifier(n_starts=2),
         "surrogate": SurrogateClassifier(network, fuzzy, n_queries=200),

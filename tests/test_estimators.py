@@ -185,6 +185,7 @@ ENDLESS = {
     "network": {"generations": 10**6},
     "fuzzy": {"generations": 10**6},
     "list": {"generations": 10**6},
+    "scorecard": {"population_size": 10**4},  # More generations would only stall.
     "ldnm": {"epochs": 10**6},
     "mdt": {"epochs": 10**6},
     "surrogate": {"black_box__generations": 10**6, "surrogate__generations": 10**6},

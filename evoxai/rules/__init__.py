@@ -5,5 +5,6 @@ from evoxai.rules._front import Front
 from evoxai.rules._parsing import parse
 from evoxai.rules._reasons import Reasons
 from evoxai.rules._rule_base import RuleBase
+from evoxai.rules._scorecard import Scorecard
 
-__all__ = ["Evidence", "Front", "Reasons", "RuleBase", "parse"]
+__all__ = ["Evidence", "Front", "Reasons", "RuleBase", "Scorecard", "parse"]

@@ -53,7 +53,7 @@ def read_definition(text: str, line: int) -> dict[tuple[str, str], Term]:
     if not (parts := match_parts(_DEFINITION, text)):
         return {}
     column, name = map(read_text, parts[:2])
-    numbers = [_number(part, line) for part in parts[2:] if part]
+    numbers = [read_number(part, line) for part in parts[2:] if part]
     if len(numbers) == 2:
         term = _ramp_term(numbers[1], numbers[0], name, line)
         if term.ramps[0].is_rising == bool(match_parts(".+: fully from .+", text)):
@@ -148,7 +148,7 @@ def _read_test(text: str, line: int, definitions: Definitions) -> Clause:
 
 def _read_term(column: str, text: str, line: int, definitions: Definitions) -> Term | None:
     if parts := match_parts(rf"(.+?)\s*\(from {_N} to {_N}\)", text):
-        zero_at, one_at = (_number(part, line) for part in parts[1:])
+        zero_at, one_at = (read_number(part, line) for part in parts[1:])
         return _ramp_term(zero_at, one_at, read_text(parts[0]), line)
     if not (parts := match_parts(rf"(.+?)\s*\(({NUMBER} (?:or more|or less|to {NUMBER}))\)", text)):
         return definitions.get((column, read_text(text)))
@@ -171,7 +171,7 @@ def _ramp_term(zero_at: float, one_at: float, name: str, line: int) -> Term:
 
 
 def _comparison(name: str, operator: str, value: str, line: int) -> Clause:
-    threshold = Threshold(_UNBOUND, _OPERATORS.get(operator, operator), _number(value, line))
+    threshold = Threshold(_UNBOUND, _OPERATORS.get(operator, operator), read_number(value, line))
     return Clause(line, _column_name(name, line), threshold)
 
 
@@ -184,7 +184,8 @@ def _column_name(text: str, line: int) -> str:
     return read_text(text)
 
 
-def _number(text: str, line: int) -> float:
+def read_number(text: str, line: int) -> float:
+    """Read a finite number."""
     if not re.fullmatch(NUMBER, text.strip()) or not math.isfinite(float(text)):
         raise mistake(line, f"{text.strip()!r} is not a number such as 1200 or 0.5.")
     return float(text)

@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from evoxai.rules._clauses import Clause, Definitions, bind, mistake, read_clauses, read_definition
+from evoxai.rules._card_parsing import is_card, read_card
+from evoxai.rules._clauses import Definitions, bind, mistake, read_definition
 from evoxai.rules._inference import Rule
+from evoxai.rules._premises import read_labels, read_premise, split_at
 from evoxai.rules._rule_base import RuleBase
+from evoxai.rules._scorecard import Scorecard
 from evoxai.rules._terms import Term
 from evoxai.rules._text import HOW_TO_READ_A_LIST, HOW_TO_READ_FUZZY_RULES, TERMS_HEADING
-from evoxai.rules._words import NUMBER, hide_quoted, read_text, read_value
+from evoxai.rules._words import hide_quoted
 
 _NOTES = {TERMS_HEADING, HOW_TO_READ_A_LIST, *HOW_TO_READ_FUZZY_RULES.splitlines()}
 _KEYWORD = re.compile(r"(?<!\S)(else\s+if|elif|if|then|else)(?!\S)", re.IGNORECASE)
-_JOINT = re.compile(r"(?<!\S)(and|or)(?!\S)", re.IGNORECASE)
-_NOT_A_JOINT = re.compile(rf"\([^()]*\)|{{[^{{}}]*}}|\bbetween\s+{NUMBER}\s+and\b", re.IGNORECASE)
 
 
 class _Part(NamedTuple):
@@ -26,18 +27,19 @@ class _Part(NamedTuple):
     lines: list[tuple[int, str]]
 
 
-def parse(text: str) -> RuleBase:
+def parse(text: str) -> RuleBase | Scorecard:
     r"""Read rules from text: what ``str(rules)`` printed, or what a person typed.
 
     Parameters
     ----------
     text : str
         Rules of the form ``IF condition AND condition THEN class``, and last ``ELSE class``.
+        A text that opens with ``Start with`` is a scorecard.
 
     Returns
     -------
-    RuleBase
-        It predicts as the printed rules do. Its probabilities are 0 and 1.
+    RuleBase or Scorecard
+        It predicts as the printed rules do. A rule base's probabilities are 0 and 1.
 
     Raises
     ------
@@ -60,6 +62,8 @@ def parse(text: str) -> RuleBase:
             definitions |= defined
         elif line not in _NOTES:
             lines.append((number, line))
+    if is_card(lines):
+        return read_card(lines, definitions)
     return _rule_base(list(_parts(lines)), definitions)
 
 
@@ -71,41 +75,11 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def read_premise(lines: list[tuple[int, str]], definitions: Definitions) -> list[list[Clause]]:
-    """Read conditions joined by AND. Each OR starts another such group."""
-    groups: list[list[Clause]] = [[]]
-    is_due = True  # whether a condition must come next
-    for number, line in lines:
-        shown = _NOT_A_JOINT.sub(lambda match: "_" * len(match[0]), hide_quoted(line))
-        for joint, text in _split(line, _JOINT.finditer(shown)):
-            if joint and is_due:
-                raise mistake(number, f"a condition must come before {joint}.")
-            if not joint and text and not is_due:
-                raise mistake(number, f"{text!r} must start with AND, OR or THEN.")
-            if joint == "OR":
-                groups.append([])
-            if text:
-                groups[-1] += read_clauses(text, number, definitions)
-            is_due = not text and (is_due or bool(joint))
-    if is_due:
-        raise mistake(lines[-1][0], "a condition is missing.")
-    return groups
-
-
-def _split(line: str, matches: Iterator[re.Match[str]]) -> Iterator[tuple[str, str]]:
-    """Yield each keyword with the text after it; what comes before the first has no keyword."""
-    keyword, start = "", 0
-    for match in matches:
-        yield keyword, line[start : match.start()].strip()
-        keyword, start = " ".join(match[0].upper().split()), match.end()
-    yield keyword, line[start:].strip()
-
-
 def _parts(lines: list[tuple[int, str]]) -> Iterator[_Part]:
     part = None
     for number, line in lines:
         line = re.sub(r"(?i)^\d+[.)]\s*(?=if|el)", "", line)
-        for keyword, text in _split(line, _KEYWORD.finditer(hide_quoted(line))):
+        for keyword, text in split_at(line, _KEYWORD.finditer(hide_quoted(line))):
             if keyword:
                 yield (part := _Part(keyword.replace("ELIF", "ELSE IF"), []))
             if part is None and text:
@@ -145,13 +119,6 @@ def _rule_base(parts: list[_Part], definitions: Definitions) -> RuleBase:
     if rule_base.is_fuzzy and (ordered := [p for p in parts if p.keyword == "ELSE IF"]):
         raise mistake(ordered[0].lines[0][0], "fuzzy rules compete, so each starts with IF.")
     return rule_base
-
-
-def read_labels(texts: list[str]) -> np.ndarray:
-    """Read classes: as numbers, booleans or intervals if all are such, else as text."""
-    values: list[Any] = list(map(read_value, texts))
-    is_mixed = len({float if type(value) is int else type(value) for value in values}) > 1
-    return np.array(list(map(read_text, texts)) if is_mixed else values)
 
 
 def _outcome(part: _Part) -> str:

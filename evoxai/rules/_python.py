@@ -1,13 +1,17 @@
-"""A rule base as a Python function that imports nothing."""
+"""Rules as a Python function that imports nothing."""
 
+from collections.abc import Sequence
+
+from evoxai.rules._adding import DECIMALS, AddingRules
 from evoxai.rules._conditions import Condition, OneOf, Threshold
 from evoxai.rules._inference import CompetingRules
+from evoxai.rules._readable import ReadableModel
 from evoxai.rules._terms import Term
 from evoxai.tables._schema import Schema, plain, spelling
 
-_TEMPLATE = '''\
+_HEAD = '''\
 def predict(row):
-    """Return the class of one row, a mapping from column names to values."""
+    """Return the answer for one row, a mapping from column names to values."""
     row = {{str(name): value for name, value in row.items()}}
 
     def missing(name):
@@ -26,23 +30,50 @@ def predict(row):
 
     rules = [
 {rules}    ]
+'''
+_COMPETING = """\
     # A rule is as strong as its weakest condition. The strongest wins, the earlier on a tie.
     answer, best = {default!r}, 0
     for label, conditions in rules:
         if min(conditions) > best:
             answer, best = label, min(conditions)
     return answer
-'''
+"""
+_ADDING = """\
+    # A rule gives its points times the truth of its weakest condition.
+    totals = {base!r}
+    for (total, points), conditions in rules:
+        totals[total] += points * min(conditions)
+    return {answer}
+"""
 
 
 def export(rules: CompetingRules) -> str:
     """Write the function. Users' text enters it only through ``repr``."""
     *answers, default = map(plain, rules.outcomes)
+    return _head(rules, answers) + _COMPETING.format(default=default)
+
+
+def export_card(card: AddingRules) -> str:
+    """Write the function for a scorecard."""
+    labels = list(map(plain, card.classes.tolist()))
+    if not labels:
+        answer = "totals[0]"
+    elif len(labels) == 2:
+        answer = f"{labels[1]!r} if round(totals[0], {DECIMALS}) > {card.cut!r} else {labels[0]!r}"
+    else:
+        answer = f"max(zip({labels!r}, totals), key=lambda pair: round(pair[1], {DECIMALS}))[0]"
+    effects = [(card.scored.index(rule.label), rule.points) for rule in card.rules]
+    return _head(card, effects) + _ADDING.format(base=list(card.base), answer=answer)
+
+
+def _head(model: ReadableModel, effects: Sequence[object]) -> str:
+    """Write the function as far as its list of what each rule does, and how true it is."""
     lines = []
-    for rule, answer in zip(rules.rules, answers, strict=True):
-        conditions = [f"            {_expression(c, rules.schema)},\n" for c in rule.conditions]
-        lines.append(f"        ({answer!r}, [\n{''.join(conditions)}        ]),\n")
-    return _TEMPLATE.format(rules="".join(lines), default=default)
+    for rule, effect in zip(model.rules, effects, strict=True):
+        conditions = [f"            {_expression(c, model.schema)},\n" for c in rule.conditions]
+        lines.append(f"        ({effect!r}, [\n{''.join(conditions)}        ]),\n")
+    return _HEAD.format(rules="".join(lines))
 
 
 def _expression(condition: Condition, schema: Schema) -> str:

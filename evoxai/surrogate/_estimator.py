@@ -16,6 +16,7 @@ from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier
 from evoxai.rule_list import RuleListClassifier
 from evoxai.rules._monotone import Monotone
+from evoxai.scorecard import ScorecardClassifier
 from evoxai.surrogate._base import Surrogate
 from evoxai.surrogate._black_box import BlackBox, Teacher
 from evoxai.tables._training import TrainingSet
@@ -23,6 +24,7 @@ from evoxai.tables._training import TrainingSet
 METHODS: dict[str, type] = {
     "fuzzy": FuzzyRuleClassifier,
     "list": RuleListClassifier,
+    "scorecard": ScorecardClassifier,
     "mdt": MDTClassifier,
 }
 

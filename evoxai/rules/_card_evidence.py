@@ -1,0 +1,116 @@
+"""How far to trust a scorecard: per row, per rule and per class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from evoxai._core.types import Floats, Table
+from evoxai._model import closeness, comparable
+from evoxai.rules import _card_text
+from evoxai.rules._adding import AddingRules
+from evoxai.rules._evidence import Evidence, fidelity_by_class, wilson_interval
+from evoxai.tables._frames import as_frame
+from evoxai.tables._targets import check_numbers
+
+_NORMAL_95 = 1.96
+
+
+@dataclass(frozen=True, eq=False)
+class ScorecardEvidence(Evidence):
+    """The :class:`Evidence` for a scorecard.
+
+    For a number, ``fidelity`` is R², ``baseline`` is 0, ``classes`` is empty, and
+    ``disagreements`` are the rows whose error is above ``error_95``. ``rules`` gives each rule's
+    ``coverage``, the share of rows on which it ``holds`` at least half, and its ``mean_points``.
+
+    Attributes
+    ----------
+    typical_error, error_95 : float
+        For a number: the median and the 95th percentile of the absolute error. Else NaN.
+    probability_error : float
+        The mean, over the rows, of the largest gap between a class's probability and the given
+        one. NaN if none were given.
+    """
+
+    typical_error: float = np.nan
+    error_95: float = np.nan
+    probability_error: float = np.nan
+
+
+def decide(card: AddingRules, X: Table) -> pd.DataFrame:
+    """Add up each row's points."""
+    return _decide(card, card.read(X)).set_axis(as_frame(X).index)
+
+
+def gather(
+    card: AddingRules, X: Table, y: ArrayLike, probabilities: ArrayLike | None
+) -> ScorecardEvidence:
+    """Compare the card's answers with targets."""
+    values, is_numeric = card.read(X), not len(card.classes)
+    decisions = _decide(card, values).set_axis(as_frame(X).index)
+    answers, strengths = card.answers(values), card.strengths(values)
+    if is_numeric:
+        targets = check_numbers(y, len(answers))
+        errors = np.abs(answers - targets)
+        typical, high = np.quantile(errors, [0.5, 0.95]).tolist()
+        agrees, interval, baseline = errors <= high, _r2_interval(errors, targets), 0.0
+        per_class = fidelity_by_class(agrees[:0], targets[:0])
+    else:
+        targets, typical, high = comparable(y, answers), np.nan, np.nan
+        agrees = answers == targets
+        interval, per_class = wilson_interval(agrees), fidelity_by_class(agrees, targets)
+        baseline = float(per_class["rows"].max() / len(targets))
+    always = np.ones(len(card.base))
+    per_rule = _card_text.as_frame(card).assign(
+        coverage=np.append((strengths > 0).mean(axis=1), always),
+        holds=np.append((strengths >= 0.5).mean(axis=1), always),
+        mean_points=np.append(card.contributions(values).mean(axis=1), card.base),
+    )
+    return ScorecardEvidence(
+        closeness(answers, targets, is_numeric=is_numeric),
+        interval,
+        float(np.mean(~strengths.any(axis=0))),
+        per_rule,
+        per_class,
+        decisions.assign(target=targets)[~agrees],
+        plain_fidelity=closeness(card.plain().answers(values), targets, is_numeric=is_numeric),
+        baseline=baseline,
+        typical_error=typical,
+        error_95=high,
+        probability_error=_probability_error(card, values, probabilities),
+    )
+
+
+def _decide(card: AddingRules, values: Floats) -> pd.DataFrame:
+    totals = card.totals(values)
+    columns = {"prediction": card.answers(values), "total": totals.max(axis=0)}
+    if len(card.classes):
+        chosen = (totals[0] > card.cut) * 1 if len(card.classes) == 2 else totals.argmax(axis=0)
+        columns["probability"] = card.probabilities_of(totals)[np.arange(len(chosen)), chosen]
+    given = enumerate(card.contributions(values) + 0.0, start=1)
+    return pd.DataFrame(columns | {f"rule {number}": points for number, points in given})
+
+
+def _r2_interval(errors: Floats, targets: Floats) -> tuple[float, float]:
+    """Return the 95% interval of R², by the delta method on the log of the unexplained share."""
+    missed, spread = errors**2, (targets - targets.mean()) ** 2
+    if not (missed.any() and spread.any()):
+        return (np.nan, np.nan) if missed.any() else (1.0, 1.0)
+    margin = (
+        _NORMAL_95 * np.std(missed / missed.mean() - spread / spread.mean()) / len(missed) ** 0.5
+    )
+    low, high = 1 - missed.mean() / spread.mean() * np.exp([margin, -margin])
+    return float(low), float(high)
+
+
+def _probability_error(card: AddingRules, values: Floats, given: ArrayLike | None) -> float:
+    if given is None:
+        return np.nan
+    wanted, shape = np.asarray(given, float), (values.shape[1], len(card.classes))
+    if wanted.ndim == 1 and len(card.classes) == 2:
+        wanted = np.column_stack([1 - wanted, wanted])
+    if wanted.shape != shape:
+        raise ValueError(f"probabilities has shape {np.shape(given)}, not {shape}.")
+    return float(np.abs(card.probabilities(values) - wanted).max(axis=1).mean())

@@ -1,0 +1,100 @@
+"""The scorecard: rules that add up."""
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from evoxai._core.types import Table
+from evoxai.rules import _card_evidence, _card_text, _python
+from evoxai.rules._adding import AddingRules
+
+_MOST_TOTALS = 500
+
+
+class Scorecard(AddingRules):
+    """Rules that each give points, in the user's column names, units and class labels.
+
+    A rule gives its points times the truth of its weakest condition, whatever the other rules do.
+    The total is the predicted number or, for classes, sets the odds. A missing cell fails every
+    condition but ``is missing``. ``str()`` gives the whole model, and :func:`parse` reads it back.
+
+    Estimators build scorecards: find one in ``rules_``.
+
+    Attributes
+    ----------
+    classes : ndarray
+        The class labels, in the order of the columns of ``predict_proba``; empty for a number.
+    base : tuple of float
+        Where each total starts. There is one total for a number, one for the second of two
+        classes, and otherwise one for each class.
+    rules : tuple
+        Each has ``conditions``, ``points``, and ``label``: its class's position, or ``None``.
+    points_to_double : float
+        How many points double the odds.
+    cut : float
+        Of two classes, the second is the answer above this total. At 0 the odds are even.
+    """
+
+    def decisions(self, X: Table) -> pd.DataFrame:
+        """Say how each row adds up.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+
+        Returns
+        -------
+        DataFrame
+            With the index of ``X``: the ``prediction``, the ``total`` (the highest, if there are
+            several), the predicted class's ``probability``, and the points from ``rule 1`` on.
+        """
+        return _card_evidence.decide(self, X)
+
+    def evidence(
+        self, X: Table, y: ArrayLike, probabilities: ArrayLike | None = None
+    ) -> _card_evidence.ScorecardEvidence:
+        """Measure the card against true targets, or against another model's answers.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+        y : array-like of shape (n_rows,)
+        probabilities : array-like of shape (n_rows, n_classes), optional
+            That model's probabilities. Of two classes, the second's are enough.
+
+        Returns
+        -------
+        ScorecardEvidence
+        """
+        return _card_evidence.gather(self, X, y, probabilities)
+
+    def risk_table(self) -> pd.DataFrame:
+        """Return the second class's ``probability`` at each whole ``total`` in the card's range.
+
+        Raises
+        ------
+        ValueError
+            Unless the card has two classes.
+        """
+        if len(self.classes) != 2:
+            raise ValueError("Only a card of two classes has a table from total to risk.")
+        return _card_text.risk_table(self, _MOST_TOTALS)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row per rule, indexed by its number; each total's start comes last, as 0."""
+        return _card_text.as_frame(self)
+
+    def to_latex(self) -> str:
+        """Return the card, and how to read it, as LaTeX tables."""
+        return _card_text.as_latex(self)
+
+    def to_python(self) -> str:
+        """Return the source of ``predict(row)``, which takes a dict and imports nothing."""
+        return _python.export_card(self)
+
+    def __str__(self) -> str:
+        return _card_text.as_text(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return _card_text.as_html(self)

@@ -1,0 +1,194 @@
+"""The scorecard learner as scikit-learn estimators."""
+
+import numpy as np
+
+from evoxai._core.control import SearchControl
+from evoxai._core.settings import check_count, check_number
+from evoxai._core.types import ClassWeight, Seed
+from evoxai._estimator import TableClassifier, TableRegressor
+from evoxai.rules._estimator import RuleEstimator
+from evoxai.rules._front import Front
+from evoxai.rules._monotone import Monotone, monotone_signs
+from evoxai.scorecard._learning import CardSettings, learn_cards
+from evoxai.tables._training import TrainingSet
+
+_MOST_RULES_BY_DEFAULT = 64
+
+
+class _CardEstimator(RuleEstimator):
+    """What the classifier and the regressor share."""
+
+    title = "Scorecard"
+
+    def __init__(
+        self,
+        *,
+        max_rules: int | None = None,
+        max_conditions: int = 3,
+        steps: bool = False,
+        size_penalty: float = 0.005,
+        monotone: Monotone = None,
+        population_size: int = 6,
+        generations: int = 5,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.steps = steps
+        self.size_penalty = size_penalty
+        self.monotone = monotone
+        self.population_size = population_size
+        self.generations = generations
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.verbose = verbose
+
+    def check_settings(self) -> None:
+        """Refuse impossible settings, before any work is done."""
+        if self.max_rules is not None:
+            check_count("max_rules", self.max_rules, most=200)
+        check_count("max_conditions", self.max_conditions, most=50)
+        if not isinstance(self.steps, bool | np.bool_):
+            raise ValueError(f"steps must be True or False, not {self.steps!r}.")
+        check_number("size_penalty", self.size_penalty, allow_zero=True)
+        check_count("population_size", self.population_size, least=2)
+        check_count("generations", self.generations)
+
+    def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
+        settings = CardSettings(
+            self.max_rules or min(12 + 2 * max(len(data.classes), 2), _MOST_RULES_BY_DEFAULT),
+            self.max_conditions,
+            self.steps,
+            self.size_penalty,
+            monotone_signs(self.monotone, data),
+            self.population_size,
+            self.generations,
+        )
+        self.rules_, cards, self.history_ = learn_cards(data, settings, rng, control)
+        self.front_ = Front.measure([self.rules_, *cards], data)
+
+
+class ScorecardClassifier(_CardEstimator, TableClassifier):
+    """A few rules whose points add up to the odds of a class, found by a self-configuring GA.
+
+    As a surrogate it imitates the black box's probabilities, where that has them.
+
+    Parameters
+    ----------
+    max_rules : int, optional
+        The most rules. By default 12, and two for each class, up to 64.
+    max_conditions : int, default=3
+        The most conditions in one rule. With 1, each column's effect stands alone.
+    steps : bool, default=False
+        Use thresholds in place of ramps, and small points, for a card to tick by hand. For two
+        classes it is printed with a table from total to risk.
+    size_penalty : float, default=0.005
+        About how much agreement a condition must add to be kept.
+    monotone : dict, optional
+        For two classes, 1 or -1 by column name. With 1, a higher value never lowers the second
+        class's probability, on any row; with -1, it never raises it.
+    population_size, generations : int, default=6 and 5
+        The budget of the GA, which ends early once it has stopped gaining.
+    class_weight : "balanced" or dict, optional
+        Weights by class label.
+    random_state : int, optional
+        The seed.
+    n_jobs : int, optional
+        Threads; -1 for all cores. It does not change the model.
+    max_time : float, optional
+        Seconds after which the search keeps its best so far, as it does on Ctrl-C.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    rules_ : Scorecard
+        The model.
+    front_ : Front
+        The best card at each size.
+    history_ : DataFrame
+        Fitness and operator probabilities by generation.
+    stop_reason_ : {"completed", "max_time", "interrupted"}
+        Why the search ended.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> model = ScorecardClassifier(steps=True, max_rules=4, random_state=0).fit(X, y)
+    >>> model.score(X, y) > 0.93
+    True
+    >>> model.rules_.risk_table().columns.tolist()
+    ['total', 'probability']
+    """
+
+    uses_probabilities = True
+
+    def __init__(
+        self,
+        *,
+        max_rules: int | None = None,
+        max_conditions: int = 3,
+        steps: bool = False,
+        size_penalty: float = 0.005,
+        monotone: Monotone = None,
+        population_size: int = 6,
+        generations: int = 5,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            max_rules=max_rules,
+            max_conditions=max_conditions,
+            steps=steps,
+            size_penalty=size_penalty,
+            monotone=monotone,
+            population_size=population_size,
+            generations=generations,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            max_time=max_time,
+            verbose=verbose,
+        )
+        self.class_weight = class_weight
+
+
+class ScorecardRegressor(_CardEstimator, TableRegressor):
+    """A few rules whose amounts add up to a number, found by a self-configuring GA.
+
+    It minimises squared errors, but lets a few huge ones count less, so that they cannot wreck the
+    card.
+
+    Parameters
+    ----------
+    max_rules : int, optional
+        The most rules; by default 16.
+    size_penalty : float, default=0.005
+        About how much R² a condition must add to be kept.
+    monotone : dict, optional
+        1 or -1 by column name. With 1, a higher value never lowers the number, on any row; with
+        -1, it never raises it.
+    max_conditions, steps, population_size, generations, random_state, n_jobs, max_time, verbose
+        As in :class:`ScorecardClassifier`.
+
+    Attributes
+    ----------
+    rules_, front_, history_, stop_reason_
+        As in :class:`ScorecardClassifier`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": range(20, 80), "smoker": ["no", "no", "yes"] * 20})
+    >>> cost = 200 + 10 * (X["age"] - 50).clip(0, 20) + 300 * (X["smoker"] == "yes")
+    >>> model = ScorecardRegressor(random_state=0).fit(X, cost)
+    >>> model.rules_.to_frame()["conditions"].tolist()
+    ['smoker is yes', 'age is high (from 50 to 70)', 'START']
+    """

@@ -1,0 +1,136 @@
+"""From a training set to a card of each size, and the choice among them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from evoxai._core.control import SearchControl
+from evoxai._core.types import Floats
+from evoxai.rules._category_price import READING_SHARE, chance_gains
+from evoxai.rules._scorecard import Scorecard
+from evoxai.rules._selection import LARGE_CLASS, LEAST_RECALL
+from evoxai.scorecard._draft import Draft
+from evoxai.scorecard._finishing import Finisher
+from evoxai.scorecard._problem import Problem
+from evoxai.scorecard._search import CardSearch, CardSearchSettings
+from evoxai.scorecard._targets import Target
+from evoxai.scorecard._variables import Variable, make_variable
+from evoxai.tables._price import price_of_size
+from evoxai.tables._training import TrainingSet
+
+# Rows for the search. Probabilities and a model's numbers tell more per row than labels do.
+_SMOOTH_ROWS, _ROUGH_ROWS = 2_048, 4_096
+_PRIOR = 0.05  # the precision of a rule's log-odds beforehand, which keeps sure rules finite
+_MAX_FINAL_ROWS = 32_768
+_LOSS_PER_ERROR = 2  # A good card's cross-entropy is about twice its share of wrong answers.
+_CHANCE_GAIN = 3  # The best condition on a column of noise gains about this much log-likelihood.
+_LEAST_PRICE = 1e-4  # Tolerances are shares of the price, so the search needs some price.
+
+
+@dataclass(frozen=True)
+class CardSettings:
+    """An estimator's settings. ``directions`` gives 1 or -1 by the position of a column."""
+
+    max_rules: int
+    max_conditions: int
+    steps: bool
+    size_penalty: float
+    directions: Mapping[int, int]
+    population_size: int
+    generations: int
+
+
+def learn_cards(
+    data: TrainingSet, settings: CardSettings, rng: np.random.Generator, control: SearchControl
+) -> tuple[Scorecard, list[Scorecard], pd.DataFrame]:
+    """Return the best value for its size, the best card of each size, and the GA's history."""
+    final = data.sample(_MAX_FINAL_ROWS, rng)
+    target = Target.of(final)
+    is_smooth = data.probabilities is not None or (data.is_imitation and data.numbers is not None)
+    sample = target.focus(final, _SMOOTH_ROWS if is_smooth else _ROUGH_ROWS, rng)
+    variables = _variables(sample, settings, control)
+    rows = target.rows(sample, variables, range(len(variables)))
+    problem = Problem(variables, rows, _PRIOR / min(data.sample_size, _MAX_FINAL_ROWS))
+    empty = problem.tune(Draft(np.zeros(len(rows.targets))), n_steps=30, least_gain=1e-9)
+
+    # Prices are in fidelity, which for a number is the share of the empty card's loss that is gone.
+    exchange = _LOSS_PER_ERROR if len(data.classes) else max(empty.loss, 1e-9)
+    price = exchange * max(price_of_size(settings.size_penalty, data), _LEAST_PRICE)
+    list_prices = {
+        at: _list_prices(variable, data, price, exchange)
+        for at, variable in enumerate(variables)
+        if variable.is_category and settings.size_penalty
+    }
+    problem = replace(problem, list_prices=list_prices)
+    drafts, history = [empty], pd.DataFrame()
+    if variables:
+        search = CardSearchSettings(
+            settings.max_rules,
+            settings.max_conditions,
+            price,
+            settings.population_size,
+            settings.generations,
+        )
+        drafts, history = CardSearch(problem, search, rng, control).run(empty)
+
+    if control.should_stop():  # There is no time to confirm on more rows.
+        final = sample
+    used = {clause.variable for d in drafts for line in d.lines for clause in line.clauses}
+    problem = replace(problem, rows=target.rows(final, variables, used))
+    losses = dict(control.map(Finisher(problem, final, target, price).finish, drafts))
+    if not data.is_imitation:
+        variance = 1 if len(data.classes) else 2 * min(losses.values())
+        chance = (_CHANCE_GAIN + np.log(len(variables) or 1)) * variance / data.sample_size
+        price = max(price, chance)
+    return _choose(losses, final, price if settings.size_penalty else 0), list(losses), history
+
+
+def _variables(data: TrainingSet, settings: CardSettings, control: SearchControl) -> list[Variable]:
+    variables: list[Variable] = []
+    for at, (column, cells) in enumerate(zip(data.schema.columns, data.values, strict=True)):
+        if variables and control.should_stop():
+            break
+        direction = settings.directions.get(at, 0)
+        is_category = column.categories is not None and not direction
+        if variable := make_variable(at, cells, is_category, settings.steps, direction):
+            variables.append(variable)
+    return variables
+
+
+def _list_prices(variable: Variable, data: TrainingSet, price: float, exchange: float) -> Floats:
+    """Return what a test for 0, 1, 2, ... of a variable's bins costs beyond one condition."""
+    listed = np.arange(variable.n_bins)
+    named = np.minimum(listed, listed[::-1])
+    n_categories = len(data.schema.columns[variable.column].categories or ())
+    # Where agreement gains some amount by chance, a smooth loss gains about its square.
+    chance = exchange * chance_gains(n_categories, data)[named] ** 2
+    return chance + price * READING_SHARE * np.maximum(named - 1, 0)
+
+
+def _choose(losses: Mapping[Scorecard, float], data: TrainingSet, price: float) -> Scorecard:
+    """Return the best value for its size, among those that give up on no large class."""
+    costs = {card: loss + price * card.n_conditions for card, loss in losses.items()}
+    if not len(data.classes):
+        return min(costs, key=costs.__getitem__)
+    # Labels may be noise, which a card that is worse value than none at all has only fitted.
+    cards = [
+        card for card in costs if data.is_imitation or costs[card] <= next(iter(costs.values()))
+    ]
+    truth, totals = data.classes[data.labels], data.class_totals
+    caught = np.array(
+        [
+            np.bincount(
+                data.labels, data.weights * (card.answers(data.values) == truth), len(totals)
+            )
+            for card in cards
+        ]
+    )
+    counts = np.bincount(data.labels, data.real_counts, len(totals))
+    wanted = LEAST_RECALL * caught.max(axis=0) * (counts >= LARGE_CLASS * counts.sum())
+    values = np.array([costs[card] for card in cards])
+    if data.is_imitation:  # A model's answers are exact, so agreement with them can have a say.
+        errors = 1 - caught.sum(axis=1) / totals.sum()
+        values += (_LOSS_PER_ERROR * errors - [losses[card] for card in cards]) / 2
+    return cards[np.lexsort([values, (caught < wanted).sum(axis=1)])[0]]
