@@ -4,6 +4,7 @@ import csv
 import errno
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,9 +13,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from files import written
-from helpers import patients
+from helpers import patients, quick
 
-from evoxai import load
+from evoxai import load, save
 from evoxai._core.files import write_atomically, write_together
 from evoxai._core.markup import csv_table
 
@@ -101,3 +102,20 @@ def test_files_are_written_though_nobody_reads_the_output(tmp_path):
     status = subprocess.call(command, stdout=writer, stderr=writer)
     os.close(writer)
     assert (status, len(pd.read_csv(tmp_path / "folds.csv"))) == (0, 5)
+
+
+def test_predict_warns_of_another_unit_and_of_other_categories(evoxai, tmp_path):
+    rows, labels = patients(200)
+    save(quick("mdt").fit(rows, labels), model := tmp_path / "model.json")
+    assert "warning" not in evoxai("predict", model, written(tmp_path, X))[2]
+    for name, cells in [("age", X["age"] * 12), ("ward", "north")]:
+        status, _, errors = evoxai("predict", model, written(tmp_path, X.assign(**{name: cells})))
+        assert status == 0
+        assert re.search(f"warning: .*{name!r}", errors)
+
+
+def test_an_old_model_reads_percentages_as_it_did(evoxai, tmp_path):
+    path = written(tmp_path, X.assign(age=X["age"].astype(str) + "%"))
+    output = pd.read_csv(io.StringIO(evoxai("predict", MODEL, path)[1]))
+    assert output["prediction"].tolist() == load(MODEL).predict(X).tolist()
+    assert (output["prediction"] != load(MODEL).predict(X.assign(age=X["age"] / 100))).any()

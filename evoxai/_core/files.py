@@ -32,15 +32,14 @@ def write_together(files: Mapping[Path, str | bytes]) -> None:
             if path.is_file() or not path.exists():  # A device or a pipe cannot be replaced.
                 drafts[path] = _target(path).with_name(f".{uuid.uuid4().hex}.part")
                 _write_draft(drafts[path], path, content)
-        for path in contents.keys() - drafts.keys():
-            path.write_bytes(contents[path])
-        for path, draft in drafts.items():
-            if path.exists() and path.stat().st_nlink > 1:
+        for path, content in contents.items():
+            if path in drafts and path.exists() and path.stat().st_nlink > 1:
                 # A move would cut its hard links. The draft has proved that there is room.
-                draft.unlink()
-                path.write_bytes(contents[path])
-            else:
-                draft.replace(_target(path))
+                drafts.pop(path).unlink()
+            if path not in drafts:
+                path.write_bytes(content)
+        for path, draft in drafts.items():
+            draft.replace(_target(path))
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)

@@ -24,6 +24,7 @@ def file_options(arguments: Namespace) -> FileOptions:
     """Collect the flags on how to read files."""
     try:
         encoding = arguments.encoding and codecs.lookup(arguments.encoding).name
+        "".encode(encoding or "utf-8")  # Some codecs, such as hex, are not for text.
     except LookupError as error:
         raise ValueError(f"--encoding: {error}") from error
     return FileOptions(

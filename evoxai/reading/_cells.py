@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pandas.api import types as dtypes
 
 from evoxai._core.types import Booleans, Floats
-from evoxai.reading._numerals import DOUBTFUL, characters, matching, only, parse
+from evoxai.reading._numerals import DOUBTFUL, characters, matching, narrowed, only, parse
 from evoxai.reading._sheet import FileOptions
 
 ERRORS = {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
@@ -30,6 +30,7 @@ class GapWords:
 
     def __init__(self, options: FileOptions) -> None:
         self.asked = {word.strip().lower() for word in options.missing}
+        self.asked_numbers = pd.to_numeric(pd.Series([*self.asked]), "coerce").dropna().tolist()
         self.among_categories = pa.array({""} | self.asked | (_GAPS if options.cleans else set()))
         self.among_numbers = pa.array({""} | self.asked | _GAPS | _GAPS_AMONG_NUMBERS)
 
@@ -58,7 +59,7 @@ class Cells:
                 encoded.indices.to_numpy(),
                 encoded.dictionary.cast(pa.string()),
             )
-            self.words = pc.utf8_trim_whitespace(self._distinct)
+            self.words = pc.utf8_trim_whitespace(pc.ascii_trim(self._distinct, "\0"))
             self.stored = np.full(len(self.words), np.nan)
         else:
             self.codes, self._distinct = pd.factorize(
@@ -89,7 +90,7 @@ class Cells:
     @cached_property
     def numerals(self) -> pa.Array:
         """The words that are still to be parsed, and null for the others."""
-        return only(self.words, self.is_filled & np.isnan(self.stored))
+        return narrowed(only(self.words, self.is_filled & np.isnan(self.stored)))
 
     @cached_property
     def signs(self) -> bytes:
@@ -97,7 +98,10 @@ class Cells:
         return characters(self.numerals)
 
     def _is_among(self, words: pa.Array) -> Booleans:
-        return pc.is_in(self._lowered, words).to_numpy(zero_copy_only=False)
+        is_among = pc.is_in(self._lowered, words).to_numpy(zero_copy_only=False)
+        if self._gaps.asked_numbers:  # --missing -99 also means a stored -99.0.
+            return is_among | np.isin(self.stored, self._gaps.asked_numbers)
+        return is_among
 
     def example(self, chosen: Booleans) -> tuple[int, str]:
         """Return the first row that holds one of the chosen distinct cells, and its word."""

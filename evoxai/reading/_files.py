@@ -38,9 +38,9 @@ def read_sheet(path: Path, expected: Collection[str], options: FileOptions) -> S
     suffix = name.suffix.lower()
     # Many programs export plain text under the name .xls, so there the content decides.
     if suffix in {".xlsx", ".xlsm", ".ods"} or content.startswith((_ZIP_SIGNATURE, _XLS_SIGNATURE)):
-        sheet = read_workbook(content, wanted, options)
+        sheet = replace(read_workbook(content, wanted, options), has_types=True)
     elif suffix in {".parquet", ".pq"} or content[:4] == content[-4:] == _PARQUET_SIGNATURE:
-        sheet = read_parquet(content)
+        sheet = replace(read_parquet(content), has_types=True)
     elif suffix in {".json", ".jsonl"}:
         raise ValueError(f"{path} is not read: save it as CSV, TSV, xlsx or Parquet.")
     else:

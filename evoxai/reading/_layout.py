@@ -59,7 +59,8 @@ class Layout:
         """Return the rows of data by number, each with one cell for each column."""
         width, fitted, lines_of_text = len(self.header), {}, []
         for number, cells in rows:
-            if number < self.first_row or not (n_filled := span(cells)):
+            n_filled = span(cells)
+            if number < self.first_row or (not n_filled and len(cells) < width):
                 continue
             if n_filled <= width <= len(cells):
                 fitted[number] = cells[:width]
@@ -82,6 +83,8 @@ class Layout:
         """Name the columns of fitted rows, and drop blank rows and repeats of the header."""
         check_size(*cells.shape)
         is_skipped = _rows_equal_to(cells, [""] * len(self.header))
+        if inner := np.flatnonzero(np.trim_zeros(~is_skipped, "b") == 0).tolist():
+            self.notes.append(f"Skipped row {listed(cells.index[inner].tolist())}: it is empty.")
         if self.header_row is not None and (repeats := _rows_equal_to(cells, self.header)).any():
             numbers = cells.index[repeats].tolist()
             self.notes.append(f"Skipped row {listed(numbers)}, which repeats the header.")

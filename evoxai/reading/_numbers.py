@@ -48,6 +48,8 @@ class NumberReader:
         column = self.columns[name]
         if holds_numbers(column) or isinstance(column.dtype, pd.CategoricalDtype):
             return holds_numbers(column)
+        if self._sheet.has_types and matching(self.cells(name).numerals, r"^0\d").any():
+            return False  # Codes such as 007 are stored as text to keep their zeros.
         if self.evident_numbers(name) is not None:
             return True
         return self.cells(name).looks_numeric and not self._lists_codes(self.cells(name))

@@ -13,6 +13,7 @@ _DIGIT = re.compile(rb"\d")
 UNITS = "$€£¥₹%"
 _NULL = pa.scalar(None, pa.string())
 _FIRST_WORDS = 20
+_FULL_WIDTH = "\N{FULLWIDTH DIGIT ZERO}".encode()[:2]  # All their digits start so.
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUP_MARKS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
 _MINUS = "\N{MINUS SIGN}\N{EN DASH}-"
@@ -39,6 +40,11 @@ def matching(words: pa.Array, pattern: str) -> Booleans:
 def only(words: pa.Array, is_kept: Booleans) -> pa.Array:
     """Replace the other words by null."""
     return words if is_kept.all() else pc.if_else(is_kept, words, _NULL)
+
+
+def narrowed(words: pa.Array) -> pa.Array:
+    """Turn the full-width digits of East Asian keyboards into plain ones."""
+    return pc.utf8_normalize(words, "NFKC") if _FULL_WIDTH in characters(words) else words
 
 
 def characters(words: pa.Array) -> bytes:

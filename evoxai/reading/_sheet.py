@@ -41,6 +41,8 @@ class Sheet:
         The column that the file calls its output.
     shown_as_percent : set
         Columns of fractions that a workbook shows as percentages.
+    has_types : bool
+        The format can store numbers, so its text may be text on purpose.
     """
 
     cells: pd.DataFrame
@@ -50,6 +52,7 @@ class Sheet:
     declared: dict[str, tuple[str, ...] | None] = field(default_factory=dict)
     target: str | None = None
     shown_as_percent: set[str] = field(default_factory=set)
+    has_types: bool = False
 
     def matches(self, name: str) -> list[str]:
         """Return the columns that a name can mean, whatever its letter case or spacing."""

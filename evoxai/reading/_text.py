@@ -43,7 +43,8 @@ def decode(content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
             raise ValueError("The file's encoding is unknown. Name it with --encoding.")
         if not guess.startswith("Utf"):
             notes.append(f"Read as {guess}; if letters look wrong, set --encoding.")
-    if "\0" in text[:_SAMPLE_BYTES]:
+    sample = text[:_SAMPLE_BYTES]
+    if sample.count("\0") > len(sample) / 20:  # A few are only padding.
         raise ValueError("The file is not plain text. If it is UTF-16, add --encoding utf-16-le.")
     # DOS programs end a file with Ctrl-Z.
     return text.removeprefix("\N{BYTE ORDER MARK}").removesuffix("\x1a").encode(), notes
@@ -96,9 +97,9 @@ def _find_separator(content: bytes, wanted: set[str]) -> str:
     heads = {
         separator: head_of(Lines(sample, separator).rows())
         for separator in [*_SEPARATORS, WHITESPACE]
-        if separator == "," or separator.encode() in sample
+        if separator in {",", WHITESPACE} or separator.encode() in sample
     }
-    spaced = heads.pop(WHITESPACE, [])
+    spaced = heads.pop(WHITESPACE)
     fits = {separator: _fit(head, wanted) for separator, head in heads.items()}
     best = max(fits, key=lambda separator: fits[separator][:2])
     # Spaces also stand inside cells and beside separators, so they must do clearly better.

@@ -56,7 +56,7 @@ def reason_against_numbers(name: str, numbers: Floats) -> str | None:
     share = n_distinct / len(numbers)
     if share >= 0.95 and (_IDENTIFIER_NAME.search(name) or _COUNTER_NAME.search(name)):
         return _IDENTIFIER
-    if n_distinct <= _FEW or share < 0.5:
+    if n_distinct <= _FEW or share <= 0.5:
         return None
     # A counter may skip the rows that were filtered out, or restart where two files were joined.
     steps = np.diff(numbers) * np.sign(np.median(np.diff(numbers)))

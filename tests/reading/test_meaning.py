@@ -187,3 +187,12 @@ def test_a_target_is_classes_or_a_quantity(values, choices, is_continuous, tmp_p
     table = read(written(tmp_path, text), **choices)
     assert table.is_continuous == is_continuous
     assert table.y.tolist() == pytest.approx(pd.read_csv(io.StringIO(text))["y"].tolist())
+
+
+@pytest.mark.parametrize("kind", ["parquet", "xlsx"])
+def test_stored_text_keeps_its_zeros_and_a_stored_number_can_mark_a_gap(kind, tmp_path):
+    table = pd.DataFrame({"zip": ["007", "120"] * 4, "x": [1.5, -99.0] * 4, "y": ["a", "b"] * 4})
+    path = tmp_path / f"data.{kind}"
+    (table.to_parquet if kind == "parquet" else table.to_excel)(path, index=False)
+    X = read(path, None, FileOptions(missing=["-99"])).X
+    assert (set(X["zip"]), X["x"].isna().sum()) == ({"007", "120"}, 4)

@@ -101,3 +101,8 @@ def test_limits_of_detection_are_not_taken_for_codes(tmp_path):
     )
     with pytest.raises(ValueError, match="row 58 has '<5'"):
         read(written(tmp_path, table))
+
+
+def test_an_empty_row_inside_the_table_is_said(tmp_path):
+    table = read(written(tmp_path, "x,y\n1.5,a\n,\n2.5,b\n,\n"), "y")
+    assert table.notes == ["Skipped row 3: it is empty."]

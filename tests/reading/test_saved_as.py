@@ -56,6 +56,8 @@ SAVED_AS = {
         sep=" ", index_label=False, na_rep="NA", quoting=csv.QUOTE_NONNUMERIC
     ),
     "a separator line": "sep=;\n" + as_text(sep=";"),
+    "padding with NUL": as_text().replace("east", "east\0", 1),
+    "runs of tabs": as_text(sep="\t", na_rep="?").replace("\teast", "\t\teast"),
     "footer": as_text() + "Source: the ward system\n",
 }
 
@@ -90,6 +92,7 @@ def test_files_as_people_save_them_read_like_the_clean_one(variant, tmp_path):
         (["($1,200.50)", "-$3"], [-1200.5, -3]),
         (["12,5- €", "\N{MINUS SIGN}3 €"], [-12.5, -3]),
         (["33.3%", "(5%)"], [0.333, -0.05]),
+        (["\uff11\uff12\uff0e\uff15", "3"], [12.5, 3]),
         (["0.125", "1.250"], [0.125, 1.25]),
     ],
 )
