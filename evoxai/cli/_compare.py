@@ -9,6 +9,7 @@ from evoxai.cli._input import load_training_table
 from evoxai.cli._output import claim, write_all
 from evoxai.experiments import Comparison, Ranking, compare
 from evoxai.experiments._comparison import NUMERIC_NOTE
+from evoxai.experiments._tasks import Task
 from evoxai.report._comparisons import main_score, plot_comparison, plot_critical_difference
 from evoxai.report._figures import Picture
 
@@ -25,7 +26,7 @@ def run(arguments: Namespace) -> None:
     for data, stem in zip(arguments.data, stems, strict=True):
         table = load_training_table(data, arguments)
         name = stem if stems.count(stem) == 1 else data
-        tables[name] = (table.X, table.y)
+        tables[name] = Task.checked(table.X, table.y, table.is_continuous)
         print(f"{name}:", *table.notes, sep="\n  ", flush=True)
     if arguments.out:
         claim(arguments.out, [*_FILES, _RANKS_FILE] if len(tables) > 1 else _FILES, arguments.force)

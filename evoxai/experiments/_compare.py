@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
@@ -42,7 +43,7 @@ def compare(
         A table, or several datasets as ``{name: (X, y)}`` or ``{name: (X, y, groups)}``.
     y : array-like, optional
         Classes or numbers. Regressors take it as numbers and classifiers as classes; if you name
-        both or neither, a continuous target counts as numbers.
+        both or neither, a continuous target counts as numbers, unless its dtype is categorical.
     groups : array-like of shape (n_rows,), optional
         Rows of one group, such as a patient's visits, stay on one side of every fold.
     cv : int, splitter or iterable of (train, test) pairs, default=5
@@ -98,19 +99,26 @@ def compare(
     given = X if isinstance(X, Mapping) else {"data": (X, y, groups)}
     cv = list(cv) if isinstance(cv, Iterator) else cv  # Every dataset needs the pairs.
     plans = {}
-    for name, (table, target, *grouping) in given.items():
-        task = Task.checked(table, target, _is_numeric(target, lineup))
-        splits = task.split(cv, n_repeats, seed, *grouping)
+    for name, dataset in given.items():
+        task, grouping = _read(dataset, lineup)
+        splits = task.split(cv, n_repeats, seed, grouping)
         plans[name] = Plan(task, splits, lineup.stages(task.is_numeric))
     _check_all_take_part(plans, lineup)
     records = run_folds(plans, seed, Execution(n_jobs, scheduler, checkpoint, verbose))
     return collect([record for record in records if lineup.shows(record["pipeline"])])
 
 
-def _is_numeric(y: Any, lineup: Lineup) -> bool:
+def _read(dataset: Any, lineup: Lineup) -> tuple[Task, ArrayLike | None]:
+    """Return a dataset's task and groups. The command's reader has settled its target's kind."""
+    if isinstance(dataset, Task):
+        return dataset, None
+    X, y, groups = dataset if len(dataset) == 3 else (*dataset, None)
     if lineup.suits(is_numeric=True) != lineup.suits(is_numeric=False):
-        return lineup.suits(is_numeric=True)
-    return is_continuous(y)
+        is_numeric = lineup.suits(is_numeric=True)
+    else:
+        is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        is_numeric = y is not None and not is_categorical and is_continuous(y)
+    return Task.checked(X, y, is_numeric), groups
 
 
 def _check_all_take_part(plans: Mapping[str, Plan], lineup: Lineup) -> None:

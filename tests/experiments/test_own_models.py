@@ -279,6 +279,19 @@ def test_the_command_says_that_it_took_the_target_as_a_number(evoxai, tmp_path, 
     assert (tmp_path / "critical_difference.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_target_declared_as_classes_or_as_a_number_stays_so(evoxai, tmp_path, monkeypatch):
+    either = [("tree", DecisionTreeClassifier()), ("tree", DecisionTreeRegressor())]
+    monkeypatch.setattr(_pipelines, "PIPELINES", either)
+    table = pd.DataFrame({"x": np.arange(100) % 7, "many": np.arange(100) % 25, "few": [1, 2] * 50})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    for target, flag in [("many", "--categorical"), ("few", "--numeric")]:
+        flags = ["--target", target, flag, target, "--cv", 2, "--jobs", 1]
+        status, text, _ = evoxai("compare", tmp_path / "a.csv", *flags)
+        assert (status, "rmse" in text) == (0, flag == "--numeric")
+    for dtype, score in [(int, "r2"), ("category", "accuracy")]:
+        assert score in compare(table[["x"]], table["many"].astype(dtype), cv=2).summary
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
