@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.svm import SVC
 
 from evoxai import explain, load, save
+from evoxai.rules import parse
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -29,11 +30,14 @@ def test_a_loaded_model_is_the_saved_one(kind, make_data, tmp_path):
     assert (tmp_path / "b.json").read_text() == (tmp_path / "a.json").read_text()
 
 
-@pytest.mark.parametrize("kind", ["network", "fuzzy", "ldnm", "mdt", "surrogate"])
-def test_files_of_format_1_still_open(kind):
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("format?/*.json")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
+def test_stored_files_still_open(path, tmp_path):
     """These files must never be written again: they stand for what users have stored."""
-    table = pd.read_csv(FIXTURES / "format1" / "rows.csv")
-    model = load(FIXTURES / "format1" / f"{kind}.json")
+    table, kind = pd.read_csv(path.with_name("rows.csv")), path.stem
+    save(load(path), tmp_path / "again.json")
+    model = load(tmp_path / "again.json")
     X = table[model.feature_names_in_]
     assert model.predict(X).tolist() == table[kind].tolist()
     np.testing.assert_allclose(
@@ -73,6 +77,78 @@ def test_a_bad_file_gets_a_clear_error(damage, cause, tmp_path):
         load(path)
 
 
+def edited(folder, name, edit, tmp_path):
+    content = json.loads((FIXTURES / folder / f"{name}.json").read_text())
+    edit(content["model"]["fitted"])
+    (tmp_path / "edited.json").write_text(json.dumps(content))
+    return tmp_path / "edited.json"
+
+
+NAN_THRESHOLD = {"type": "Threshold", "column": 0, "above": True, "value": float("nan")}
+
+
+def first_rule(fitted):
+    return fitted["rules_"]["rules"][0]
+
+
+def first_threshold(fitted):
+    rules = fitted["rules_"]["rules"]
+    return next(c for r in rules for c in r["if"] if "value" in c)
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "edit"),
+    [
+        ("format1", "mdt", lambda f: first_rule(f).update(label=7)),
+        ("format1", "mdt", lambda f: first_rule(f).update(label=-1)),
+        ("format1", "fuzzy", lambda f: first_rule(f)["conditions"][0].update(column=-1)),
+        ("format1", "mdt", lambda f: first_rule(f).update(conditions=[NAN_THRESHOLD])),
+        ("format1", "network", lambda f: f["network_"]["neurons"][0].update(sources=[-1])),
+        ("format1", "ldnm", lambda f: f["neuron_"].update(steepness=float("inf"))),
+        ("format2", "list", lambda f: first_rule(f).update(then="other")),
+        ("format2", "list", lambda f: first_rule(f).update(probabilities=[2, 0, -1])),
+        ("format2", "list", lambda f: first_rule(f).update({"if": []})),
+        ("format2", "list", lambda f: first_threshold(f).update(column="ward")),
+        ("format2", "list", lambda f: first_threshold(f).update(operator="; DROP")),
+        ("format2", "list", lambda f: first_threshold(f).update(value="55")),
+    ],
+)
+def test_an_impossible_value_is_refused(folder, name, edit, tmp_path):
+    with pytest.raises(ValueError, match="damaged"):
+        load(edited(folder, name, edit, tmp_path))
+
+
+def test_after_a_label_is_edited_every_path_gives_the_new_answer(tmp_path):
+    model = load(edited("format1", "surrogate", lambda f: first_rule(f).update(label=2), tmp_path))
+    X, _ = patients()
+    answers = model.predict(X)
+    assert set(answers[X["TSH"].isna()]) == {"urgent"}
+    np.testing.assert_array_equal(model.rules_.predict(X), answers)
+    np.testing.assert_array_equal(model.classes_[model.predict_proba(X).argmax(axis=1)], answers)
+
+
+@pytest.mark.filterwarnings("ignore:The (rules leave|black box)")
+def test_a_left_out_date_column_survives_saving(tmp_path):
+    X, _ = patients()
+    X.insert(1, "day", pd.Timestamp(0))
+    model = explain(lambda rows: rows["dose"] > 2, X, surrogate=quick("list"), n_queries=99)
+    save(model, tmp_path / "model.json")
+    for path in (tmp_path / "model.json", FIXTURES / "format1_left_out.json"):
+        assert load(path).score(X, X["dose"] > 2) > 0.98
+        assert load(path).score(X.to_numpy(), X["dose"] > 2) > 0.98
+
+
+def test_settings_are_stored_or_refused_but_never_lost(tmp_path):
+    X, y = patients()
+    start = parse("IF TSH is missing THEN retest ELSE routine")
+    model = quick("fuzzy", knots={"age": pd.Series([20, 55, 70])}, start=start).fit(X, y)
+    save(model, tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    assert (loaded.knots, str(loaded.start)) == ({"age": (20, 55, 70)}, str(start))
+    with pytest.raises(TypeError, match="setting verbose"):
+        save(model.set_params(verbose=object()), tmp_path / "model.json")
+
+
 def test_a_failed_save_loses_nothing(tmp_path, monkeypatch):
     path = tmp_path / "model.json"
     path.write_text("earlier")
@@ -82,7 +158,7 @@ def test_a_failed_save_loses_nothing(tmp_path, monkeypatch):
         save(SVC(), path)
 
     def disk_full(_):
-        raise OSError("No space left on device")
+        raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("os.fsync", disk_full)
     with pytest.raises(OSError, match="No space"):

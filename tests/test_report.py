@@ -66,13 +66,13 @@ def test_terms_plot_draws_the_models_knots(ax):
         report.plot_terms(rules, "height")
 
 
-def test_terms_plot_dots_the_terms_that_no_rule_names(ax):
+def test_terms_plot_draws_the_term_that_the_rule_names(ax):
     X, y = plane()
     rules = quick("fuzzy", max_rules=1).fit(X, y).rules_
     terms = rules.terms()
     report.plot_terms(rules, terms["column"][0], ax=ax)
     solid = [line.get_label() for line in ax.lines if line.get_linestyle() == "-"]
-    assert solid == [terms["term"][0].removeprefix("not ")]
+    assert solid == [terms["term"][0]]
 
 
 def test_neuron_plot_marks_each_synapse_by_state():

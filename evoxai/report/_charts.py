@@ -12,20 +12,24 @@ from evoxai._core.settings import check_choice
 from evoxai._core.types import Table
 from evoxai.report._style import BLUE, GREEN, GREY, ORANGE, RED, axes, label
 from evoxai.rules import Front, RuleBase
+from evoxai.rules._conditions import Threshold
+from evoxai.rules._terms import Term
+from evoxai.tables._rounding import format_number
+from evoxai.tables._schema import name_of
 
 
 def plot_terms(
     rules: RuleBase, column: str, X: Table | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the terms that the rules name for a column, over its histogram.
+    """Draw the terms and thresholds that the rules name for a column, over its histogram.
 
-    A dot marks where each turns true.
+    A dot marks where each term turns true.
 
     Parameters
     ----------
     rules : RuleBase
     column : str
-        A column with fuzzy terms in ``rules``.
+        A numeric column of ``rules``.
     X : DataFrame or array-like, optional
         Rows for the histogram.
     ax : Axes, optional
@@ -34,21 +38,29 @@ def plot_terms(
     -------
     Axes
     """
-    check_choice("column", column := str(column), list(rules.terms()["column"].unique()))
-    index, ax = rules.schema.names.index(column), axes(ax, height=3)
-    terms = [term for term in rules.fuzzy_terms if term.column == index]
-    knots = np.unique([term.ramps[at] for term in terms for at in (0, -1)])
-    left, right = knots[0] - np.ptp(knots) / 4, knots[-1] + np.ptp(knots) / 4
+    numeric = [c for c in rules.conditions if isinstance(c, Term | Threshold)]
+    check_choice("column", name_of(column), {rules.schema.names[c.column]: c for c in numeric})
+    index, ax = rules.schema.find(column, "column"), axes(ax, height=3)
+    conditions = [condition for condition in numeric if condition.column == index]
+    ends = [np.ravel(c.ramps) if isinstance(c, Term) else [c.value] for c in conditions]
+    knots = np.unique(np.concatenate(ends))
+    margin = np.ptp(knots) / 4 or abs(knots[0]) / 10 or 1
+    left, right = knots[0] - margin, knots[-1] + margin
     cells = np.empty(0) if X is None else rules.schema.encode(X, [index])[index]
     if len(cells := cells[~np.isnan(cells)]):
         bulk = np.quantile(cells, [0.01, 0.99])
         left, right = min(left, bulk[0]), max(right, bulk[1])
         counts, edges = np.histogram(cells, 30, (left, right))
         ax.stairs(counts / max(counts.max(), 1) * 0.9, edges, fill=True, color=GREY, alpha=0.3)
-    points = np.array([left, *knots, right])
-    for term, colour in zip(terms, cycle([BLUE, RED, GREEN, ORANGE])):
-        ax.plot(points, term.membership(points), color=colour, label=label(term.name))
-        ax.scatter([ramp.half_way for ramp in term.ramps], [0.5] * len(term.ramps), color=colour)
+    beside = np.nextafter(knots, [[-np.inf], [np.inf]])  # A step is drawn upright.
+    points = np.unique([left, *knots, *beside.flat, right])
+    for condition, colour in zip(conditions, cycle([BLUE, RED, GREEN, ORANGE])):
+        if isinstance(condition, Term):
+            name, turns = condition.name, [ramp.half_way for ramp in condition.ramps]
+        else:
+            name, turns = f"{condition.operator} {format_number(condition.value)}", []
+        ax.plot(points, condition.membership(points), color=colour, label=label(name))
+        ax.scatter(turns, [0.5] * len(turns), color=colour)
     ax.set(xlabel=label(column, 45), ylabel="membership", xlim=(left, right), ylim=(0, 1.05))
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     return ax

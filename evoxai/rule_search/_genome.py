@@ -73,7 +73,7 @@ def are_equal(first: Integers, second: Integers) -> bool:
     """Compare two genomes."""
     differences = 0
     for index in range(first.size):
-        differences |= first.flat[index] ^ second.flat[index]
+        differences |= int(first.flat[index] ^ second.flat[index])
     return differences == 0
 
 

@@ -56,8 +56,9 @@ class Variable:
     def scale(self, cells: Floats) -> Floats:
         """Turn encoded cells into what the kernels compare."""
         if self.kind in (TUNED, FIXED):  # Centring keeps float32 precise for 1e12 + noise.
+            low, middle, high = self.grid[np.arange(1, 4) * len(self.grid) // 4]
             with np.errstate(over="ignore"):
-                return np.clip((cells - np.median(self.grid)) / np.ptp(self.grid), -1e6, 1e6)
+                return np.clip((cells - middle) / (high - low), -1e6, 1e6)
         if self.kind == CATEGORY:
             scaled = np.full(len(cells), MAX_NAMED_CATEGORIES)
             for bit, code in enumerate(self.grid):

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from evoxai._core.types import Scalar
@@ -48,6 +49,10 @@ def match_parts(pattern: str, text: str) -> list[str] | None:
     return match and [text[slice(*match.span(at + 1))] for at in range(match.re.groups)]
 
 
+def _fits(pattern: str, text: str) -> bool:
+    return match_parts(pattern, text) is not None
+
+
 def read_definition(text: str, line: int) -> dict[tuple[str, str], Term]:
     """Read a line such as ``age is old: fully from 70, not at all up to 55``, if it is one."""
     if not (parts := match_parts(_DEFINITION, text)):
@@ -56,7 +61,7 @@ def read_definition(text: str, line: int) -> dict[tuple[str, str], Term]:
     numbers = [read_number(part, line) for part in parts[2:] if part]
     if len(numbers) == 2:
         term = _ramp_term(numbers[1], numbers[0], name, line)
-        if term.ramps[0].is_rising == bool(match_parts(".+: fully from .+", text)):
+        if term.ramps[0].is_rising == _fits(".+: fully from .+", text):
             return {(column, name): term}
     elif numbers[1] < numbers[0] < numbers[2]:
         return {(column, name): Term(_UNBOUND, MEDIUM, tuple(sorted(numbers)), name)}
@@ -67,7 +72,7 @@ def read_clauses(text: str, line: int, definitions: Definitions) -> list[Clause]
     """Read one condition. A range gives two."""
     text = text.strip()
     if parts := match_parts(r"\(([^()]*)\)", text):
-        if match_parts(".* (?:and|or) .*", parts[0]):
+        if _fits(".* (?:and|or) .*", parts[0]):
             raise mistake(line, "brackets cannot group conditions; write a rule for each case.")
         text = parts[0].strip()
     if parts := match_parts(rf"{_N}\s*(<=?|≤)(.+?)(<=?|≤)\s*{_N}", text):
@@ -76,7 +81,7 @@ def read_clauses(text: str, line: int, definitions: Definitions) -> list[Clause]
     elif parts := match_parts(rf"(.+?) (?:is )?between {_N} and {_N}", text):
         name, ends = parts[0], [(">=", parts[1]), ("<=", parts[2])]
     elif parts := match_parts(rf"(.+?) (?:is )?({'|'.join(_IN_WORDS)}) {_N}", text):
-        if match_parts(".* is .*", parts[0]) or match_parts(".* not", parts[0]):
+        if _fits(".* is .*|.* not|.*=.*", parts[0]):
             return [_read_test(text, line, definitions)]
         name, ends = parts[0], [(_IN_WORDS[" ".join(parts[1].lower().split())], parts[2])]
     else:
@@ -136,8 +141,8 @@ def _read_test(text: str, line: int, definitions: Definitions) -> Clause:
     if parts := match_parts(r"(not )?(one of|none of|in)\s*[{(\[](.+)[})\]]", rest):
         is_negated = bool(parts[0]) != parts[1].lower().startswith("none")
         commas = [-1, *(m.start() for m in re.finditer(",", hide_quoted(parts[2]) + ","))]
-        items = [parts[2][start + 1 : stop] for start, stop in zip(commas, commas[1:])]  # noqa: B905, RUF007
-    elif match_parts(r"(?:not )?(?:one of|none of|in)\b.*|.*[{}].*|not", rest):
+        items = [parts[2][start + 1 : stop] for start, stop in pairwise(commas)]
+    elif _fits(r"(?:not )?(?:one of|none of|in)\b.*|.*[{}].*|not", rest):
         raise mistake(line, "list categories in braces, as in: ward is one of {east, west}.")
     else:
         negation, item = match_parts("(not )?(.+)", rest) or ["", rest]

@@ -58,7 +58,7 @@ def parse(text: str) -> RuleBase | Scorecard:
     definitions: dict[tuple[str, str], Term] = {}
     lines = []
     for number, line in numbered_lines(text):
-        if defined := read_definition(line, number):
+        if not _KEYWORD.search(hide_quoted(line)) and (defined := read_definition(line, number)):
             definitions |= defined
         elif line not in _NOTES:
             lines.append((number, line))

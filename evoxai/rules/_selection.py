@@ -15,8 +15,9 @@ from evoxai.tables._training import TrainingSet
 
 _ROUNDING = 1e-12
 _CACHED_CELLS = 2**24
-LARGE_CLASS = 0.1  # A class with this share of the rows must not be given up for size,
-LEAST_RECALL = 0.5  # that is, lose more than this share of what larger rules catch of it.
+LARGE_CLASS = 0.1  # A class with this share of the rows must not be given up for size:
+LEAST_RECALL = 0.5  # the rules must catch this much of it or, if no larger ones do by far,
+_OF_THE_BEST = 0.8  # this part of what those catch. On labels, which are noisy, half as much.
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,8 @@ class Selector:
     def _least_recalls(self, candidates: list[Rules]) -> Floats:
         counts = np.bincount(self.data.labels, self.data.real_counts, len(self.data.classes))
         best = np.max([self._recalls(rules) for rules in candidates], axis=0)
-        return LEAST_RECALL * best * (counts >= LARGE_CLASS * counts.sum())
+        wanted = np.minimum(LEAST_RECALL, _OF_THE_BEST * best) / (2 - self.data.is_imitation)
+        return wanted * (counts >= LARGE_CLASS * counts.sum())
 
     @cached_property
     def _membership(self) -> Membership:

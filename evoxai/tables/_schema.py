@@ -32,6 +32,11 @@ def spelling(value: object) -> str:
     return str(int(value)) if not isinstance(value, str) and value % 1 == 0 else str(value)
 
 
+def name_of(key: object) -> str:
+    """Spell a column's name, which may be a number or the tuple of a MultiIndex."""
+    return str(tuple(map(plain, key)) if isinstance(key, tuple) else key)
+
+
 def unusable_reason(cells: pd.Series) -> str | None:
     """Say why no model can use a column, if that is so."""
     kind = dtypes.infer_dtype(cells)
@@ -39,7 +44,9 @@ def unusable_reason(cells: pd.Series) -> str | None:
         return "holds dates or times; turn them into numbers or leave the column out"
     if kind == "complex":
         return "holds complex numbers"
-    if kind not in _NUMBER_KINDS and (count := cells.astype(str).nunique()) > MAX_CATEGORIES:
+    if kind in _NUMBER_KINDS or len(cells) <= MAX_CATEGORIES:
+        return None
+    if (count := (cells.astype(str) if "mixed" in kind else cells).nunique()) > MAX_CATEGORIES:
         return f"has {count:,} categories; the limit is {MAX_CATEGORIES:,}"
     return None
 
@@ -64,7 +71,7 @@ class Column:
     @classmethod
     def read(cls, cells: pd.Series) -> tuple[Self, Floats]:
         """Describe a column and encode it."""
-        name = str(cells.name)
+        name = name_of(cells.name)
         if reason := unusable_reason(cells):
             raise ValueError(f"Column {name!r} {reason}.")
         if dtypes.infer_dtype(cells) in _NUMBER_KINDS:
@@ -76,7 +83,7 @@ class Column:
             is_flag = is_whole and span == (0, 1)
             return cls(name, (0, 1)) if is_flag else cls(name, None, span, is_whole), numbers
         try:
-            seen = cells.dropna().unique()
+            positions, seen = pd.factorize(cells)
         except TypeError as error:
             raise TypeError(
                 f"Column {name!r}: each cell of the argument must be a string or a number."
@@ -84,9 +91,9 @@ class Column:
         if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
             values = list(map(plain, seen.sort_values()))
         else:
-            values = sorted(set(map(plain, seen)), key=lambda v: (isinstance(v, str), v))
+            values = sorted(set(map(plain, seen.tolist())), key=lambda v: (isinstance(v, str), v))
         column = cls(name, tuple(values))
-        return column, column.encode(cells)
+        return column, column._by_position(positions, seen)
 
     def decode(self, codes: Iterable[int]) -> list[Scalar]:
         """Return the categories with these codes."""
@@ -101,11 +108,13 @@ class Column:
         pairs = list(enumerate(self.categories or ()))
         return {spelling(value): code for code, value in pairs} | {v: code for code, v in pairs}
 
+    def _by_position(self, positions: Integers, seen: pd.Index) -> Floats:
+        return np.array([*map(self.code, seen.tolist()), np.nan])[positions]
+
     def encode(self, cells: pd.Series) -> Floats:
         """Return numbers or category codes, NaN where missing and ``UNSEEN`` for a new category."""
         if self.categories is not None:
-            positions, seen = pd.factorize(cells)
-            return np.array([*map(self.code, seen), np.nan])[positions]
+            return self._by_position(*pd.factorize(cells))
         if dtypes.infer_dtype(cells) in TIME_KINDS:
             raise ValueError(f"Column {self.name!r} must hold numbers, not dates or times.")
         try:
@@ -182,14 +191,14 @@ class Schema:
 
     def find(self, name: object, setting: str) -> int:
         """Return the position of the column that a setting names."""
-        if str(name) not in self.names:
+        if name_of(name) not in self.names:
             raise ValueError(f"{setting} names {name!r}, which is not among {self.names}.")
-        return self.names.index(str(name))
+        return self.names.index(name_of(name))
 
     def locate(self, X: Table, wanted: Iterable[int]) -> dict[int, int]:
         """Find the wanted columns in ``X``: by name where both sides have names, else by place."""
         frame = as_frame(X)
-        places = {str(name): place for place, name in enumerate(frame.columns)}
+        places = {name_of(name): place for place, name in enumerate(frame.columns)}
         if self.complete and not (self.named and has_names(X)):
             skipped = () if len(places) == len(self.columns) else self.left_out
             if len(places) != (width := len(self.columns) + len(skipped)):

@@ -1,0 +1,132 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import patients, plane, quick, rule_base
+
+from evoxai import load, save
+from evoxai.rules import parse
+from evoxai.rules._conditions import COMPARISONS, Missing, OneOf, Threshold
+from evoxai.rules._terms import Term
+
+PIECES = [
+    *["IF", "then", "ELSE", "and", "OR", "is", "not", "in", "between", "missing", "low", "True"],
+    *["1", "01", "2.5", "1e3", "x", "Süd", "年龄"],
+    *"\"'“”(){},#<>=!:\\\n\t\N{NO-BREAK SPACE}\N{LINE SEPARATOR}",
+    *[" ", " ", " ", "one of", "at least 3", "(5 or more)", "(from 1 to 2)", "(0, 1]", "2. IF"],
+    *[": fully from 2, not at all up to 1", "above", "over 5", "(cm)", "- ", "none"],
+]
+PEOPLE = pd.DataFrame(
+    {"age": [70, 65, 40, np.nan], "smoker": ["yes", "yes", "no", None], "work type": list("abca")}
+)
+
+
+def awkward_texts(rng, count):
+    texts = {}
+    while len(texts) < count:
+        texts[rng.choice(["", " "]).join(rng.choice(PIECES, rng.integers(4)).tolist())] = None
+    return list(texts)
+
+
+def test_printed_rules_read_back_whatever_the_names():
+    for seed in range(400):
+        rng = np.random.default_rng(seed)
+        names, categories, labels, words = (awkward_texts(rng, 3) for _ in range(4))
+        cells = [rng.integers(9, size=40) / 3, rng.choice(categories, 40), rng.normal(size=40)]
+        table = pd.DataFrame(dict(zip(names, cells, strict=True))).mask(rng.random((40, 3)) < 0.1)
+        pool = [OneOf(1, codes, negated) for codes in [(0,), (1, 2)] for negated in (False, True)]
+        pool += [Missing(1), Missing(2, False), *(Threshold(0, op, 4 / 3) for op in COMPARISONS)]
+        if seed % 2:
+            words = tuple(words) if seed % 4 == 1 else ("low", "medium", "high")
+            pool += [Term.of_partition(2, shape, (-1.0, 1e-7, 0.7), words) for shape in (0, 1, 2)]
+        drawn = [([pool[at] for at in rng.choice(len(pool), 2, False)], n % 3) for n in range(4)]
+        rules = rule_base(table, np.resize(np.array(labels, object), 40), drawn)
+        again = parse(str(rules))
+        assert again.predict(table).tolist() == rules.predict(table).tolist(), str(rules)
+        assert str(again) == str(rules)
+
+
+@pytest.mark.parametrize("kind", ["fuzzy", "list", "mdt"])
+@pytest.mark.parametrize(
+    "labels", [(3, 7), (0.5, 2.0), (False, True), ("1", "2"), tuple(pd.interval_range(0, 2))]
+)
+def test_fitted_rules_read_back_with_labels_of_their_type(kind, labels):
+    X, y = plane()
+    rules = quick(kind).fit(X, pd.Series(labels)[y]).rules_
+    answers = parse(str(rules)).predict(X).tolist()
+    assert answers == rules.predict(X).tolist()
+    assert type(answers[0]) is type(labels[0])
+
+
+@pytest.mark.parametrize(
+    ("premise", "holds"),
+    [
+        ("age > 65 AND smoker is yes", "1000"),
+        ("age>=65 and smoker = 'yes'", "1100"),
+        ("age ≥ 65\n   AND work type is b", "0100"),
+        ("age > 65 OR\n smoker is not yes", "1010"),
+        ("40 < age <= 65", "0100"),
+        ("age between 40 and 65 and smoker != yes", "0010"),
+        ("age is at least 65", "1100"),
+        ("(age <> 65)", "1010"),
+        ("age is 65 AND age < 99", "0100"),
+        ("age is missing", "0001"),
+        ("smoker is not missing", "1110"),
+        ('"work type" is one of {b, c}', "0110"),
+        ("work type not in (b, c)", "1001"),
+        ("age is old (from 60 to 70)", "1100"),
+    ],
+)
+def test_what_people_type(premise, holds):
+    rules = parse(f"\ufeff# triage\r\n\r\n1) if {premise} then watch and wait\r\nElse discharge")
+    expected = ["watch and wait" if digit == "1" else "discharge" for digit in holds]
+    assert rules.predict(PEOPLE).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        ("IF age > 65 THEN a", 1, "ELSE"),
+        ("\nIF age > old THEN a\nELSE b", 2, "not a number"),
+        ("IF age > 1,000 THEN a\nELSE b", 1, "not a number"),
+        ("IF age = 5% THEN a\nELSE b", 1, "not a number"),
+        ("IF age > 1 THEN a\nIF age > 6\nELSE b", 2, "THEN"),
+        ("IF age > 1 THEN a\nage > 6 THEN c\nELSE b", 2, "starts with IF"),
+        ("IF age > 1 AND THEN a\nELSE b", 1, "condition is missing"),
+        ("IF age THEN a\nELSE b", 1, "not a condition"),
+        ("IF age > 1 THEN\nELSE b", 1, "class must follow"),
+        ("ELSE b\nIF age > 1 THEN a", 2, "nothing may follow"),
+        ("IF (age > 1 OR age < 0) AND x is y THEN a\nELSE b", 1, "brackets"),
+        ("IF age > 1 THEN a\nIF age is high THEN c\nELSE b", 2, "give its numbers"),
+        ("IF x is low (5 or less) THEN a\nELSE b", 1, "Terms"),
+        (
+            "IF x is low (6 or less) THEN a\nELSE b\nx is low: fully up to 0, not at all from 10",
+            1,
+            "5 or",
+        ),
+        ("IF x > 1 THEN a\nELSE IF x is low (from 2 to 1) THEN c\nELSE b", 2, "compete"),
+    ],
+)
+def test_a_mistake_gets_its_line(text, line, cause):
+    with pytest.raises(ValueError, match=f"Line {line} .*{cause}"):
+        parse(text)
+
+
+def test_written_rules_are_scored_saved_and_run_by_the_command(evoxai, tmp_path):
+    X, y = patients()
+    text = (
+        "IF TSH is missing THEN retest\nELSE IF age > 55 AND ward is east THEN urgent\nELSE routine"
+    )
+    assert parse(text).score(X, y) == parse(text).evidence(X, y).fidelity == 1
+    save(parse(text), tmp_path / "rules.json")
+    assert str(load(tmp_path / "rules.json")) == str(parse(text))
+    (tmp_path / "rules.txt").write_text(text, encoding="utf-8-sig")
+    X.to_csv(tmp_path / "new.csv", index=False)
+    for name in ("rules.txt", "rules.json"):
+        status, table, notes = evoxai("predict", tmp_path / name, tmp_path / "new.csv")
+        assert (status, [row.split(",")[-1] for row in table.split()[1:]]) == (0, y.tolist())
+        assert "new to the model" not in notes
+
+
+def test_a_category_that_never_occurs_is_warned_of():
+    with pytest.warns(UserWarning, match="'ward' never holds what the rules name"):
+        parse("IF ward is East THEN a ELSE b").predict(patients()[0])

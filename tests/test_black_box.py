@@ -1,0 +1,119 @@
+"""The black box is understood, or refused by name."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import patients, plane, quick
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from evoxai import SurrogateClassifier, explain
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+X, Y = plane()
+NAMED = pd.DataFrame(X, columns=["income", "debt", "noise"])
+SEVERAL = np.column_stack([Y, X[:, 2] > 0]).astype(int)
+
+
+def explained(model, X, **settings):
+    defaults = {"surrogate": quick("list"), "n_queries": 500, "random_state": 0}
+    return explain(model, X, **defaults | settings)
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (lambda rows: np.full((len(rows), 2), np.nan), r"lambda.* gave NaN"),
+        (lambda rows: [None] * len(rows), "gave NaN, or no answer"),
+        (KNeighborsClassifier().fit(X, SEVERAL), r"\(KNeighborsClassifier\) gives several"),
+        (KNeighborsClassifier().fit(X, SEVERAL + 3), "several"),
+        (KNeighborsClassifier().fit(X, SEVERAL).predict_proba, "several"),
+        (OneVsRestClassifier(LogisticRegression()).fit(X, SEVERAL).predict_proba, "several"),
+    ],
+)
+def test_nan_and_several_labels_are_refused(model, cause):
+    with pytest.raises(ValueError, match=f"The black box .*{cause}"):
+        explained(model, X)
+
+
+@pytest.mark.parametrize("method", ["predict_proba", "predict_log_proba", "decision_function"])
+def test_a_models_method_gives_its_classes_and_an_array_its_names(method):
+    y = np.array(["keep", "decline"])[Y]
+    explainer = explained(getattr(LogisticRegression().fit(NAMED, y), method), X)
+    assert explainer.rules_.columns == ["income", "debt"]
+    assert explainer.score(X, y) == explainer.score(NAMED, y) > 0.9
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+@pytest.mark.parametrize("dtype", [bool, float])
+def test_queries_keep_one_hot_groups_valid(drop_first, dtype):
+    table, seen = patients()[0].assign(town=np.resize(list("abcdefg"), 400)), []
+    table = pd.get_dummies(table, drop_first=drop_first, dtype=dtype)
+    explained(lambda rows: seen.append(rows) or rows["age"] > 50, table, n_queries=2000)
+    for group in ("ward", "town"):
+        sums = seen[1].filter(like=group).sum(axis=1)
+        assert set(sums) == ({0, 1} if drop_first else {1})
+
+
+@pytest.mark.parametrize("wrap", [lambda m: m, lambda m: GridSearchCV(m, {}, cv=2)])
+@pytest.mark.filterwarnings("ignore:The scoring")
+def test_weights_reach_a_pipeline(wrap):
+    box = wrap(make_pipeline(StandardScaler(), make_pipeline(LogisticRegression())))
+    model = SurrogateClassifier(box, quick("list"), n_queries=0, class_weight={0: 1, 1: 30})
+    assert model.fit(X, Y).black_box_.predict(X).mean() > Y.mean() + 0.05
+
+
+@pytest.mark.parametrize("kind", ["fuzzy", "list", "mdt"])
+def test_threshold_explains_the_decision_at_that_cut(kind):
+    box = LogisticRegression(C=0.03).fit(X, np.array(["no", "yes"])[Y])
+    is_flagged = box.predict_proba(X)[:, 1] >= 0.25
+    assert is_flagged.mean() > Y.mean() + 0.25
+    by_model = explained(box, X, threshold=0.25, surrogate=quick(kind))
+    assert by_model.fidelity(X) == np.mean((by_model.predict(X) == "yes") == is_flagged) > 0.93
+    risk = explained(lambda rows: box.predict_proba(rows)[:, 1], X, threshold=0.25)
+    assert risk.fidelity(X) == np.mean(risk.predict(X) == is_flagged) > 0.93
+
+
+@pytest.mark.parametrize(
+    ("model", "threshold", "cause"),
+    [
+        (SVC().fit(X, Y), 0.1, "no probabilities"),
+        (LogisticRegression().fit(X, np.arange(300) % 3), 0.1, "more than two classes"),
+        (LogisticRegression().fit(X, Y), 10, "between 0 and 1"),
+        (LogisticRegression().fit(X, Y), "10%", "must be a number"),
+    ],
+)
+def test_a_threshold_without_meaning_is_refused(model, threshold, cause):
+    with pytest.raises(ValueError, match=cause):
+        explained(model, X, threshold=threshold)
+
+
+@pytest.mark.parametrize("kind", ["fuzzy", "list", "mdt"])
+def test_exclude_keeps_a_column_out_and_shows_what_that_costs(kind):
+    box = LogisticRegression().fit(NAMED, Y)
+    model = explained(box, NAMED, exclude=["debt"], surrogate=quick(kind))
+    assert all("debt" not in rules.columns for rules in [model.rules_, *model.front_])
+    assert 0.03 < model.evidence(NAMED).constraint_cost < 0.2
+    assert explained(box, NAMED).evidence(NAMED).constraint_cost is None
+    with pytest.raises(ValueError, match="exclude names 'age'"):
+        explained(box, NAMED, exclude=["age"])
+
+
+@pytest.mark.parametrize("kind", ["fuzzy", "mdt"])
+def test_monotone_is_refused_with_the_methods_that_can(kind):
+    box = LogisticRegression().fit(NAMED, Y)
+    with pytest.raises(ValueError, match="'list' or 'scorecard'"):
+        explained(box, NAMED, monotone={"debt": 1}, surrogate=quick(kind))
+    assert "debt" not in explained(box, NAMED, monotone={"debt": -1}).rules_.columns
+
+
+def test_method_is_short_for_a_learner():
+    box = LogisticRegression().fit(X, Y)
+    assert "2. ELSE IF" in str(explain(box, X, method="list", n_queries=0, random_state=0).rules_)
+    with pytest.raises(ValueError, match="either method or surrogate"):
+        explained(box, X, method="list")
