@@ -47,4 +47,4 @@ def _plain_model(path: Path) -> Any:
     if (rules := read_rules(path)) is not None:
         return rules
     estimator: Any = evoxai.load(path)
-    return estimator.network_ if hasattr(estimator, "network_") else estimator.neuron_
+    return getattr(estimator, estimator.model_attribute)

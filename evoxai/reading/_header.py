@@ -88,10 +88,10 @@ def is_data(row: Row, body: list[Row], is_named: bool) -> bool:
     if is_named:
         return bool(recurs.all()) and len(filled) > 1
     numbers = np.array([is_number(row.cells[at]) for at in filled])
-    ends_in_fraction = numbers[-1] and "." in row.cells[filled[-1]]
+    has_fraction = any("." in row.cells[at] for at in np.compress(numbers, filled))
     return bool(
         (numbers | recurs).all()
         or recurs.mean() > 0.5
         or (numbers.any() and recurs[-1])
-        or (numbers.mean() > 0.5 and ends_in_fraction)
+        or (numbers.mean() > 0.5 and has_fraction and numbers[-1])
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from evoxai.reading._header import Row, count_names, head_of
+from evoxai.reading._header import Row, count_names, head_of, is_number
 from evoxai.reading._layout import Layout
 from evoxai.reading._lines import WHITESPACE, Lines
 from evoxai.reading._sheet import FileOptions, Sheet
@@ -54,7 +54,9 @@ def read_text(content: bytes, wanted: set[str], options: FileOptions) -> Sheet:
     """Find the separator and the header, and split every row."""
     separator = options.separator or _find_separator(content, wanted)
     lines = Lines(content, separator)
-    head = head_of(map(_uncommented, lines.rows()) if separator == WHITESPACE else lines.rows())
+    head = head_of(lines.rows())
+    if separator == WHITESPACE:
+        head = _without_comments(head, options.has_header)
     if not head:
         return Sheet(pd.DataFrame())
     layout = Layout.find(head, wanted, options.has_header)
@@ -63,6 +65,10 @@ def read_text(content: bytes, wanted: set[str], options: FileOptions) -> Sheet:
     n_cells = max(width, statistics.mode(len(row.cells) for row in head))
     cells, others = lines.table(layout.first_row, n_cells)
     check_size(len(cells), width)
+    if separator == WHITESPACE:
+        others = [
+            Row(row.number, [" ".join(row.cells)]) if _is_comment(row) else row for row in others
+        ]
     for _, surplus in cells.iloc[:, width:].items():
         numbers = surplus.index[surplus.str.strip() != ""][:1]
         others += [Row(number, cells.loc[number].tolist()) for number in numbers]
@@ -76,9 +82,20 @@ def read_text(content: bytes, wanted: set[str], options: FileOptions) -> Sheet:
     return sheet
 
 
-def _uncommented(row: Row) -> Row:
-    """Drop the sign that NumPy and gnuplot put before a header."""
-    return Row(row.number, row.cells[1:]) if row.cells[0] == "#" and row.number == 1 else row
+def _without_comments(head: list[Row], has_header: bool) -> list[Row]:
+    """Drop comments, whose words would pass for cells, but keep a header that stands in one."""
+    rows = [row for row in head if not _is_comment(row)]
+    above = [row for row in head if rows and row.number < rows[0].number]
+    if has_header and above and any(map(is_number, rows[0].cells)):
+        names = above[-1].cells
+        names = names if len(names) == len(rows[0].cells) else names[1:]  # "#" can be a name.
+        if len(names) == len(rows[0].cells):
+            return [Row(above[-1].number, names), *rows]
+    return rows
+
+
+def _is_comment(row: Row) -> bool:
+    return row.cells[0] == "#"
 
 
 class _Fit(NamedTuple):
@@ -99,7 +116,7 @@ def _find_separator(content: bytes, wanted: set[str]) -> str:
         for separator in [*_SEPARATORS, WHITESPACE]
         if separator in {",", WHITESPACE} or separator.encode() in sample
     }
-    spaced = heads.pop(WHITESPACE)
+    spaced = _without_comments(heads.pop(WHITESPACE), has_header=True)
     fits = {separator: _fit(head, wanted) for separator, head in heads.items()}
     best = max(fits, key=lambda separator: fits[separator][:2])
     # Spaces also stand inside cells and beside separators, so they must do clearly better.

@@ -89,7 +89,7 @@ class _Typist:
     def drop_unlabelled(self) -> list[str]:
         """Drop the rows without a target, and say so."""
         cells = self._numbers.cells(self._target)
-        if self._is_numeric(self._target):
+        if is_numeric := self._is_numeric(self._target):
             is_gap = ~cells.is_filled[cells.codes]
         else:
             is_gap = self._categories.gaps(cells, self._declared(self._target))[cells.codes]
@@ -101,7 +101,10 @@ class _Typist:
         self._sheet = replace(self._sheet, cells=self._sheet.cells[~is_gap])
         self._numbers = self._number_reader()
         first = cells.rows[is_gap.argmax()]
-        return [f"Dropped {is_gap.sum()} row(s) without a target; the first is row {first}."]
+        notes = [f"Dropped {is_gap.sum()} row(s) without a target; the first is row {first}."]
+        if is_numeric and (is_word := ~cells.is_filled & ~cells.is_gap).any():
+            notes.append(f"If {cells.example(is_word)[1]!r} is a class, add --categorical.")
+        return notes
 
     def feature(self, name: str) -> np.ndarray | pd.Series:
         """Return a column to learn from, or raise ``_LeftOutError``."""
@@ -114,7 +117,9 @@ class _Typist:
             return self._as_categories(name).astype("category")
         if reason := unreadable_reason(column):
             raise _LeftOutError(f": {reason}.")
-        if self._is_numeric(name) and not self._is_mixed_identifier(name):
+        if self._holds_row_names(name):
+            reason = "it names the rows"
+        elif self._is_numeric(name) and not self._is_mixed_identifier(name):
             numbers = self._as_numbers(name)
             if not (reason := reason_against_numbers(name, numbers)):
                 return _whole_if_exact(numbers)
@@ -152,6 +157,11 @@ class _Typist:
         if name in self._sheet.declared:
             return not self._declared(name)
         return self._numbers.is_numeric(name)
+
+    def _holds_row_names(self, name: str) -> bool:
+        is_first = name == self._sheet.cells.columns[0]
+        has_no_heading = not self._sheet.headings.get(name, name).strip()
+        return is_first and has_no_heading and self._numbers.columns[name].is_unique
 
     def _is_mixed_identifier(self, name: str) -> bool:
         if (

@@ -54,6 +54,20 @@ def test_text_named_xls_and_a_header_from_numpy(tmp_path):
     assert_planks(read(written(tmp_path, "# " + PLANKS.to_csv(sep=" ", index=False))))
 
 
+def test_comments_around_a_table_with_spaces(tmp_path):
+    text = (
+        "# by hand\n# in the old yard\n"
+        + PLANKS.to_csv(sep=" ", index=False)
+        + "# end of the file\n"
+    )
+    assert_planks(read(written(tmp_path, text)))
+
+
+def test_row_names_are_left_out_however_few(tmp_path):
+    text = '"a" "y"\n"Mazda RX4" "p" "u"\n"Fiat" "p" "v"\n"Ford" "s" "v"\n'
+    assert list(read(written(tmp_path, text)).X) == ["a"]
+
+
 def test_arff_keeps_its_declared_types(tmp_path):
     text = r"""@RELATION r
 @ATTRIBUTE 'body mass' REAL % in kg

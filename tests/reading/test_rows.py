@@ -59,6 +59,17 @@ def test_a_file_without_a_header_needs_its_flag():
     assert (list(table.X), table.y.name, len(table.y)) == (["x0", "x1"], "x2", 60)
 
 
+def test_a_first_row_of_measurements_is_no_header(tmp_path):
+    with pytest.raises(ValueError, match="--no-header"):
+        read(written(tmp_path, "abc,0.45,0.36,15\ndef,0.35,0.26,7\n"))
+
+
+def test_a_word_among_numbered_classes_names_the_flag_that_keeps_it(tmp_path):
+    path = written(tmp_path, "x,y\n1.5,None\n2.5,1\n3.5,2\n")
+    assert "If 'None' is a class, add --categorical." in read(path).notes
+    assert read(path, categorical=["y"]).y.tolist() == ["None", "1", "2"]
+
+
 def test_years_can_be_names(tmp_path):
     path = written(tmp_path, "2019,2020,2021,trend\n" + "1.5,2,3,up\n3.5,2,1,down\n" * 3)
     assert list(read(path).X) == ["2019", "2020", "2021"]
