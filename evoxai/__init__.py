@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from evoxai.dendritic import LDNMClassifier, MDTClassifier
     from evoxai.experiments import compare
     from evoxai.fuzzy import FuzzyRuleClassifier
-    from evoxai.network import EvolvedNetworkClassifier
+    from evoxai.network import EvolvedNetworkClassifier, EvolvedNetworkRegressor
     from evoxai.persistence import load, save
     from evoxai.rule_list import RuleListClassifier
     from evoxai.rules import RuleBase
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "EvolvedNetworkClassifier",
+    "EvolvedNetworkRegressor",
     "FuzzyRuleClassifier",
     "LDNMClassifier",
     "MDTClassifier",
@@ -41,6 +42,7 @@ __all__ = [
 # Names load on first use, so that `evoxai --help` imports nothing heavy.
 _HOMES = {
     "EvolvedNetworkClassifier": "network",
+    "EvolvedNetworkRegressor": "network",
     "FuzzyRuleClassifier": "fuzzy",
     "LDNMClassifier": "dendritic",
     "MDTClassifier": "dendritic",

@@ -13,7 +13,7 @@ from evoxai._core.records import Record, require
 from evoxai._model_file import RULE_TYPES, decode, encode, encode_setting, model_text, open_model
 from evoxai.dendritic import DendriticModel, LDNMClassifier, MDTClassifier
 from evoxai.fuzzy import FuzzyRuleClassifier
-from evoxai.network import EvolvedNetworkClassifier, Network
+from evoxai.network import EvolvedNetworkClassifier, EvolvedNetworkRegressor, Network, NetworkFront
 from evoxai.rule_list import RuleListClassifier
 from evoxai.rules._readable import ReadableModel
 from evoxai.scorecard import ScorecardClassifier, ScorecardRegressor
@@ -23,10 +23,11 @@ from evoxai.tables._schema import Schema
 __all__ = ["load", "save"]
 
 # Only these, and the estimators below, can be built from a file.
-_TYPES = RULE_TYPES | {kind.__name__: kind for kind in (Network, DendriticModel)}
+_TYPES = RULE_TYPES | {kind.__name__: kind for kind in (Network, NetworkFront, DendriticModel)}
 # The fitted attributes that each estimator must have. Those in _OPTIONAL are stored if it has them.
 _STATE: dict[type, tuple[str, ...]] = {
     EvolvedNetworkClassifier: ("network_", "tree_", "n_evaluations_", "history_"),
+    EvolvedNetworkRegressor: ("network_", "tree_", "n_evaluations_", "history_"),
     FuzzyRuleClassifier: ("rules_", "front_", "history_"),
     LDNMClassifier: ("neuron_", "pruned_", "history_"),
     MDTClassifier: ("rules_", "front_", "ldnm_", "pruned_", "history_"),
@@ -36,7 +37,7 @@ _STATE: dict[type, tuple[str, ...]] = {
     SurrogateClassifier: ("rules_", "front_", "surrogate_", "black_box_", "n_queries_"),
 }
 _COMMON = ("n_features_in_", "stop_reason_")
-_OPTIONAL = ("classes_", "feature_names_in_", "unconstrained_rules_")
+_OPTIONAL = ("classes_", "feature_names_in_", "front_", "unconstrained_rules_")
 _ESTIMATORS = {kind.__name__: kind for kind in _STATE}
 
 
@@ -126,7 +127,8 @@ def _decode(value: Any, schema: Schema | None) -> Any:
     model = kind(**{name: _decode(part, None) for name, part in value["settings"].items()})
     if "fitted" in value:
         schema, fitted = Schema.from_record(value["schema"]), value["fitted"]
-        for name in (*_COMMON, *_STATE[kind], *(name for name in _OPTIONAL if name in fitted)):
+        present = (name for name in _OPTIONAL if name in fitted)
+        for name in dict.fromkeys((*_COMMON, *_STATE[kind], *present)):
             setattr(model, name, _decode(fitted[name], schema))
         known = getattr(model, "classes_", np.empty(0)).tolist()
         require(set(model.plain_model().classes.tolist()) <= set(known), "the classes differ")

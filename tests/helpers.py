@@ -20,9 +20,7 @@ KINDS = ["network", "fuzzy", "list", "scorecard", "ldnm", "mdt", "surrogate"]
 
 
 def quick(kind, **settings):
-    network = EvolvedNetworkClassifier(
-        population_size=6, generations=2, weight_population_size=20, weight_generations=30
-    )
+    network = EvolvedNetworkClassifier(population_size=6, generations=2)
     fuzzy = FuzzyRuleClassifier(population_size=4, generations=3, local_moves=600)
     model = {
         "network": network,

@@ -3,33 +3,56 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from deap.gp import PrimitiveSet, PrimitiveTree
 
-from evoxai._core.types import Floats, Integers
 from evoxai.evolution._trees import Node
-from evoxai.network._network import ACTIVATIONS, BIAS, OUTPUT, Neuron
+from evoxai.network._network import ACTIVATIONS, BIAS, OUTPUT, WiredNeuron
 
 UnitName: TypeAlias = tuple[str, int]
 
 _SIDE_BY_SIDE, _IN_SEQUENCE = "+", ">"
-_BLOCK_SIZE = 2
-_MAX_INPUT_BLOCKS = 8
-_MAX_INPUTS = 128
+_WIDTHS = (2, 4, 8, 16)  # The paper has only 2, with which hard tasks need too deep a tree.
+_MAX_INPUT_BLOCKS = 8  # With more, random trees would be mostly inputs.
+_PUBLISHED_STARTERS = ("all", "> + all 2sg 2tg", "> + all 2sg + 2tg 2rl", "+ all > + in1 in2 2gs")
+# "many" stands for the features that are not doubtful, and "few" for the first half of the blocks.
+_STARTERS = (
+    "many",
+    "> many 4tg",
+    "> many 16rl",
+    "> many 2tg",
+    "> many > 16tg 8tg",
+    "> few 2tg",
+    "> many + 16rl 8rl",
+    "> all 8tg",
+    "few",
+    "> few 4rl",
+)
 
 
 class Layout(NamedTuple):
     """A network without weights: the features that it reads, and its neurons."""
 
     inputs: tuple[int, ...]
-    neurons: tuple[Neuron, ...]
+    neurons: tuple[WiredNeuron, ...]
 
     @property
     def n_weights(self) -> int:
         """The number of connections."""
         return sum(len(neuron.sources) for neuron in self.neurons)
+
+    @property
+    def n_hidden(self) -> int:
+        """The number of hidden neurons."""
+        return sum(neuron.activation != OUTPUT for neuron in self.neurons)
+
+    @property
+    def work(self) -> int:
+        """About how many products a row takes; an activation costs some fifteen."""
+        return self.n_weights + 15 * len(self.neurons)
 
     def connections(self) -> list[tuple[UnitName, UnitName]]:
         """Name each connection so that a related network names it alike."""
@@ -45,9 +68,10 @@ class Layout(NamedTuple):
 
 @dataclass(eq=False)
 class _Block:
-    """A leaf: input ``features``, or hidden neurons with an ``activation``."""
+    """A leaf: input ``features``, or ``width`` hidden neurons with an ``activation``."""
 
     features: Sequence[int] = ()
+    width: int = 0
     activation: str = ""
     sources: tuple["_Block", ...] = ()
 
@@ -62,59 +86,84 @@ class _Part(NamedTuple):
 class Grammar:
     """The leaves and operators for one table.
 
-    Features are ranked by relevance and cut into blocks that grow down the ranking, and the leaf
-    ``all`` holds every block. So even a small tree sees the inputs that matter in a wide table.
+    Features are numbered from the most relevant, and ``n_ranked`` of them are cut into blocks that
+    grow down the ranking. The leaf ``all`` holds every block and the doubtful features after them,
+    so even a small tree can see the inputs that matter in a wide table. Unless ``is_published``,
+    there are also wider hidden blocks, and leaves such as ``top12`` for the first blocks together.
     """
 
-    def __init__(self, relevance: Floats, n_classes: int) -> None:
-        ranked = np.argsort(-relevance, kind="stable")[:_MAX_INPUTS]
-        self._blocks = {f"in{at + 1}": block.tolist() for at, block in enumerate(_cut(ranked))}
-        self._blocks["all"] = ranked.tolist()
-        self._n_outputs = 1 if n_classes == 2 else n_classes
+    def __init__(self, n_ranked: int, n_doubtful: int, n_outputs: int, is_published: bool) -> None:
+        self._n_outputs = n_outputs
+        self._is_published = is_published
+        edges = _edges(n_ranked)
+        inputs = {f"in{at + 1}": range(a, b) for at, (a, b) in enumerate(pairwise(edges))}
+        tops = [] if is_published else edges[2 : None if n_doubtful else -1]
+        inputs |= {f"top{count}": range(count) for count in tops}
+        self._inputs = inputs | {"all": range(n_ranked + n_doubtful)}
+        names = {features: name for name, features in self._inputs.items()}
+        self._aliases = {
+            "many": names.get(range(n_ranked), "all"),
+            "few": names.get(range(edges[len(edges) // 2]), "all"),
+        }
+        widths = _WIDTHS[:1] if is_published else _WIDTHS
+        self._hidden = {f"{width}{kind}": (width, kind) for width in widths for kind in ACTIVATIONS}
         self.primitives = PrimitiveSet("network", 0)
         for symbol in (_SIDE_BY_SIDE, _IN_SEQUENCE):
             self.primitives.addPrimitive(None, 2, name=symbol)
-        for name in [*self._blocks, *(f"{_BLOCK_SIZE}{kind}" for kind in ACTIVATIONS)]:
+        for name in [*self._inputs, *self._hidden]:
             self.primitives.addTerminal(name, name=name)
 
     def starters(self) -> list[PrimitiveTree]:
-        """Return plain designs that read every input: no hidden layer, or a single one."""
-        designs = ["all", "> + all 2sg 2tg", "> + all 2sg + 2tg 2rl", "+ all > + in1 in2 2gs"]
-        nodes = self.primitives.mapping
-        return [
-            PrimitiveTree(nodes.get(name, nodes["all"]) for name in design.split())
-            for design in designs
-        ]
+        """Return the plain designs that a person would try first."""
+        return [self.parse(d) for d in (_PUBLISHED_STARTERS if self._is_published else _STARTERS)]
+
+    def parse(self, prefix: str) -> PrimitiveTree:
+        """Read a tree such as ``> all 2tg``. An input block that the table lacks means ``all``."""
+        nodes, names = self.primitives.mapping, prefix.split()
+        return PrimitiveTree(nodes.get(self._aliases.get(n, n), nodes["all"]) for n in names)
 
     def decode(self, tree: PrimitiveTree) -> Layout:
         """Build the network of a tree. Its open ends, and a bias, feed the output layer."""
         blocks, open_ends = self._read(iter(tree))
         inputs = sorted({feature for block in blocks for feature in block.features})
-        units: dict[_Block, list[int]] = {}
-        neurons: list[Neuron] = []
+        if not inputs and not self._is_published:
+            inputs = sorted(self._inputs[self._aliases["many"]])
+        input_units = {feature: 1 + at for at, feature in enumerate(inputs)}
+        units: dict[_Block, Sequence[int]] = {}
+        neurons: list[WiredNeuron] = []
 
-        def gather(sources: Sequence[_Block], *extra: int) -> tuple[int, ...]:
-            return tuple(sorted({*extra, *(unit for source in sources for unit in units[source])}))
+        def gather(sources: Sequence[_Block]) -> set[int]:
+            return {unit for source in sources for unit in units[source]}
 
         for block in blocks:
             if not block.activation:
-                units[block] = [1 + inputs.index(feature) for feature in block.features]
-            elif not block.sources:
-                units[block] = [BIAS]  # A hidden block that nothing feeds outputs 1.
+                units[block] = [input_units[feature] for feature in block.features]
+            elif self._is_published and not block.sources:
+                units[block] = [BIAS]  # In the paper, a hidden block that nothing feeds outputs 1.
             else:
+                sources = gather(block.sources) if block.sources else set(input_units.values())
+                sources |= set() if self._is_published else {BIAS}
                 first = 1 + len(inputs) + len(neurons)
-                units[block] = list(range(first, first + _BLOCK_SIZE))
-                neurons += [Neuron(block.activation, gather(block.sources))] * _BLOCK_SIZE
-        neurons += [Neuron(OUTPUT, gather(open_ends, BIAS))] * self._n_outputs
-        return Layout(tuple(inputs), tuple(neurons))
+                units[block] = range(first, first + block.width)
+                neurons += [WiredNeuron(block.activation, tuple(sorted(sources)))] * block.width
+        output = WiredNeuron(OUTPUT, tuple(sorted({BIAS, *gather(open_ends)})))
+        return Layout(tuple(inputs), (*neurons, *[output] * self._n_outputs))
+
+    def shorten(self, tree: PrimitiveTree) -> PrimitiveTree:
+        """Cut out the parts of a tree that do not change its network."""
+        layout = self.decode(tree)
+        for index in (index for index, node in enumerate(tree) if node.arity):
+            whole, left = tree.searchSubtree(index), tree.searchSubtree(index + 1)
+            for part in (tree[left], tree[left.stop : whole.stop]):
+                shorter = PrimitiveTree(tree[:index] + part + tree[whole.stop :])
+                if self.decode(shorter) == layout:
+                    return self.shorten(shorter)
+        return tree
 
     def _read(self, nodes: Iterator[Node]) -> _Part:
         node = next(nodes)
         if node.arity == 0:
-            if node.name in self._blocks:
-                leaf = _Block(features=self._blocks[node.name])
-            else:
-                leaf = _Block(activation=node.name.removeprefix(str(_BLOCK_SIZE)))
+            leaf = _Block(self._inputs.get(node.name, ()), *self._hidden.get(node.name, ()))
             return _Part([leaf], [leaf])
         left, right = self._read(nodes), self._read(nodes)
         # The right part's first hidden blocks are those that no hidden block feeds. Inputs never
@@ -140,8 +189,8 @@ def spell(tree: PrimitiveTree) -> str:
     return stack[0][1:-1] if len(tree) > 1 else stack[0]
 
 
-def _cut(ranked: Integers) -> list[Integers]:
-    n_blocks = min(len(ranked), _MAX_INPUT_BLOCKS)
-    spare = np.linspace(0, 1, n_blocks + 1) ** 2 * (len(ranked) - n_blocks)
-    edges = np.arange(n_blocks + 1) + spare.round().astype(int)
-    return np.split(ranked, edges[1:-1])
+def _edges(n_features: int) -> list[int]:
+    """Return where the input blocks start and end. Their sizes grow in a straight line."""
+    n_blocks = min(n_features, _MAX_INPUT_BLOCKS)
+    spare = np.linspace(0, 1, n_blocks + 1) ** 2 * (n_features - n_blocks)
+    return (np.arange(n_blocks + 1) + spare.round().astype(int)).tolist()

@@ -1,138 +1,135 @@
 """Training one network's weights."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from evoxai._core.buffers import aligned_zeros
 from evoxai._core.draws import new_stream
 from evoxai._core.types import Floats, Integers
-from evoxai.evolution._gray import from_gray, to_gray
+from evoxai.evolution._kernels import adapt, draw_operators, selection_wheels
 from evoxai.evolution._operators import GENOME_OPERATORS
+from evoxai.network._arrays import new_workspace, wire
+from evoxai.network._descent import descend, new_memory
 from evoxai.network._grammar import Layout
-from evoxai.network._loss import Batch, Wiring, losses
-from evoxai.network._network import ACTIVATIONS, BIAS, OUTPUT
-from evoxai.network._weight_ga import BITS_PER_WEIGHT, Population, run_generations
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._training import TrainingSet
+from evoxai.network._kernels import RowBlocks
+from evoxai.network._weight_ga import breed, encode, levels_by_code
 
-# Weights run from -10 to 10, closer together near zero.
-_LEVELS = np.sinh(np.linspace(-3, 3, 2**BITS_PER_WEIGHT)).astype(np.float32)
-_LEVELS_BY_CODE = _LEVELS[from_gray(np.arange(len(_LEVELS)))]
 _START_PROBABILITIES = GENOME_OPERATORS.start()
-_DECAY = 0.08  # per row, on the sum of squared weights
-_MAX_BLOCK, _VECTOR = 384, 64  # rows in a block, and in one turn of the widest unrolled loop
-_PRODUCTS_PER_CALL = 2e9  # About a tenth of a second, so that a search can stop promptly.
+_PRODUCTS_PER_CALL = 5e8  # About a tenth of a second, so that a search can stop promptly.
+_LEAST_GAIN = 1e-4  # A generation with gradient steps that gains less has found its minimum.
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Every feature of some rows, blocked for the kernel."""
+@dataclass(frozen=True)
+class WeightSettings:
+    """The weight GA's budget and coding. ``n_gradients`` is per generation, and may be 0."""
 
-    inputs: Floats
-    labels: Integers
-    weights: Floats
-    n_rows: int
-
-    @classmethod
-    def of(cls, data: TrainingSet, features: FeatureMap) -> Self:
-        """Block a training set."""
-        n_blocks = math.ceil(len(data) / _MAX_BLOCK)
-        n_padded = n_blocks * _VECTOR * math.ceil(len(data) / n_blocks / _VECTOR)
-
-        def block(array: np.ndarray, dtype: type) -> np.ndarray:
-            padded = aligned_zeros((*array.shape[:-1], n_padded), dtype)
-            padded[..., : len(data)] = array
-            return padded.reshape(*array.shape[:-1], n_blocks, -1)
-
-        units = np.vstack([np.ones(len(data), "f4"), features.transform(data.values, np.float32)])
-        inputs = block(units, np.float32).swapaxes(0, 1)
-        weights = block(data.weights / data.weights.sum(), np.float32)
-        return cls(inputs, block(data.labels, np.int32), weights, int(data.sample_size))
-
-    def for_layout(self, layout: Layout) -> Batch:
-        """Keep the constant and the features that a network reads."""
-        inputs = self.inputs.take([BIAS, *(1 + feature for feature in layout.inputs)], axis=1)
-        _, n_inputs, n_rows = inputs.shape
-        work = aligned_zeros((n_inputs + len(layout.neurons) + 2, n_rows), np.float32)
-        return Batch(inputs, self.labels, self.weights, work[:-1], work[-1])
-
-
-def wire(layout: Layout) -> Wiring:
-    """Flatten a layout for the kernel."""
-    kinds = [*ACTIVATIONS, OUTPUT]
-    return Wiring(
-        np.array([kinds.index(neuron.activation) for neuron in layout.neurons]),
-        np.cumsum([0, *(len(neuron.sources) for neuron in layout.neurons)]),
-        np.array([source for neuron in layout.neurons for source in neuron.sources]),
-        sum(neuron.activation == OUTPUT for neuron in layout.neurons),
-    )
+    population_size: int
+    generations: int
+    n_gradients: int
+    n_bits: int
 
 
 class WeightSearch:
-    """One run of the weight GA, which can be advanced in stages.
+    """One run of the weight GA, which can be advanced in stages. Fitness is minus the objective.
 
-    ``start`` holds inherited weights, and NaN for each connection that has none.
+    ``start`` holds inherited weights, and NaN for each connection that has none. ``decay`` is the
+    price of the sum of squared weights, which all rows share.
     """
 
     def __init__(
         self,
         layout: Layout,
-        rows: Rows,
+        rows: RowBlocks,
+        decay: float,
         start: Floats,
-        population_size: int,
-        generations: int,
+        settings: WeightSettings,
         rng: np.random.Generator,
     ) -> None:
         self.n_scored = 0
-        self._layout = layout
-        self._generations = generations
-        self._wiring = wire(layout)
-        self._batch = rows.for_layout(layout)
-        self._decay = _DECAY / rows.n_rows
-        work = population_size * rows.n_rows * (layout.n_weights + 15 * len(layout.neurons))
-        self._steps_per_call = max(1, int(_PRODUCTS_PER_CALL / work))
-        self._population = Population(
-            _first_genomes(self._wiring, start, population_size, rng),
-            np.full(population_size, np.nan),
-            _START_PROBABILITIES.copy(),
-            new_stream(rng),
-        )
+        self._settings = settings
+        self._decay = decay / rows.size
+        self._wiring = wiring = wire(layout)
+        self._memory = new_memory(layout.n_weights)
+        self._problem = (wiring, rows, new_workspace(wiring, rows), self._memory)
+        # A call's first gradient makes no step, so very short calls would waste their work.
+        self._gradients_per_call = max(5, int(_PRODUCTS_PER_CALL / rows.targets.size / layout.work))
+        self._levels = levels_by_code(settings.n_bits)
+        self._probabilities = _START_PROBABILITIES.copy()
+        self._stream = new_stream(rng)
+        first = _scatter(start, np.diff(wiring.starts), settings.population_size, rng)
+        self._genomes, self._fitness = encode(first, settings.n_bits), np.full(len(first), np.nan)
+        self._score_new()
 
     @property
     def weights(self) -> Floats:
         """The best weights so far."""
-        return _LEVELS_BY_CODE[self._population.genomes[self._population.fitness.argmax()]]
+        return self._levels[self._genomes[self._fitness.argmax()]]
 
     @property
     def objective(self) -> float:
         """Their training loss, with weight decay."""
-        return float(-self._population.fitness.max())
+        return float(-self._fitness.max())
 
     def advance(self, n_steps: int, should_stop: Callable[[], bool]) -> None:
-        """Run more generations."""
-        problem = (self._wiring, self._batch, _LEVELS_BY_CODE, self._decay)
-        for done in range(0, max(n_steps, 1), self._steps_per_call):
-            steps = 0 if should_stop() else min(n_steps - done, self._steps_per_call)
-            self.n_scored += run_generations(self._population, *problem, steps, self._generations)
-            if not steps:
-                break
+        """Run more generations, or fewer if gradient steps have stopped gaining.
 
-    def loss_on(self, rows: Rows) -> float:
-        """Return the best weights' loss on other rows."""
-        loss = np.zeros(1)
-        losses(self._wiring, rows.for_layout(self._layout), self.weights[None], loss)
+        A few steps are taken even if time is up, or a first network would have random weights.
+        """
+        for _ in range(n_steps):
+            self._breed()
+            gain = self._mutate_by_gradient(should_stop) if self._settings.n_gradients else np.inf
+            if gain < _LEAST_GAIN or should_stop():
+                return
+
+    def loss_on(self, rows: RowBlocks) -> float:
+        """Return the best weights' loss on any rows, without weight decay."""
+        work, loss = new_workspace(self._wiring, rows), np.empty(1)
+        descend(self._wiring, rows, work, self._memory, self.weights[None], 0.0, 0, loss)
         return float(loss[0])
 
+    def _breed(self) -> None:
+        """Replace all members but the best, which moves to the front."""
+        genomes, fitness, stream = self._genomes, self._fitness, self._stream
+        self._genomes, self._fitness = np.empty_like(genomes), np.empty_like(fitness)
+        elite, children = fitness.argmax(), (self._genomes[1:], self._fitness[1:])
+        self._genomes[0], self._fitness[0] = genomes[elite], fitness[elite]
+        chosen = np.empty((len(genomes) - 1, len(self._probabilities)), np.int64)
+        draw_operators(self._probabilities, stream, chosen)
+        wheels = selection_wheels(fitness)
+        breed(genomes, fitness, wheels, chosen, self._settings.n_bits, stream, *children)
+        self._score_new()
+        adapt(self._probabilities, chosen, self._fitness[1:], self._settings.generations)
 
-def _first_genomes(wiring: Wiring, start: Floats, size: int, rng: np.random.Generator) -> Integers:
+    def _score_new(self) -> None:
+        (new,) = np.isnan(self._fitness).nonzero()
+        losses = np.empty(len(new))
+        descend(*self._problem, self._levels.take(self._genomes[new]), self._decay, 0, losses)
+        self._fitness[new] = -losses
+        self.n_scored += len(new)
+
+    def _mutate_by_gradient(self, should_stop: Callable[[], bool]) -> float:
+        """Put a copy of the best member, after gradient steps, in place of the worst.
+
+        This mutation takes no part in the self-configuration, which ignores cost: it would soon
+        give every child the same steps. Return what it gained.
+        """
+        weights, before, loss = self.weights[None], self.objective, np.empty(1)
+        n_left = self._settings.n_gradients
+        while n_left:
+            count = min(n_left, self._gradients_per_call)
+            descend(*self._problem, weights, self._decay, count, loss)
+            self.n_scored += count
+            n_left = 0 if should_stop() else n_left - count
+        worst = self._fitness.argmin()
+        self._genomes[worst] = encode(weights[0], self._settings.n_bits)
+        self._fitness[worst] = np.nan
+        self._score_new()
+        return before - self.objective
+
+
+def _scatter(start: Floats, fan_in: Integers, size: int, rng: np.random.Generator) -> Floats:
     """Scatter members around the inherited weights, from exact copies to wide of them."""
-    fan_in = np.diff(wiring.starts)
     noise = rng.standard_normal((size, len(start))) / np.sqrt(np.repeat(fan_in, fan_in))
-    spread = np.linspace(0, 1, size)[:, None]
-    weights = np.where(np.isnan(start), noise * (0.3 + 1.2 * spread), start + noise * spread)
-    levels = np.searchsorted(_LEVELS, weights.astype(np.float32)).clip(max=len(_LEVELS) - 1)
-    return to_gray(levels).astype(np.uint16)
+    spread = np.arange(size)[:, None] / (size - 1)
+    return np.where(np.isnan(start), noise * (0.3 + 1.2 * spread), start + noise * spread)

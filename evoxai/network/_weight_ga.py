@@ -1,89 +1,50 @@
-"""The self-configuring GA on Gray-coded weights, wholly compiled."""
+"""The self-configuring GA's genomes, which are Gray-coded weights, and its breeding."""
 
-from typing import NamedTuple
+from functools import cache
 
 import numpy as np
 
 from evoxai._core.draws import Stream
 from evoxai._core.jit import allocating_kernel
 from evoxai._core.types import Floats, Integers
-from evoxai.evolution._kernels import adapt, cross, draw_operators, flip_bits, selection_wheels
-from evoxai.network._loss import Batch, Wiring, losses
+from evoxai.evolution._gray import from_gray, to_gray
+from evoxai.evolution._kernels import cross, flip_bits
 
-BITS_PER_WEIGHT = 10
-
-
-class Population(NamedTuple):
-    """The state of a run. Fitness is NaN until a member is scored."""
-
-    genomes: Integers
-    fitness: Floats
-    probabilities: Floats
-    stream: Stream
+REACH = 3  # Weights are sinh(-3) to sinh(3): from -10 to 10, closer together near zero.
 
 
-@allocating_kernel
-def _score_new(
-    genomes: Integers, fitness: Floats, wiring: Wiring, batch: Batch, levels: Floats, decay: float
-) -> int:
-    """Score the members that have no fitness yet, and return their number."""
-    weights, loss = np.empty(genomes.shape, np.float32), np.empty(len(genomes))
-    members, count = np.empty(len(genomes), np.int64), 0
-    for member in range(len(genomes)):
-        if np.isnan(fitness[member]):
-            squares = 0.0
-            for gene in range(genomes.shape[1]):
-                weights[count, gene] = levels[genomes[member, gene]]
-                squares += weights[count, gene] ** 2
-            members[count], loss[count] = member, decay * squares
-            count += 1
-    losses(wiring, batch, weights, loss[:count])
-    for at in range(count):
-        fitness[members[at]] = -loss[at]
-    return count
+def encode(weights: Floats, n_bits: int) -> Integers:
+    """Return the Gray code of each weight's nearest level."""
+    share = (np.arcsinh(weights, dtype=float) / (2 * REACH) + 0.5).clip(0, 1)
+    return to_gray(np.rint(share * (2**n_bits - 1)).astype(np.uint16))
+
+
+@cache
+def levels_by_code(n_bits: int) -> Floats:
+    """Return the weight that each Gray code stands for."""
+    levels = np.sinh(np.linspace(-REACH, REACH, 2**n_bits)).astype(np.float32)
+    return levels[from_gray(np.arange(len(levels)))]
 
 
 @allocating_kernel
-def run_generations(
-    population: Population,
-    wiring: Wiring,
-    batch: Batch,
-    levels: Floats,
-    decay: float,
-    n_steps: int,
-    generations: int,
-) -> int:
-    """Take ``n_steps`` out of a run of ``generations``; return how many vectors were scored.
-
-    ``levels`` maps a Gray code to its weight. Fitness is minus the loss, with weight decay.
-    """
-    genomes, fitness, probabilities, stream = population
-    size, n_genes = genomes.shape
-    children, child_fitness = np.empty((size - 1, n_genes), np.uint16), np.empty(size - 1)
-    chosen, donors = np.empty((size - 1, 3), np.int64), np.empty(n_genes, np.int64)
-    n_scored = _score_new(genomes, fitness, wiring, batch, levels, decay)
-
-    for _ in range(n_steps):
-        wheels = selection_wheels(fitness)
-        draw_operators(probabilities, stream, chosen)
-        for child in range(size - 1):
-            cross(chosen[child, 0], chosen[child, 1], fitness, wheels, stream, donors)
-            for gene in range(n_genes):
-                children[child, gene] = genomes[donors[gene], gene]
-            flip_bits(children[child], np.int64(BITS_PER_WEIGHT), chosen[child, 2], stream)
-            parent, is_copy = donors[0], True
-            for gene in range(n_genes):
-                is_copy &= children[child, gene] == genomes[parent, gene]
-            child_fitness[child] = fitness[parent] if is_copy else np.nan
-        n_scored += _score_new(children, child_fitness, wiring, batch, levels, decay)
-        adapt(probabilities, chosen, child_fitness, generations)
-
-        elite = 0
-        for member in range(size):
-            elite = member if fitness[member] > fitness[elite] else elite
-        for member in range(size):  # The elite moves to the front before it can be overwritten.
-            fitness[member] = child_fitness[member - 1] if member else fitness[elite]
-            source = children[member - 1] if member else genomes[elite]
-            for gene in range(n_genes):
-                genomes[member, gene] = source[gene]
-    return n_scored
+def breed(
+    genomes: Integers,
+    fitness: Floats,
+    wheels: Floats,
+    chosen: Integers,
+    n_bits: int,
+    stream: Stream,
+    children: Integers,
+    child_fitness: Floats,
+) -> None:
+    """Make each child by its ``chosen`` operators. Its fitness is NaN unless it copies a parent."""
+    donors = np.empty(genomes.shape[1], np.int64)
+    for child in range(len(children)):
+        cross(chosen[child, 0], chosen[child, 1], fitness, wheels, stream, donors)
+        for gene in range(len(donors)):
+            children[child, gene] = genomes[donors[gene], gene]
+        flip_bits(children[child], n_bits, chosen[child, 2], stream)
+        parent, is_copy = donors[0], True
+        for gene in range(len(donors)):
+            is_copy &= children[child, gene] == genomes[parent, gene]
+        child_fitness[child] = fitness[parent] if is_copy else np.nan

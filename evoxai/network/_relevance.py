@@ -1,0 +1,49 @@
+"""Which features a network is offered, and in what order."""
+
+import numpy as np
+
+from evoxai._core.types import Floats, Integers
+from evoxai.tables._features import FeatureMap
+from evoxai.tables._training import TrainingSet
+
+_MAX_INPUTS = 128  # With more, a hidden layer has thousands of weights.
+_TARGET_BANDS = 4  # for a numeric target: enough to see a hump as well as a slope
+_MANY_FEATURES = 8  # A column with more can fit noise through the sheer number of its weights.
+_CHANCE_DEVIATIONS = 3  # Noise passes this about once in 200 times.
+
+
+def rank_features(data: TrainingSet, features: FeatureMap) -> tuple[list[int], list[int]]:
+    """Return features by falling relevance, and apart from them the doubtful ones.
+
+    Those are the categories of a many-valued column that as a whole tells no more than chance. A
+    few of them always look relevant, and would crowd out real inputs.
+    """
+    groups = data.labels if data.numbers is None else _bands(data.numbers)
+    shares = np.array(
+        [
+            _explained_share(feature.compute(data.values[feature.column]), groups, data.weights)
+            for feature in features.features
+        ]
+    )
+    columns = np.array([feature.column for feature in features.features], int)
+    sizes = np.bincount(columns)
+    # By chance, a column's shares times the effective number of rows are about chi-squared.
+    n_rows = data.weights.sum() ** 2 / (data.weights**2 / data.counts).sum()
+    freedom = sizes * (len(np.unique(groups)) - 1)
+    chance = freedom + _CHANCE_DEVIATIONS * np.sqrt(2 * freedom)
+    is_doubtful = (sizes > _MANY_FEATURES) & (n_rows * np.bincount(columns, shares) < chance)
+    order = np.lexsort((-shares, is_doubtful[columns]))[:_MAX_INPUTS]
+    doubtful = is_doubtful[columns[order]]
+    return order[~doubtful].tolist(), order[doubtful].tolist()
+
+
+def _bands(numbers: Floats) -> Integers:
+    edges = np.quantile(numbers, np.arange(1, _TARGET_BANDS) / _TARGET_BANDS)
+    return np.searchsorted(edges, numbers) + np.searchsorted(edges, numbers, side="right")
+
+
+def _explained_share(cells: Floats, groups: Integers, weights: Floats) -> float:
+    """Return the share of a feature's variance that lies between the groups."""
+    cells = cells - (cells * weights).sum() / weights.sum()
+    sums, totals = np.bincount(groups, cells * weights), np.bincount(groups, weights)
+    return float((sums**2 / np.maximum(totals, 1e-300)).sum() / (cells**2 * weights).sum())

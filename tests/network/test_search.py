@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import patients, plane, quick
+from sklearn.datasets import load_breast_cancer, load_digits, make_classification
+from sklearn.model_selection import train_test_split
+
+from evoxai import EvolvedNetworkClassifier, load
+
+
+def default(**settings):
+    return EvolvedNetworkClassifier(random_state=0, **settings)
+
+
+@pytest.mark.parametrize("training", ["gradient", "published"])
+def test_xor_needs_and_gets_hidden_neurons(training):
+    X = np.random.default_rng(0).uniform(-1, 1, (600, 2))
+    y = X[:, 0] * X[:, 1] > 0
+    model = default(training=training, generations=5).fit(X[:400], y[:400])
+    assert model.network_.n_hidden > 0
+    assert model.score(X[400:], y[400:]) > 0.9
+    assert len(model.network_.to_frame()) == model.network_.n_weights
+
+
+def test_published_training_takes_no_gradient_steps(monkeypatch):
+    monkeypatch.delattr("evoxai.network._training.WeightSearch._mutate_by_gradient")
+    assert quick("network", training="published").fit(*patients()).score(*patients(seed=1)) > 0.9
+
+
+def test_sixty_columns_of_which_few_matter():
+    X, y = make_classification(900, 60, n_informative=4, n_clusters_per_class=1, random_state=0)
+    assert quick("network", generations=5).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.85
+
+
+def test_a_rare_class_is_worth_its_weights():
+    X = np.random.default_rng(0).normal(size=(1500, 2))
+    y = np.hypot(*X.T) < 0.25  # 3% of the rows, which only hidden neurons can enclose
+    assert default(generations=4, size_penalty=0.01).fit(X, y).score(X[y], y[y]) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("load_data", "least_accuracy", "most_weights"),
+    [(load_breast_cancer, 0.94, 100), (load_digits, 0.955, 1_500)],
+)
+def test_accuracy_floor_of_the_defaults(load_data, least_accuracy, most_weights):
+    X, y = load_data(return_X_y=True)
+    X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
+    model = default().fit(X_train, y_train)
+    assert model.score(X_test, y_test) > least_accuracy
+    assert model.network_.n_weights <= most_weights
+
+
+def test_fifteen_classes_in_ninety_columns_and_few_rows():
+    rng = np.random.default_rng(0)
+    y, centres = np.arange(900) % 15, rng.normal(size=(15, 2, 8))
+    hidden = centres[y, rng.integers(2, size=900)] + rng.normal(0, 0.4, (900, 8))
+    X = hidden @ rng.normal(size=(8, 90)) + rng.normal(0, 0.5, (900, 90))
+    assert default().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fifty_categories_of_noise_are_left_out(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"a": rng.normal(size=400), "b": rng.normal(size=400)})
+    X["shop"] = rng.integers(50, size=400).astype(str)
+    y = X["a"] + X["b"] ** 2 + rng.logistic(size=400) > 1
+    assert default().fit(X, y).network_.columns == ["a", "b"]
+
+
+def test_many_categories_that_matter_only_with_another_column_are_found():
+    rng = np.random.default_rng(0)
+    shop, x = rng.integers(12, size=1500), rng.normal(size=1500)
+    X, y = pd.DataFrame({"shop": shop.astype(str), "x": x}), (shop % 2 == 0) == (x > 0)
+    assert default().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.9
+
+
+@pytest.mark.parametrize("n_rows", [50_000, 50_001])
+def test_repeated_rows_count_in_full(n_rows):
+    X = np.random.default_rng(0).random((n_rows, 4)) < 0.5
+    y = X[:, 0] ^ (X[:, 1] & X[:, 2]) ^ X[:, 3]
+    assert default().fit(X, y).score(X, y) == 1
+
+
+def test_the_default_search_ends_when_it_stops_gaining_but_given_generations_all_run():
+    X, y = plane(100)  # The very first design is the best.
+    assert len(default(population_size=6).fit(X, y).history_) < 16
+    assert len(default(population_size=6, generations=16).fit(X, y).history_) == 16
+
+
+def test_the_front_trades_weights_for_loss():
+    X, y = patients()
+    model = default().fit(X, y)
+    front = model.front_.to_frame()
+    assert len(front) > 2
+    assert (front["n_weights"].diff()[1:] > 0).all()
+    assert (front["loss"].diff()[1:] < 0).all()
+    assert model.network_ in list(model.front_)
+
+    small = model.select(n_weights=front["n_weights"][2] - 1)
+    assert (small.network_, small.tree_) == (model.front_[1], front["tree"][1])
+    assert model.front_.select(n_weights=10**6) is model.front_[-1]
+    np.testing.assert_array_equal(small.predict_proba(X), model.front_[1].predict_proba(X))
+    with pytest.raises(ValueError, match="No network has at most 1 weights"):
+        model.select(n_weights=1)
+
+
+def test_a_network_of_format_1_says_that_it_has_no_front(request):
+    model = load(request.config.rootpath / "tests/fixtures/format1/network.json")
+    with pytest.raises(ValueError, match="without a front"):
+        model.select(n_weights=10)
