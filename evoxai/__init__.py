@@ -1,4 +1,4 @@
-"""Turn a classifier into a few rules that a person can read."""
+"""Turn a model into a few rules that a person can read."""
 
 from importlib import import_module
 from importlib.util import find_spec
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from evoxai.rule_list import RuleListClassifier
     from evoxai.rules import RuleBase
     from evoxai.scorecard import ScorecardClassifier, ScorecardRegressor
-    from evoxai.surrogate import SurrogateClassifier, explain
+    from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor, explain
 
 __all__ = [
     "EvolvedNetworkClassifier",
@@ -29,6 +29,7 @@ __all__ = [
     "ScorecardClassifier",
     "ScorecardRegressor",
     "SurrogateClassifier",
+    "SurrogateRegressor",
     "__version__",
     "compare",
     "datasets",
@@ -51,6 +52,7 @@ _HOMES = {
     "ScorecardClassifier": "scorecard",
     "ScorecardRegressor": "scorecard",
     "SurrogateClassifier": "surrogate",
+    "SurrogateRegressor": "surrogate",
     "compare": "experiments",
     "explain": "surrogate",
     "load": "persistence",

@@ -17,7 +17,7 @@ from evoxai.network import EvolvedNetworkClassifier, EvolvedNetworkRegressor, Ne
 from evoxai.rule_list import RuleListClassifier
 from evoxai.rules._readable import ReadableModel
 from evoxai.scorecard import ScorecardClassifier, ScorecardRegressor
-from evoxai.surrogate import SurrogateClassifier
+from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor
 from evoxai.tables._schema import Schema
 
 __all__ = ["load", "save"]
@@ -35,6 +35,7 @@ _STATE: dict[type, tuple[str, ...]] = {
     ScorecardClassifier: ("rules_", "front_", "history_"),
     ScorecardRegressor: ("rules_", "front_", "history_"),
     SurrogateClassifier: ("rules_", "front_", "surrogate_", "black_box_", "n_queries_"),
+    SurrogateRegressor: ("rules_", "front_", "surrogate_", "black_box_", "n_queries_"),
 }
 _COMMON = ("n_features_in_", "stop_reason_")
 _OPTIONAL = ("classes_", "feature_names_in_", "front_", "unconstrained_rules_")

@@ -79,7 +79,7 @@ def test_predict_matches_names_and_keeps_every_row_as_text(evoxai, tmp_path):
     [
         ("explain nothing.csv", "neither a file nor a dataset"),
         ("explain {data} --target result", "no column 'result'"),
-        ("explain {data} --target dose", "continuous"),
+        ("explain {data} --target dose --method list", "continuous"),
         ("explain {data} --test-size 2", "--test-size"),
         ("explain {data} --max-time -1", "max_time"),
         ("explain {data} --encoding klingon", "--encoding"),

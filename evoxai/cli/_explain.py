@@ -1,22 +1,25 @@
 """``evoxai explain``."""
 
-import sys
+import textwrap
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evoxai._core.settings import check_count, make_generator
-from evoxai._core.types import Booleans
-from evoxai.cli._input import load_training_table, refuse_continuous
+from evoxai._core.types import Booleans, Labels
+from evoxai.cli._input import load_training_table
+from evoxai.cli._learner import fit_rules
 from evoxai.cli._output import claim, write_all
-from evoxai.dendritic import MDTClassifier
+from evoxai.cli._own_model import load_black_box, table_for_model
 from evoxai.persistence import dumps
-from evoxai.report import render_report
+from evoxai.report._page import render_page
 from evoxai.report._scores import Scores
-from evoxai.surrogate import SurrogateClassifier
-from evoxai.tables._training import check_targets
+from evoxai.tables._rounding import format_number
+from evoxai.tables._schema import spelling
+from evoxai.tables._targets import check_targets
 
 _FILES = ("model.json", "rules.txt", "report.html")
 
@@ -25,46 +28,80 @@ def run(arguments: Namespace) -> None:
     """Fit on most rows, score on the rest, print, and write the files."""
     if arguments.conditions is not None:
         check_count("--conditions", arguments.conditions, least=0)
-    table = load_training_table(arguments.data, arguments)
-    refuse_continuous(table)
-    X, y, notes = table.X, table.y, table.notes
-    is_test = _hold_out(y, arguments.test_size, arguments.seed)
+    black_box, y, is_numeric = None, None, False
+    if arguments.model:
+        black_box = load_black_box(arguments.model)
+        X, y, notes = table_for_model(black_box, arguments)
+    else:
+        X, y, notes, is_numeric = load_training_table(arguments.data, arguments)
+        if is_numeric and arguments.threshold is not None:
+            y, is_numeric = _cut(y, arguments.threshold), False
+            notes.append(f"The target is cut into {' and '.join(np.unique(y))}.")
+            arguments.threshold = None
+    is_stratified = y is not None and not is_numeric and black_box is None
+    strata = check_targets(y, len(X)) if is_stratified else np.zeros(len(X))
+    is_test = _hold_out(strata, arguments.test_size, arguments.seed)
     if arguments.out:
         claim(arguments.out, _FILES, arguments.force)
     print(*notes, sep="\n", end="\n\n", flush=True)
 
-    model = (MDTClassifier if arguments.method == "mdt" else SurrogateClassifier)(
-        class_weight="balanced" if arguments.balanced else None,
-        random_state=arguments.seed,
-        n_jobs=arguments.jobs,
-        max_time=arguments.max_time,
-        verbose=sys.stderr.isatty(),
-    ).fit(X[~is_test], y[~is_test])
+    model = fit_rules(
+        X[~is_test], None if y is None else y[~is_test], is_numeric, black_box, arguments
+    )
     if arguments.conditions is not None:
         model = model.select(n_conditions=arguments.conditions)
-
-    print(f"{model.rules_}\n\nOn {is_test.sum():,} held-out rows:")
-    for name, figure in Scores.measure(model, X[is_test], y[is_test]).figures.items():
-        print(f"  {name + ':':<26}{figure}")
-    if model.stop_reason_ != "completed":
-        print(f"The search stopped early ({model.stop_reason_}); these are its best rules so far.")
+    y_test = None if y is None else y[is_test]
+    if black_box is not None and y_test is not None:
+        y_test = _in_own_labels(y_test, model)
+    scores = Scores.measure(model, X[is_test], y_test, is_direct=arguments.direct)
+    _print(model, scores, is_test.sum())
     if arguments.out:
-        title = f"Rules for {y.name} in {Path(arguments.data).name}"
-        page = render_report(model, X[is_test], y[is_test], title=title, notes=notes)
+        subject = arguments.model.name if y is None or arguments.model else y.name
+        title = f"Rules for {subject} in {Path(arguments.data).name}"
+        page = render_page(model, X[is_test], scores, title, notes)
         files = {"model.json": dumps(model), "rules.txt": f"{model.rules_}\n", "report.html": page}
         write_all(arguments.out, files, arguments.force)
         print(f"\nWrote {', '.join(_FILES)} to {arguments.out}")
 
 
-def _hold_out(y: pd.Series, share: float, seed: int) -> Booleans:
+def _print(model: Any, scores: Scores, n_rows: int) -> None:
+    print(f"{model.rules_}\n\nOn {n_rows:,} held-out rows:")
+    width = max(map(len, scores.figures)) + 2
+    for name, figure in scores.figures.items():
+        print(f"  {name + ':':<{width}}{figure}")
+    print(f"Fidelity is how closely the rules follow the {scores.teacher}.")
+    for warning in scores.warnings:
+        print("", textwrap.fill(f"Warning: {warning}", 100, break_on_hyphens=False), sep="\n")
+    if model.stop_reason_ != "completed":
+        print(f"The search stopped early ({model.stop_reason_}); these are its best rules so far.")
+
+
+def _cut(y: pd.Series, threshold: float) -> pd.Series:
+    """Make two classes of a number, named so that the higher sorts second."""
+    cut = format_number(threshold)
+    return (y >= threshold).map({False: f"{y.name} < {cut}", True: f"{y.name} >= {cut}"})
+
+
+def _in_own_labels(y: pd.Series, model: Any) -> pd.Series | None:
+    """Match the file's target to the answers of the user's model, or say that it cannot be."""
+    if not hasattr(model, "classes_") and y.dtype.kind in "iuf":
+        return y
+    known = {spelling(label): label for label in getattr(model, "classes_", [])}
+    if y.map(spelling).isin(known).all():
+        return y.map(spelling).map(known)
+    print(f"The model's answers are not those of {y.name!r}, so accuracy is not measured.\n")
+    return None
+
+
+def _hold_out(strata: Labels, share: float, seed: int) -> Booleans:
     """Mark a share of each class, always leaving it a row to learn from."""
     if not 0 < share < 1:
         raise ValueError(f"--test-size must lie between 0 and 1, not {share}.")
     check_count("--seed", seed, least=0)
-    targets, rng, is_test = check_targets(y, len(y)), make_generator(seed), np.zeros(len(y), bool)
-    for label in np.unique(targets):
-        rows = rng.permutation(np.flatnonzero(targets == label))
+    rng, is_test = make_generator(seed), np.zeros(len(strata), bool)
+    for label in np.unique(strata):
+        rows = rng.permutation(np.flatnonzero(strata == label))
         is_test[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
     if not is_test.any():
-        raise ValueError(f"With {len(y)} rows, too few are left to hold any out.")
+        raise ValueError(f"With {len(strata)} rows, too few are left to hold any out.")
     return is_test

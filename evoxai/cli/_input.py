@@ -55,23 +55,20 @@ def load_training_table(data: str, arguments: Namespace) -> TrainingTable:
     """Return the table, with notes that begin with its size and its columns' types."""
     options = file_options(arguments)
     sheet = open_data(data, [arguments.target] if arguments.target else [], options)
-    choices = ColumnChoices(
+    table = table_for_training(sheet, column_choices(arguments), options)
+    return table._replace(notes=describe(table))
+
+
+def column_choices(arguments: Namespace) -> ColumnChoices:
+    """Collect the flags on columns."""
+    return ColumnChoices(
         arguments.target, arguments.numeric, arguments.categorical, arguments.ignore
     )
-    table = table_for_training(sheet, choices, options)
-    return table._replace(
-        notes=[_describe_target(table), *_describe_columns(table.X), *table.notes]
-    )
 
 
-def refuse_continuous(table: TrainingTable) -> None:
-    """Stop a command that only classifies."""
-    if table.is_continuous:
-        raise ValueError(
-            f"The target {table.y.name!r} is continuous ({table.y.nunique():,} different numbers), "
-            "and this command only classifies. Cut it into classes, or add --categorical if these "
-            "are classes."
-        )
+def describe(table: TrainingTable) -> list[str]:
+    """Say what the target and the columns are, and then what was done to them."""
+    return [_describe_target(table), *_describe_columns(table.X), *table.notes]
 
 
 def _describe_target(table: TrainingTable) -> str:

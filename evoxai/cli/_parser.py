@@ -10,7 +10,7 @@ _DATA_HELP = "a CSV, ARFF, Excel or Parquet file, or a dataset's name such as br
 
 def build_parser() -> ArgumentParser:
     """Describe every command."""
-    parser = ArgumentParser("evoxai", description="Turn a classifier into a few readable rules.")
+    parser = ArgumentParser("evoxai", description="Turn a model into a few readable rules.")
     parser.add_argument("--version", action="version", version=f"evoxai {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary, describe in [
@@ -28,9 +28,43 @@ def _explain(parser: ArgumentParser) -> None:
     add("data", metavar="DATA", help=_DATA_HELP)
     add(
         "--method",
-        choices=["fuzzy", "mdt"],
-        default="fuzzy",
-        help="fuzzy rules for an evolved network (default), or the trees of a dendritic neuron",
+        choices=["fuzzy", "list", "scorecard", "mdt"],
+        help="fuzzy rules (the default for classes), a crisp list, a scorecard (the default for a "
+        "number), or the trees of a dendritic neuron",
+    )
+    source = parser.add_mutually_exclusive_group().add_argument
+    source(
+        "--direct",
+        action="store_true",
+        help="fit the rules to the target itself, such as a column of your model's predictions",
+    )
+    source(
+        "--model",
+        type=Path,
+        metavar="FILE",
+        help="explain this model, saved by joblib. Loading it runs its code: use only files that "
+        "you trust",
+    )
+    add(
+        "--threshold",
+        type=float,
+        metavar="CUT",
+        help="explain the decision that the second class's probability, or a number, reaches CUT",
+    )
+    add(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="keep this column out of the rules, though the model still gets it; repeatable",
+    )
+    add(
+        "--monotone",
+        action="append",
+        default=[],
+        metavar="COLUMN=1",
+        help="the answer may only rise (1) or fall (-1) with this column; for a list or a "
+        "scorecard; repeatable",
     )
     add("--conditions", type=int, metavar="N", help="take the best rules with at most N in all")
     add("--balanced", action="store_true", help="give every class the same weight")
@@ -43,7 +77,7 @@ def _explain(parser: ArgumentParser) -> None:
 
 def _predict(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", type=Path, help="a model.json")
+    add("model", metavar="MODEL", type=Path, help="a model.json, or a text file of rules")
     add("data", metavar="DATA", help=_DATA_HELP)
     add("--out", type=Path, metavar="FILE", help="write the CSV here, not to standard output")
     add("--force", action="store_true", help="overwrite earlier output")

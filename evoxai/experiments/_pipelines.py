@@ -14,9 +14,10 @@ from evoxai.experiments._cart import Cart
 from evoxai.experiments._sizes import Sizer
 from evoxai.experiments._stages import DendriticStage, EstimatorStage, Stage
 from evoxai.fuzzy import FuzzyRuleClassifier
-from evoxai.network import EvolvedNetworkClassifier
+from evoxai.network import EvolvedNetworkClassifier, EvolvedNetworkRegressor
 from evoxai.rule_list import RuleListClassifier
-from evoxai.surrogate import SurrogateClassifier
+from evoxai.scorecard import ScorecardClassifier, ScorecardRegressor
+from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor
 from evoxai.surrogate._black_box import check_black_box
 
 # A name that ends in "_on_network" imitates the network. The three of one neuron share a fit.
@@ -25,12 +26,17 @@ PIPELINES: list[tuple[str, BaseEstimator]] = [
     ("network", EvolvedNetworkClassifier()),
     ("rules_on_network", SurrogateClassifier()),
     ("list_on_network", SurrogateClassifier(surrogate=RuleListClassifier())),
+    ("scorecard_on_network", SurrogateClassifier(surrogate=ScorecardClassifier())),
     ("rules_on_labels", FuzzyRuleClassifier()),
     ("list_on_labels", RuleListClassifier()),
+    ("scorecard_on_labels", ScorecardClassifier()),
     ("ldnm", MDTClassifier()),
     ("pruned_ldnm", MDTClassifier()),
     ("mdt", MDTClassifier()),
     ("cart", Cart()),
+    ("network", EvolvedNetworkRegressor()),
+    ("scorecard_on_network", SurrogateRegressor()),
+    ("scorecard_on_labels", ScorecardRegressor()),
 ]
 
 

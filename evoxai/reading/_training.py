@@ -29,6 +29,7 @@ class ColumnChoices:
     numeric: Collection[str] = ()
     categorical: Collection[str] = ()
     ignore: Collection[str] = ()
+    keep: Collection[str] = ()  # even if they look like identifiers
 
 
 class TrainingTable(NamedTuple):
@@ -71,9 +72,9 @@ class _Typist:
         self, sheet: Sheet, target: str, choices: ColumnChoices, options: FileOptions
     ) -> None:
         self._sheet, self._target, self._options = sheet, target, options
-        self._numeric, self._categorical, self._ignored = (
+        self._numeric, self._categorical, self._ignored, self._kept = (
             set(map(sheet.find, names))
-            for names in (choices.numeric, choices.categorical, choices.ignore)
+            for names in (choices.numeric, choices.categorical, choices.ignore, choices.keep)
         )
         for name in (target, *self._numeric, *self._categorical):
             if reason := unreadable_reason(sheet.cells[name]):
@@ -116,14 +117,19 @@ class _Typist:
         if name in self._categorical or self._declared(name):
             return self._as_categories(name).astype("category")
         if reason := unreadable_reason(column):
+            if name in self._kept:
+                return column
             raise _LeftOutError(f": {reason}.")
         if self._holds_row_names(name):
             reason = "it names the rows"
         elif self._is_numeric(name) and not self._is_mixed_identifier(name):
             numbers = self._as_numbers(name)
-            if not (reason := reason_against_numbers(name, numbers)):
+            if not (reason := reason_against_numbers(name, numbers)) or name in self._kept:
                 return _whole_if_exact(numbers)
-        elif not (reason := reason_against_categories(column, self._numbers.cells(name))):
+        elif (
+            not (reason := reason_against_categories(column, self._numbers.cells(name)))
+            or name in self._kept
+        ):
             return self._as_categories(name)
         raise _LeftOutError(f": {reason}. --numeric or --categorical keeps it.")
 
@@ -132,7 +138,7 @@ class _Typist:
         name = self._target
         if self._is_numeric(name):
             cells, numbers = self._numbers.cells(name), self._as_numbers(name)
-            if name in self._numeric or is_continuous(numbers):
+            if name in self._numeric or is_continuous(numbers, is_from_file=True):
                 return pd.Series(_whole_if_exact(numbers), cells.rows, name=name), True
             # 1 and 1.0 are one class, though 01 keeps its spelling where it stands alone.
             whole = _whole_if_exact(numbers)

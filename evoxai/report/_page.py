@@ -46,7 +46,14 @@ def render_report(
     str
     """
     check_is_fitted(model)
-    rules, scores = model.rules_, Scores.measure(model, X, y)
+    return render_page(model, X, Scores.measure(model, X, y), title, notes)
+
+
+def render_page(
+    model: RuleEstimator, X: Table, scores: Scores, title: str, notes: Sequence[str]
+) -> str:
+    """Fill the page with scores that are already measured."""
+    rules = model.rules_
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("evoxai.report", "."),
         autoescape=True,

@@ -2,5 +2,6 @@
 
 from evoxai.surrogate._estimator import SurrogateClassifier
 from evoxai.surrogate._explain import explain
+from evoxai.surrogate._regressor import SurrogateRegressor
 
-__all__ = ["SurrogateClassifier", "explain"]
+__all__ = ["SurrogateClassifier", "SurrogateRegressor", "explain"]

@@ -130,12 +130,8 @@ class Surrogate(RuleEstimator):
         learner = self._learner()
         if not issubclass(type(learner), self.learners):
             names = ", ".join(kind.__name__ for kind in self.learners)
-            raise TypeError(f"surrogate must be one of {names}.")
-        if self.monotone and not hasattr(learner, "monotone"):
-            raise ValueError(
-                f"monotone cannot be made to hold with {type(learner).__name__}. Use the method "
-                "'list' or 'scorecard'."
-            )
+            raise TypeError(f"surrogate must be one of these: {names}.")
+        check_monotone(learner, self.monotone)
         learner.check_settings()
 
     def _learner(self) -> Any:
@@ -265,6 +261,15 @@ class Surrogate(RuleEstimator):
         if not has_names(X) and len(names) == (frame := as_frame(X)).shape[1]:
             X = frame.set_axis(names, axis=1)  # An array has the names that its black box knows.
         return super()._encode(X)
+
+
+def check_monotone(learner: Any, monotone: Monotone) -> None:
+    """Refuse a constraint that a learner cannot keep on every row."""
+    if monotone and not hasattr(learner, "monotone"):
+        raise ValueError(
+            f"monotone cannot be made to hold with {type(learner).__name__}. Use the method "
+            "'list' or 'scorecard'."
+        )
 
 
 def rows_to_ask(X: Table, sample_weight: ArrayLike | None) -> tuple[Table, ArrayLike | None]:

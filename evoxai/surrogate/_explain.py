@@ -10,9 +10,11 @@ from sklearn.frozen import FrozenEstimator
 from evoxai._core.settings import check_choice
 from evoxai._core.types import ClassWeight, Seed, Table
 from evoxai.rules._monotone import Monotone
-from evoxai.surrogate._base import rows_to_ask
+from evoxai.scorecard import ScorecardRegressor
+from evoxai.surrogate._base import check_monotone, rows_to_ask
 from evoxai.surrogate._black_box import BlackBox, Teacher, check_black_box
 from evoxai.surrogate._estimator import METHODS, SurrogateClassifier
+from evoxai.surrogate._regressor import SurrogateRegressor
 from evoxai.tables._limits import check_size
 
 
@@ -32,13 +34,14 @@ def explain(
     n_jobs: int | None = None,
     max_time: float | None = None,
     verbose: bool = False,
-) -> SurrogateClassifier:
+) -> Any:
     """Fit rules to a model's answers. The model is neither refitted nor changed.
 
     Parameters
     ----------
-    model : fitted classifier, pipeline or function
-        A function takes a table like ``X`` and returns a class, or a row of scores, per row.
+    model : fitted classifier, regressor, pipeline or function
+        A function takes a table like ``X`` and returns a class, a row of scores or a number per
+        row. One probability per row is a number, unless ``threshold`` is given.
     X : DataFrame or array-like of shape (n_rows, n_columns)
         Rows like those that the model will meet, such as its training rows. Keep other rows
         apart to measure ``fidelity``.
@@ -53,29 +56,61 @@ def explain(
 
     Returns
     -------
-    SurrogateClassifier
+    SurrogateClassifier or SurrogateRegressor
         Fitted, with ``model`` as its ``black_box_``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": range(18, 90)})
+    >>> rules = explain(lambda rows: rows["age"] > 65, X, method="list", random_state=0).rules_
+    >>> rules.n_conditions, rules.predict(pd.DataFrame({"age": [65, 66]})).tolist()
+    (1, [False, True])
     """
     check_black_box(model)
     if method is not None:
         check_choice("method", method, METHODS)
         if surrogate is not None:
             raise ValueError("Give either method or surrogate, not both.")
-        surrogate = METHODS[method]()
     X, sample_weight = rows_to_ask(X, sample_weight)
     teacher = Teacher(model, X, threshold)
     check_size(*teacher.frame.shape)
-    explainer = SurrogateClassifier(
-        FrozenEstimator(model) if hasattr(model, "fit") else model,
-        surrogate,
+    is_numeric = (
+        teacher.gives_numbers if surrogate is None else isinstance(surrogate, ScorecardRegressor)
+    )
+    if is_numeric and threshold is None:
+        refuse_for_numbers(method, class_weight, f"The answer of the black box ({teacher.name})")
+        explainer = SurrogateRegressor(surrogate=surrogate)
+    else:
+        learner = surrogate if method is None else make_learner(method)
+        explainer = SurrogateClassifier(
+            None, learner, threshold=threshold, class_weight=class_weight
+        )
+    explainer.set_params(
+        black_box=FrozenEstimator(model) if hasattr(model, "fit") else model,
         n_queries=n_queries,
-        threshold=threshold,
         exclude=exclude,
         monotone=monotone,
-        class_weight=class_weight,
         random_state=random_state,
         n_jobs=n_jobs,
         max_time=max_time,
         verbose=verbose,
     )
     return explainer.fit_teacher(teacher, sample_weight)
+
+
+def make_learner(method: str, monotone: Monotone = None) -> Any:
+    """Return a method's classifier with its defaults, if it can keep a constraint."""
+    learner = METHODS[method]()
+    check_monotone(learner, monotone)
+    return learner
+
+
+def refuse_for_numbers(method: str | None, class_weight: ClassWeight, subject: str) -> None:
+    """Refuse what only classes can have."""
+    if method not in (None, "scorecard") or class_weight is not None:
+        wish = f"the method {method!r}" if class_weight is None else "weighing classes"
+        raise ValueError(
+            f"{subject} is a continuous number, and {wish} needs classes. Give a threshold to cut "
+            "it at, or use the method 'scorecard'."
+        )

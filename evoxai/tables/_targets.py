@@ -36,14 +36,17 @@ def check_numbers(y: ArrayLike | None, n_rows: int) -> Floats:
     return targets.astype(float)
 
 
-def is_continuous(y: ArrayLike) -> bool:
-    """Tell a quantity from classes: it has many fractions, or many whole numbers, some rare."""
+def is_continuous(y: ArrayLike, *, is_from_file: bool = False) -> bool:
+    """Tell a quantity from classes: it has many fractions, or more values than classes may have.
+
+    In a file, whose types say nothing, so do many whole numbers of which some are rare, as ages.
+    """
     targets = as_column(y, None)
     if targets.dtype.kind not in "iuf":
         return False
     counts = pd.Series(targets).value_counts()
-    is_many = len(counts) > MAX_CLASSES or (len(counts) > _FEW_CLASSES and counts.min() < _FEW_ROWS)
-    return bool(is_many or _has_many_fractions(targets))
+    is_like_ages = is_from_file and len(counts) > _FEW_CLASSES and counts.min() < _FEW_ROWS
+    return bool(is_like_ages or len(counts) > MAX_CLASSES or _has_many_fractions(targets))
 
 
 def _has_many_fractions(targets: Labels) -> bool:

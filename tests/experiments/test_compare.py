@@ -32,16 +32,22 @@ def test_every_pipeline_is_measured_and_the_network_is_fitted_once_per_fold(monk
     fits = count_calls(monkeypatch, EvolvedNetworkClassifier, "fit")
     comparison = compare(*patients(200), cv=2, random_state=0)
     summary = comparison.summary
-    assert (len(fits), len(summary)) == (2, 9)
+    assert (len(fits), len(summary)) == (2, 11)
     assert (summary["accuracy"] > 0.85).all()
-    imitations = ["rules_on_network", "list_on_network", "pruned_ldnm", "mdt"]
+    imitations = [
+        "rules_on_network",
+        "list_on_network",
+        "scorecard_on_network",
+        "pruned_ldnm",
+        "mdt",
+    ]
     assert summary["fidelity"].dropna().index.tolist() == imitations
     crisp = summary.loc[["list_on_network", "mdt"]]
     assert crisp["plain_fidelity"].tolist() == crisp["fidelity"].tolist()
-    assert summary["n_conditions"].count() == 6
+    assert summary["n_conditions"].count() == 8
     assert summary["stability"].between(0, 1).all()
     assert r"rules\_on\_labels" in comparison.to_latex()
-    assert comparison.to_markdown().count("\n") == 11
+    assert comparison.to_markdown().count("\n") == 13
     assert comparison.paired_test("mdt", "mdt").p_value == 1
 
 

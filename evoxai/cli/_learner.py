@@ -1,0 +1,67 @@
+"""From the flags of ``evoxai explain`` to a fitted model."""
+
+import sys
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+
+from evoxai.dendritic import MDTClassifier
+from evoxai.reading._sheet import Sheet
+from evoxai.scorecard import ScorecardRegressor
+from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor, explain
+from evoxai.surrogate._explain import make_learner, refuse_for_numbers
+
+
+def fit_rules(
+    X: pd.DataFrame, y: pd.Series | None, is_numeric: bool, black_box: Any, arguments: Namespace
+) -> Any:
+    """Imitate the user's black box, the target itself, or a network that is fitted first."""
+    method, threshold = arguments.method, arguments.threshold
+    exclude, monotone = _constraints(X, arguments)
+    running = {
+        "random_state": arguments.seed,
+        "n_jobs": arguments.jobs,
+        "max_time": arguments.max_time,
+        "verbose": sys.stderr.isatty(),
+    }
+    weighting: dict[str, Any] = {"class_weight": "balanced"} if arguments.balanced else {}
+    wishes = {"exclude": exclude, "monotone": monotone}
+    if black_box is not None:
+        return explain(
+            black_box, X, method=method, threshold=threshold, **wishes, **weighting, **running
+        )
+    if is_numeric:
+        refuse_for_numbers(method, weighting.get("class_weight"), "The target")
+    elif y is not None and y.nunique() != 2 and threshold is not None:
+        raise ValueError(f"--threshold needs two classes, and the target has {y.nunique()}.")
+
+    if arguments.direct:
+        if threshold is not None:
+            raise ValueError("With --direct, --threshold cuts a column of numbers, not of classes.")
+        model = ScorecardRegressor() if is_numeric else make_learner(method or "fuzzy", monotone)
+        model.set_params(**{"monotone": monotone} if monotone else {})
+        X = X.assign(
+            **dict.fromkeys(exclude or [], float("nan"))
+        )  # No learner uses a blank column.
+    elif is_numeric:
+        model = SurrogateRegressor(**wishes)
+    elif method == "mdt" and not (exclude or monotone) and threshold is None:
+        model = MDTClassifier()
+    else:
+        model = SurrogateClassifier(
+            None, make_learner(method or "fuzzy"), threshold=threshold, **wishes
+        )
+    return model.set_params(**weighting, **running).fit(X, y)
+
+
+def _constraints(X: pd.DataFrame, arguments: Namespace) -> tuple[Any, Any]:
+    """Find the columns that the flags name, whatever their letter case."""
+    find, signs = Sheet(X).find, {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
+    monotone = {}
+    for wish in arguments.monotone:
+        name, _, direction = wish.rpartition("=")
+        if not name or direction.strip().lower() not in signs:
+            raise ValueError(f"--monotone takes COLUMN=1 or COLUMN=-1, not {wish!r}.")
+        monotone[find(name)] = signs[direction.strip().lower()]
+    return list(map(find, arguments.exclude)) or None, monotone or None
