@@ -15,8 +15,10 @@ from evoxai.network import EvolvedNetworkClassifier
 from evoxai.report._charts import plot_convergence, plot_front, plot_operators, plot_terms
 from evoxai.report._dendrites import neuron_size, plot_neuron, plot_trees, trees_size
 from evoxai.report._network import network_size, plot_network
+from evoxai.report._scorecard import plot_scorecard
+from evoxai.rules import Scorecard
 from evoxai.rules._estimator import RuleEstimator
-from evoxai.surrogate import SurrogateClassifier
+from evoxai.surrogate._base import Surrogate
 
 _CHART = (5.2, 3.2)
 _MAX_MARKS = 2_000  # A neuron with more synapses makes no readable picture.
@@ -44,6 +46,11 @@ class Picture(NamedTuple):
 def rule_pictures(model: RuleEstimator, X: Table) -> Iterator[Picture]:
     """Show what the rules mean."""
     rules = model.rules_
+    if isinstance(rules, Scorecard):
+        yield Picture(
+            "The points", partial(plot_scorecard, rules, X), (9, 1.6 + 0.35 * rules.n_conditions)
+        )
+        return
     for column in rules.terms()["column"].unique():
         yield Picture(f"The terms of {column}", partial(plot_terms, rules, column, X), (5.2, 2.6))
     if rules.n_rules and not rules.is_fuzzy:
@@ -53,7 +60,7 @@ def rule_pictures(model: RuleEstimator, X: Table) -> Iterator[Picture]:
 def search_pictures(model: RuleEstimator) -> Iterator[Picture]:
     """Show the trade-off, what the rules imitate, and how each search went."""
     yield Picture("Fidelity at each size", partial(plot_front, model.front_, model.rules_))
-    learner = model.surrogate_ if isinstance(model, SurrogateClassifier) else model
+    learner = model.surrogate_ if isinstance(model, Surrogate) else model
     black_box = getattr(model, "black_box_", None)
     yield from _progress(
         "Rule search" if "loss" not in learner.history_ else "Neuron", learner.history_
@@ -73,5 +80,5 @@ def search_pictures(model: RuleEstimator) -> Iterator[Picture]:
 def _progress(title: str, history: pd.DataFrame) -> Iterator[Picture]:
     if len(history) > 1:
         yield Picture(f"{title}: convergence", partial(plot_convergence, history))
-        if "loss" not in history:
+        if history.columns.str.startswith("crossover:").any():
             yield Picture(f"{title}: self-configuration", partial(plot_operators, history))

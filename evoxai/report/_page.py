@@ -12,9 +12,9 @@ from evoxai._core.environment import versions
 from evoxai._core.types import Table
 from evoxai.report._figures import Picture, rule_pictures, search_pictures
 from evoxai.report._scores import Scores
+from evoxai.rules import Scorecard
 from evoxai.rules._estimator import RuleEstimator
-from evoxai.rules._text import how_to_read, opening_words, spell_conditions
-from evoxai.tables._schema import as_frame
+from evoxai.tables._frames import as_frame
 
 _MAX_DISAGREEMENTS = 20
 
@@ -65,13 +65,7 @@ def render_page(
     return environment.get_template("page.html").render(
         title=title,
         rules=rules,
-        premises=list(
-            zip(
-                opening_words(rules), (spell_conditions(rules, r) for r in rules.rules), strict=True
-            )
-        ),
-        answers=rules.outcomes,
-        how_to_read=how_to_read(rules),
+        is_card=isinstance(rules, Scorecard),
         scores=scores,
         disagreements=scores.evidence.disagreements.head(_MAX_DISAGREEMENTS),
         n_rows=len(as_frame(X)),
