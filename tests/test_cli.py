@@ -127,6 +127,7 @@ def test_compare_prints_statistics_and_writes_tables(evoxai, data, tmp_path):
 @pytest.mark.parametrize(
     ("paper", "table"), [("dendritic", "table4_ranks.csv"), ("fuzzy", "claim.csv")]
 )
+@pytest.mark.slow
 def test_quick_reproductions(evoxai, shared_data, tmp_path, paper, table):
     assert evoxai("reproduce", paper, "--quick", "--out", tmp_path, "--jobs", 1)[0] == 0
     assert "failed fits: 0" in (tmp_path / "README.md").read_text()
@@ -148,7 +149,7 @@ def test_predict_compiles_nothing_and_rules_need_no_slow_import(kind, tmp_path):
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert not list(tmp_path.rglob("*.nbi"))
     if kind not in {"network", "ldnm"}:
-        assert not re.search(r"\b(sklearn|numba|scipy\.stats)\b", done.stderr)
+        assert not re.search(r"\b(sklearn|numba|sqlglot|scipy\.stats)\b", done.stderr)
 
 
 def test_predict_names_a_damaged_model(evoxai, tmp_path):

@@ -72,6 +72,7 @@ FIT = (
 )
 
 
+@pytest.mark.slow
 def test_no_writable_folder(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "evoxai", ignore=shutil.ignore_patterns("__pycache__"))
     for package in list(tmp_path.rglob("__init__.py")):
@@ -82,6 +83,7 @@ def test_no_writable_folder(tmp_path):
     assert not list(tmp_path.rglob("*.nbi"))
 
 
+@pytest.mark.slow
 def test_two_first_runs_at_once_on_a_generic_processor(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_CPU_NAME": "generic"}
     runs = [subprocess.Popen([sys.executable, "-c", FIT], env=environment) for _ in range(2)]
@@ -90,6 +92,7 @@ def test_two_first_runs_at_once_on_a_generic_processor(tmp_path):
     subprocess.run([sys.executable, "-c", FIT], env=environment, check=True)
 
 
+@pytest.mark.slow
 def test_a_first_run_gives_the_same_models_as_a_later_one(tmp_path):
     script = (
         "from helpers import *; X, y = patients();"

@@ -196,7 +196,16 @@ def test_a_fitted_black_box_is_used_as_it_is(form):
 
 # Python warns of any fork once threads have run.
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("backend", ["sequential", "threading", "multiprocessing", "loky", "dask"])
+@pytest.mark.parametrize(
+    "backend",
+    [
+        "sequential",
+        "threading",
+        "multiprocessing",
+        "loky",
+        pytest.param("dask", marks=pytest.mark.slow),
+    ],
+)
 def test_each_joblib_backend_gives_the_same(backend, tmp_path, request):
     if backend == "dask":
         distributed = pytest.importorskip("distributed", reason="needs the dask extra")
