@@ -1,12 +1,13 @@
 """The rule base: the model that a person reads."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from evoxai._core.types import Table
-from evoxai.rules import _evidence, _fll, _python, _sql, _text
+from evoxai.rules import _evidence, _fll, _python, _text
 from evoxai.rules._inference import CompetingRules
 from evoxai.rules._reasons import Reasons
 from evoxai.rules._rule_reasons import RuleReasons
@@ -82,19 +83,34 @@ class RuleBase(CompetingRules):
         """Return the rules, and the meaning of their terms, as LaTeX tables."""
         return _text.as_latex(self)
 
-    def to_sql(self, table: str) -> str:
+    def to_sql(
+        self, table: str, dialect: str | None = None, *, schema: str | Sequence[str] | None = None
+    ) -> str:
         """Return one query whose last column is the prediction.
 
         Parameters
         ----------
         table : str
             The table's name. It is quoted as a single identifier.
+        dialect : str, optional
+            ``"sqlite"``, ``"duckdb"``, ``"postgresql"`` or ``"mysql"``; or, untested, ``"spark"``,
+            ``"bigquery"``, ``"snowflake"`` or ``"sqlserver"``. By default the query runs in both
+            SQLite and DuckDB.
+        schema : str or sequence of str, optional
+            The schema that holds the table, or a path such as ``("catalog", "schema")``.
 
         Returns
         -------
         str
+
+        Raises
+        ------
+        ValueError
+            If the engine would take two columns for one, because they differ only in case.
         """
-        return _sql.export(self, table)
+        from evoxai.rules import _sql  # Too slow to import for `evoxai predict`.
+
+        return _sql.export(self, table, dialect, schema)
 
     def to_python(self) -> str:
         """Return the source of ``predict(row)``, which takes a dict and imports nothing."""

@@ -1,114 +1,128 @@
-"""A rule base as one SQL query, in the dialect that SQLite and DuckDB share."""
+"""Rule bases and scorecards as one SQL query.
+
+Importing this module imports sqlglot, which ``evoxai predict`` should not wait for.
+"""
 
 from collections.abc import Sequence
+from itertools import chain
 
-from evoxai._core.types import Scalar
-from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold
+from evoxai.rules._dialects import find_dialect
 from evoxai.rules._inference import CompetingRules
-from evoxai.rules._terms import Ramp, Term
-from evoxai.tables._schema import Schema, plain, spelling
+from evoxai.rules._readable import HasConditions, ReadableModel
+from evoxai.rules._sql_conditions import SqlColumn
+from evoxai.tables._schema import plain
+
+_MOST_ARGUMENTS = 100  # SQLite's functions take no more, in some builds.
 
 
-def export(rules: CompetingRules, table: str) -> str:
-    """Write the query."""
-    source = f"{_identifier(table)} AS source"
-    if rules.is_fuzzy:
-        source = f"(\n{_strengths(rules, source)}\n) AS source"
-        strengths = _helper_names(rules, "rule", rules.n_rules)
-        # A rule that is at least as strong as all later ones wins, if no earlier rule did.
-        tests = [
-            " AND ".join([f"{own} > 0", *(f"{own} >= {later}" for later in strengths[at + 1 :])])
-            for at, own in enumerate(strengths)
-        ]
-    else:
-        tests = [
-            " AND ".join(_test(condition, rules.schema) for condition in rule.conditions)
-            for rule in rules.rules
-        ]
-    *answers, default = map(_literal, map(plain, rules.outcomes))
-    cases = [
-        f"    WHEN {test} THEN {answer}\n" for test, answer in zip(tests, answers, strict=True)
+class Query:
+    """A query that grows outwards from the table: each layer adds columns to the one inside."""
+
+    def __init__(
+        self,
+        model: ReadableModel,
+        table: str,
+        dialect: str | None,
+        schema: str | Sequence[str] | None,
+    ) -> None:
+        self.model, self.dialect = model, find_dialect(dialect)
+        self._columns = {at: SqlColumn(model.schema.columns[at], self.dialect) for at in model.used}
+        self._refuse_twins()
+        parents = schema if isinstance(schema, list | tuple) else [] if schema is None else [schema]
+        for name in (path := [*parents, table]):
+            if not isinstance(name, str):
+                raise TypeError(f"The table's and the schema's names must be text, not {name!r}.")
+        self._source = ".".join(map(self.dialect.identifier, path))
+
+    def add(self, kind: str, formulas: Sequence[str]) -> list[str]:
+        """Add a layer of numbered columns, and return their names."""
+        prefix = f"evoxai_{kind}_"
+        while any(name.lower().startswith(prefix) for name in self.model.schema.names):
+            prefix += "_"
+        names = [f"{prefix}{number}" for number in range(1, len(formulas) + 1)]
+        if names:
+            select = self._select(dict(zip(names, formulas, strict=True)))
+            self._source = "\n".join(filter(None, ["(", select, self.dialect.fence, ")"]))
+        return names
+
+    def strengths(self) -> list[str]:
+        """Add each condition's membership, and return the formula of each rule's strength."""
+        conditions = self.model.conditions
+        names = self.add("condition", [self._columns[c.column].membership(c) for c in conditions])
+        name_of = dict(zip(conditions, names, strict=True))
+        return [self._least([name_of[c] for c in rule.conditions]) for rule in self.model.rules]
+
+    def holds(self, rule: HasConditions) -> str:
+        """Return whether a crisp rule holds."""
+        return "\n      AND ".join(self._columns[c.column].test(c) for c in rule.conditions)
+
+    def is_greatest(self, values: Sequence[str]) -> list[str]:
+        """Return a test for each value but the last. The first that holds marks the greatest."""
+        if self.dialect.greatest is None:
+            return _beats_the_rest(values, ">=")
+        (best,) = self.add("best", [_call(self.dialect.greatest, values)])
+        return [f"{value} = {best}" for value in values[:-1]]
+
+    def answer(self, label: object) -> str:
+        """Spell a class or a number."""
+        literal = self.dialect.literal(value := plain(label))
+        return self.dialect.cast(literal, "double") if isinstance(value, float) else literal
+
+    def finish(self, tests: Sequence[str], answers: Sequence[str]) -> str:
+        """Return the query. It predicts by the first test that holds, or else the last answer."""
+        unreadable = filter(None, (column.is_unreadable() for column in self._columns.values()))
+        pairs = chain(((test, "NULL") for test in unreadable), zip(tests, answers, strict=False))
+        cases = "".join(f"    WHEN {test} THEN {answer}\n" for test, answer in pairs)
+        prediction = f"CASE\n{cases}    ELSE {answers[-1]}\n  END" if cases else answers[-1]
+        return self._select({"prediction": prediction})
+
+    def _select(self, formulas: dict[str, str]) -> str:
+        added = "".join(f",\n  {formula} AS {name}" for name, formula in formulas.items())
+        return f"SELECT source.*{added}\nFROM {self._source} AS source"
+
+    def _least(self, values: Sequence[str]) -> str:
+        if self.dialect.least or len(values) == 1:
+            return _call(self.dialect.least or "", values)
+        pairs = zip(_beats_the_rest(values, "<="), values, strict=False)
+        return f"CASE {''.join(f'WHEN {t} THEN {v} ' for t, v in pairs)}ELSE {values[-1]} END"
+
+    def _refuse_twins(self) -> None:
+        """Refuse a column whose name the engine could take for another's, as it would silently."""
+        fold = self.dialect.fold
+        used = {fold(name): name for name in self.model.columns}
+        for name in self.model.schema.names:
+            if (twin := used.get(fold(name), name)) != name:
+                raise ValueError(
+                    f"The columns {name!r} and {twin!r} differ only in case, so they are one "
+                    f"column in {self.dialect.title}. Rename one, and fit or parse again."
+                )
+
+
+def _beats_the_rest(values: Sequence[str], operator: str) -> list[str]:
+    """Compare each value with the later ones: SQLite and DuckDB share no LEAST or GREATEST."""
+    return [
+        " AND ".join(f"{value} {operator} {later}" for later in values[at + 1 :])
+        for at, value in enumerate(values[:-1])
     ]
-    prediction = f"CASE\n{''.join(cases)}    ELSE {default}\n  END" if cases else default
-    return f"SELECT source.*,\n  {prediction} AS prediction\nFROM {source}"
 
 
-def _strengths(rules: CompetingRules, source: str) -> str:
-    """Select the table, each condition's membership and each rule's strength."""
-    conditions = rules.conditions
-    names = dict(zip(conditions, _helper_names(rules, "condition", len(conditions)), strict=True))
-    memberships = [f"{_membership(c, rules.schema)} AS {names[c]}" for c in conditions]
-    strengths = [
-        f"{_least([names[condition] for condition in rule.conditions])} AS {name}"
-        for rule, name in zip(rules.rules, _helper_names(rules, "rule", rules.n_rules), strict=True)
-    ]
-    inner = ",\n      ".join(["    SELECT source.*", *memberships]) + f"\n    FROM {source}"
-    return ",\n    ".join(["  SELECT source.*", *strengths]) + f"\n  FROM (\n{inner}\n  ) AS source"
+def _call(function: str, values: Sequence[str]) -> str:
+    if len(values) > _MOST_ARGUMENTS:
+        starts = range(0, len(values), _MOST_ARGUMENTS)
+        return _call(
+            function, [_call(function, values[at : at + _MOST_ARGUMENTS]) for at in starts]
+        )
+    return f"{function}({', '.join(values)})" if len(values) > 1 else values[0]
 
 
-def _helper_names(rules: CompetingRules, kind: str, count: int) -> list[str]:
-    prefix = f"evoxai_{kind}_"
-    while any(name.lower().startswith(prefix) for name in rules.schema.names):
-        prefix += "_"
-    return [f"{prefix}{number}" for number in range(1, count + 1)]
-
-
-def _least(terms: Sequence[str]) -> str:
-    """Spell a minimum with CASE, since SQLite lacks LEAST."""
-    cases = [
-        f"WHEN {' AND '.join(f'{term} <= {other}' for other in terms[at + 1 :])} THEN {term} "
-        for at, term in enumerate(terms[:-1])
-    ]
-    return f"CASE {''.join(cases)}ELSE {terms[-1]} END" if cases else terms[0]
-
-
-def _membership(condition: Condition, schema: Schema) -> str:
-    if not isinstance(condition, Term):
-        return f"CASE WHEN {_test(condition, schema)} THEN 1e0 ELSE 0e0 END"
-    cell = f"CAST({_cell(condition, schema)} AS DOUBLE PRECISION)"
-    first, *others = (_ramp(cell, ramp) for ramp in condition.ramps)
-    if not others:
-        return first
-    return f"CASE WHEN {cell} <= {_literal(condition.knots[1])} THEN {first} ELSE {others[0]} END"
-
-
-def _ramp(cell: str, ramp: Ramp) -> str:
-    zero, one = map(_literal, ramp)
-    toward = ">" if ramp.one_at > ramp.zero_at else "<"
-    return (
-        f"CASE WHEN {cell} {toward}= {one} THEN 1e0 "
-        f"WHEN {cell} {toward} {zero} THEN ({cell} - {zero}) / ({one} - {zero}) ELSE 0e0 END"
-    )
-
-
-def _test(condition: Condition, schema: Schema) -> str:
-    cell = _cell(condition, schema)
-    match condition:
-        case Threshold(value=value):
-            return f"{cell} {condition.operator} {_literal(value)}"
-        case OneOf(column=index, codes=codes):
-            column = schema.columns[index]
-            values = column.decode(codes)
-            if any(isinstance(value, str) for value in column.categories or ()):
-                cell, values = f"CAST({cell} AS TEXT)", [spelling(value) for value in values]
-            return f"{cell} {'NOT ' * condition.negated}IN ({', '.join(map(_literal, values))})"
-        case Missing(missing=missing):
-            return f"{cell} IS {'' if missing else 'NOT '}NULL"
-    raise TypeError(f"{condition} is not crisp.")
-
-
-def _cell(condition: Condition, schema: Schema) -> str:
-    # Without the table's name, SQLite would read an unknown column's name as a string.
-    return f"source.{_identifier(schema.columns[condition.column].name)}"
-
-
-def _identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _literal(value: Scalar) -> str:
-    if isinstance(value, str):
-        return "'" + value.replace("'", "''") + "'"
-    if isinstance(value, float):  # With an exponent a number is a double, not a decimal.
-        return repr(value) if "e" in repr(value) else f"{value!r}e0"
-    return str(value).upper()
+def export(
+    rules: CompetingRules, table: str, dialect: str | None, schema: str | Sequence[str] | None
+) -> str:
+    """Write a rule base's query."""
+    query = Query(rules, table, dialect, schema)
+    *answers, default = map(query.answer, rules.outcomes)
+    if not rules.is_fuzzy:
+        return query.finish(list(map(query.holds, rules.rules)), [*answers, default])
+    # The default rule has the strength 0 and comes first, so that it wins where no rule fires.
+    strengths = ["0e0", *query.add("rule", query.strengths())]
+    return query.finish(query.is_greatest(strengths), [default, *answers])

@@ -1,0 +1,150 @@
+"""What SQL engines spell or do differently. sqlglot knows their quoting and their type names."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from evoxai._core.types import Scalar
+
+
+def _ascii_lower(name: str) -> bytes:
+    return name.encode().lower()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """One engine's SQL.
+
+    A query cannot know how its table stores a column, so each template must be valid for any type.
+    In them, ``{cell}`` is the column, and ``{text}`` and ``{double}`` are casts of it.
+    """
+
+    title: str
+    sqlglot_name: str
+    is_text: str  # whether the cell is stored as text
+    number: str = "{double}"
+    exact_text: str = "{text}"  # text in which case, accents and trailing spaces count
+    # Whether a filled cell is no number. Only for engines whose cast does not fail on one.
+    is_unreadable: str | None = None
+    least: str | None = "LEAST"
+    greatest: str | None = "GREATEST"
+    rounded: str = "ROUND({value}, {decimals})"
+    # Ends a subquery, lest the engine copy its formulas into each place that uses them.
+    fence: str = ""
+    fold: Callable[[str], object] = str.lower  # equal for names that the engine takes for one
+    booleans: tuple[str, str] = ("FALSE", "TRUE")
+    string_prefix: str = ""
+
+    def identifier(self, name: str) -> str:
+        """Quote a name."""
+        return exp.to_identifier(name, quoted=True).sql(self.sqlglot_name)
+
+    def literal(self, value: Scalar) -> str:
+        """Spell a value."""
+        if isinstance(value, str):
+            return self.string_prefix + exp.Literal.string(value).sql(self.sqlglot_name)
+        if isinstance(value, bool):
+            return self.booleans[value]
+        if isinstance(value, float):  # With an exponent, most engines read a double, not a decimal.
+            return str(value) if "e" in str(value) else f"{value}e0"
+        return str(value)
+
+    def cast(self, sql: str, kind: str) -> str:
+        """Convert to ``"text"`` or ``"double"``."""
+        return exp.Cast(this=exp.var(sql), to=exp.DataType.build(kind)).sql(self.sqlglot_name)
+
+
+# SQLite converts text that is compared with a number only if all of it is a number.
+_SQLITE_UNREADABLE = "TYPEOF({cell}) = 'text' AND {double} <> {cell}"
+# For engines that cast no boolean to a double.
+_BOOLEAN_AS_DIGIT = "REPLACE(REPLACE({text}, 'true', '1'), 'false', '0')"
+_DECIMAL = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"
+
+_SQLITE_AND_DUCKDB = Dialect(
+    "SQLite and DuckDB",
+    "duckdb",
+    is_text="SUBSTR(TYPEOF({cell}), 1, 4) IN ('text', 'VARC', 'ENUM')",
+    exact_text='{text} COLLATE "binary"',
+    is_unreadable=_SQLITE_UNREADABLE,
+    least=None,
+    greatest=None,
+    fence="LIMIT 1e18 OFFSET 0",
+    fold=_ascii_lower,
+)
+DIALECTS = {
+    "sqlite": Dialect(
+        "SQLite",
+        "sqlite",
+        is_text="TYPEOF({cell}) = 'text'",
+        exact_text="{text} COLLATE BINARY",
+        is_unreadable=_SQLITE_UNREADABLE,
+        least="MIN",
+        greatest="MAX",
+        fence="LIMIT -1 OFFSET 0",
+        fold=_ascii_lower,
+    ),
+    "duckdb": Dialect(
+        "DuckDB",
+        "duckdb",
+        is_text="SUBSTR(TYPEOF({cell}), 1, 4) IN ('VARC', 'ENUM')",
+        exact_text='{text} COLLATE "binary"',
+        fold=_ascii_lower,
+    ),
+    "postgresql": Dialect(
+        "PostgreSQL",
+        "postgres",
+        is_text=(
+            "PG_TYPEOF({cell}) <> ALL('{{bool,int2,int4,int8,numeric,float4,float8}}'::REGTYPE[])"
+        ),
+        number=f"CAST({_BOOLEAN_AS_DIGIT} AS DOUBLE PRECISION)",
+        exact_text='{text} COLLATE "C"',
+        rounded="CAST(ROUND(CAST({value} AS NUMERIC), {decimals}) AS DOUBLE PRECISION)",
+        fence="OFFSET 0",
+        fold=str,
+    ),
+    "mysql": Dialect(
+        "MySQL",
+        "mysql",
+        is_text="CHARSET({cell}) <> 'binary'",
+        exact_text="CONVERT({cell} USING utf8mb4) COLLATE utf8mb4_0900_bin",
+        is_unreadable=f"CHARSET({{cell}}) <> 'binary' AND {{cell}} NOT REGEXP '{_DECIMAL}'",
+        fence="LIMIT 18446744073709551615",
+    ),
+    "spark": Dialect(
+        "Spark", "spark", is_text="TYPEOF({cell}) = 'string'", is_unreadable="{double} IS NULL"
+    ),
+    "bigquery": Dialect(
+        "BigQuery",
+        "bigquery",
+        is_text="TYPEOF({cell}) = 'STRING'",
+        number=f"CAST({_BOOLEAN_AS_DIGIT} AS FLOAT64)",
+    ),
+    "snowflake": Dialect(
+        "Snowflake",
+        "snowflake",
+        is_text="IS_VARCHAR(TO_VARIANT({cell}))",
+        number="CAST(TO_VARIANT({cell}) AS DOUBLE)",
+        fold=str,
+    ),
+    "sqlserver": Dialect(
+        "SQL Server",
+        "tsql",
+        # No function gives the type of every column, but it spells 2.0 as 2 and true as 1 anyway.
+        is_text="{cell} IS NOT NULL",
+        exact_text="CAST({cell} AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2",
+        booleans=("CAST(0 AS BIT)", "CAST(1 AS BIT)"),
+        string_prefix="N",
+    ),
+}
+_OTHER_NAMES = {"postgres": "postgresql", "mssql": "sqlserver", "tsql": "sqlserver"}
+
+
+def find_dialect(name: str | None) -> Dialect:
+    """Return an engine's dialect or, for ``None``, the one that SQLite and DuckDB share."""
+    if name is None:
+        return _SQLITE_AND_DUCKDB
+    key = str(name).lower().replace(" ", "")
+    if (key := _OTHER_NAMES.get(key, key)) not in DIALECTS:
+        raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {name!r}.")
+    return DIALECTS[key]

@@ -1,0 +1,64 @@
+"""Random models of every kind, over a table that is awkward for every export."""
+
+import numpy as np
+import pandas as pd
+from helpers import rule_base
+
+from evoxai.rules import parse
+from evoxai.rules._conditions import COMPARISONS, Missing, OneOf, Threshold
+from evoxai.rules._terms import Term
+
+LABELS = [
+    ["it's", 'say "hi"; DROP TABLE t; --', "a\\b\n{x} 100% & $\\"],
+    [1, 2, -3],
+    [0.1, 1.5, 2.0],
+    [True, False],
+    [pd.Interval(0, 1.5), pd.Interval(1.5, 3), pd.Interval(3, 9)],
+]
+NAMES = [
+    ["select", "a \"b\" 'c' `d`", "evoxai_rule_1", "'''); import os # {0}", "source", "Größe"],
+    [5, 4, 3, 2, 1, 0],
+    pd.MultiIndex.from_product([["blood", "it's"], ["1", "2", "3"]]),
+]
+KNOTS = [(2.0, 4.0, 8.0), (1e-9, 3e-9, 7e-9), (-0.3, 0.1, 0.3)]
+TERMS = [Term.of_partition(at, shape, KNOTS[at]) for at in range(3) for shape in range(5)]
+STEPS = [Threshold(at, sign, knot) for at in range(3) for sign in COMPARISONS for knot in KNOTS[at]]
+OTHERS = [OneOf(3, (0, 1)), OneOf(3, (2, 3, 5)), OneOf(4, (1,)), OneOf(5, (0, 2))]
+OTHERS += [OneOf(3, (1,), negated=True), OneOf(5, (0, 1), negated=True)]
+OTHERS += [Missing(1), Missing(3), Missing(1, False), Missing(3, False)]
+CONDITIONS = {
+    "numeric": TERMS,
+    "fuzzy": TERMS + OTHERS,
+    "list": STEPS + OTHERS * 3,
+    "parsed": STEPS + OTHERS * 3,
+}
+KINDS = list(CONDITIONS)
+
+
+def awkward_table(names=NAMES[0]):
+    """Cells on a coarse grid, so that ties and values on knots are common."""
+    rng, n = np.random.default_rng(0), 300
+    columns = [
+        rng.integers(0, 9, n),
+        np.array([float(f"{digit}e-9") for digit in rng.integers(0, 9, n)]),
+        rng.integers(-4, 5, n) / 10,
+        rng.choice(["O'Hara", "o'hara", 'x"y', "NULL", "nan", "é\\", "e\\", "O'Hara "], n),
+        rng.random(n) < 0.5,
+        pd.Categorical(rng.integers(3, size=n)),
+    ]
+    table = pd.DataFrame(dict(enumerate(columns)))
+    table.iloc[::7, 1], table.iloc[::13, 2], table.iloc[::11, 3] = np.nan, np.nan, None
+    return table.set_axis(names, axis=1)
+
+
+def random_model(kind, seed, n_rules=None):
+    """Return a model and its table. Any 15 seeds in a row pair all labels with all names."""
+    rng, table, pool = np.random.default_rng(seed), awkward_table(NAMES[seed % 3]), CONDITIONS[kind]
+    labels = LABELS[seed % 5]
+    premises = [
+        tuple(dict.fromkeys(pool[at] for at in rng.choice(len(pool), rng.integers(1, 4))))
+        for _ in range(seed % 7 if n_rules is None else n_rules)
+    ]
+    rules = [(premise, int(rng.integers(len(labels)))) for premise in premises]
+    model = rule_base(table, np.resize(labels, len(table)), rules)
+    return parse(str(model)) if kind == "parsed" else model, table
