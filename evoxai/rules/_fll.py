@@ -2,11 +2,15 @@
 
 import re
 
+import numpy as np
+
 from evoxai.rules._inference import CompetingRules
-from evoxai.rules._terms import Term
+from evoxai.rules._terms import Ramp, Term
 
 # FLL reads "not" and "very" as hedges and takes only identifiers, so terms get fixed names.
 _TERM_NAMES = ("low", "medium", "high", "not_low", "not_high")
+# C++ fuzzylite takes numbers within 1e-6 for equal, which would bend a steeper ramp by over 0.01%.
+_NARROWEST_RAMP = 0.01
 
 
 def export(rules: CompetingRules) -> str:
@@ -26,6 +30,7 @@ def export(rules: CompetingRules) -> str:
         lines += [f"InputVariable: {name}", "  enabled: true", "  range: -inf inf"]
         lines += ["  lock-range: false"]
         lines += [_define(term) for term in rules.fuzzy_terms if term.column == index]
+        lines += ["  term: known Function gt(abs(x) + 1, 0)"]  # 1, or 0 for a gap
     lines += ["OutputVariable: prediction", "  enabled: true", f"  range: 0 {len(outputs) - 1}"]
     lines += ["  lock-range: false", "  aggregation: none"]
     lines += ["  defuzzifier: WeightedAverage TakagiSugeno", f"  default: {rules.default}"]
@@ -35,8 +40,11 @@ def export(rules: CompetingRules) -> str:
     lines += ["  disjunction: none", "  implication: none", "  activation: Highest 1"]
     for rule in rules.rules:
         terms = [condition for condition in rule.conditions if isinstance(condition, Term)]
-        premise = " and ".join(f"{inputs[t.column]} is {_TERM_NAMES[t.shape]}" for t in terms)
-        lines.append(f"  rule: if {premise} then prediction is {outputs[rule.label]}")
+        tests = [f"{inputs[term.column]} is {_TERM_NAMES[term.shape]}" for term in terms]
+        if len(columns := sorted({term.column for term in terms})) > 1:
+            # In C++ a minimum skips NaN, so a gap would leave the rule to its other conditions.
+            tests += [f"{inputs[column]} is known" for column in columns]
+        lines.append(f"  rule: if {' and '.join(tests)} then prediction is {outputs[rule.label]}")
     return "\n".join([*lines, ""])
 
 
@@ -46,5 +54,18 @@ def _name(prefix: str, text: object) -> str:
 
 
 def _define(term: Term) -> str:
+    if min(abs(ramp.one_at - ramp.zero_at) for ramp in term.ramps) < _NARROWEST_RAMP:
+        first, second = [*map(_line, term.ramps), "1"][:2]
+        return f"  term: {_TERM_NAMES[term.shape]} Function min(max(0, {first}), max(0, {second}))"
     shape, points = ("Ramp", term.ramps[0]) if len(term.ramps) == 1 else ("Triangle", term.knots)
     return f"  term: {_TERM_NAMES[term.shape]} {shape} {' '.join(map(repr, points))}"
+
+
+def _line(ramp: Ramp) -> str:
+    return f"(x - {_operand(ramp.zero_at)}) / {_operand(ramp.one_at - ramp.zero_at)}"
+
+
+def _operand(value: float) -> str:
+    """Spell a number for a formula, in which a minus always subtracts, even in an exponent."""
+    digits = np.format_float_positional(abs(value), trim="-")
+    return f"(0 - {digits})" if value < 0 else digits

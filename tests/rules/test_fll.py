@@ -1,0 +1,57 @@
+"""FLL is run in fuzzylite and in pyfuzzylite, and must give predict's answer on every row."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from programs import find_program, missing
+from random_models import random_model
+
+PYFUZZYLITE = """
+import json, sys, fuzzylite
+engine = fuzzylite.FllImporter().from_file(sys.argv[1])
+for row in json.load(sys.stdin):
+    for variable, value in zip(engine.input_variables, row):
+        variable.value = value
+    engine.process()
+    print(float(engine.output_variables[0].value))
+"""
+
+
+def in_pyfuzzylite(engine, rows):
+    python = os.environ.get("EVOXAI_FUZZYLITE_PYTHON")
+    if not python:
+        missing("set EVOXAI_FUZZYLITE_PYTHON to a Python that has pyfuzzylite")
+    command = [python, "-c", PYFUZZYLITE, engine]
+    return subprocess.check_output(command, input=json.dumps(rows.tolist()), text=True)
+
+
+def in_fuzzylite(engine, rows):
+    np.savetxt(data := engine.with_suffix(".fld"), rows)
+    only_outputs = ["-of", "fld", "-dheader", "false", "-dinputs", "false"]
+    command = [find_program("fuzzylite"), "-i", engine, "-d", data, *only_outputs]
+    return subprocess.check_output(command, text=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("run", [in_fuzzylite, in_pyfuzzylite])
+def test_fll_agrees_with_predict_on_gaps_ties_and_tiny_knots(run, tmp_path):
+    for seed, n_rules in enumerate([1, 2, 3, 4, 5, 6, 8, 12, 30]):
+        rules, table = random_model("numeric", seed, n_rules)
+        (engine := tmp_path / "rules.fll").write_text(rules.to_fll())
+        outputs = run(engine, table.iloc[:, rules.used].to_numpy(float))
+        positions = [round(float(output)) for output in outputs.split()]
+        assert rules.classes[positions].tolist() == rules.predict(table).tolist()
+
+
+def test_fll_keeps_the_usual_shapes_unless_knots_are_tiny():
+    text = random_model("numeric", 0, n_rules=200)[0].to_fll()
+    assert "term: medium Triangle 2.0 4.0 8.0\n  term: high Ramp 4.0 8.0\n" in text
+    assert "term: not_low Function min(max(0, (x - 0.000000001) / 0.00000000" in text
+
+
+def test_fll_refuses_what_it_cannot_hold():
+    with pytest.raises(ValueError, match="only fuzzy terms"):
+        random_model("list", 3)[0].to_fll()
