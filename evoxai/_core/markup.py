@@ -10,23 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evoxai._core import latex
+
 # A spreadsheet would run such a cell as a formula. An amount or a lone sign is harmless.
 _SIGNED = r"^\s*[-+=@]"
 _HARMLESS = r"^\s*(?:--|[-+](?:[\d.,'\p{Zs}$€£¥₹%]*(?:[eE][-+]?\d+)?%?|(?i:inf|infinity)))$"
-_LATEX = str.maketrans(
-    {character: rf"\{character}" for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "[": "{[}",
-        "*": "{*}",
-        "\n": " ",
-    }
-)
 
 
 @dataclass(frozen=True)
@@ -54,9 +42,10 @@ def latex_table(
     layout = layout or "".join("r" if dtype.kind in "if" else "l" for dtype in frame.dtypes)
     ruled = {0, *accumulate(sections), len(frame)}
     lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline"]
-    for at, row in enumerate(_cells(frame, digits, lambda text: text.translate(_LATEX))):
+    for at, row in enumerate(_cells(frame, digits, latex.escape)):
         lines += [" & ".join(row) + r" \\"] + [r"\hline"] * (at in ruled)
-    return "\n".join([*lines, r"\end{tabular}", ""])
+    table = "\n".join([*lines, r"\end{tabular}", ""])
+    return latex.font_note(table) + table
 
 
 def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
