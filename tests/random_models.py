@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 from helpers import rule_base
 
-from evoxai.rules import parse
+from evoxai.rules import Scorecard, parse
+from evoxai.rules._adding import ScoringRule
 from evoxai.rules._conditions import COMPARISONS, Missing, OneOf, Threshold
-from evoxai.rules._terms import Term
+from evoxai.rules._terms import Ramp, Term
+from evoxai.tables._schema import Schema
 
 LABELS = [
     ["it's", 'say "hi"; DROP TABLE t; --', "a\\b\n{x} 100% & $\\"],
@@ -18,21 +20,26 @@ LABELS = [
 NAMES = [
     ["select", "a \"b\" 'c' `d`", "evoxai_rule_1", "'''); import os # {0}", "source", "Größe"],
     [5, 4, 3, 2, 1, 0],
-    pd.MultiIndex.from_product([["blood", "it's"], ["1", "2", "3"]]),
+    pd.MultiIndex.from_product([["blood", "it's"], [1, 2, 3]]),
 ]
 KNOTS = [(2.0, 4.0, 8.0), (1e-9, 3e-9, 7e-9), (-0.3, 0.1, 0.3)]
 TERMS = [Term.of_partition(at, shape, KNOTS[at]) for at in range(3) for shape in range(5)]
+TERMS += [Term.of_ramp(0, Ramp(1, 7), "high"), Term.of_ramp(2, Ramp(0.3, -0.2), "low")]
 STEPS = [Threshold(at, sign, knot) for at in range(3) for sign in COMPARISONS for knot in KNOTS[at]]
 OTHERS = [OneOf(3, (0, 1)), OneOf(3, (2, 3, 5)), OneOf(4, (1,)), OneOf(5, (0, 2))]
 OTHERS += [OneOf(3, (1,), negated=True), OneOf(5, (0, 1), negated=True)]
 OTHERS += [Missing(1), Missing(3), Missing(1, False), Missing(3, False)]
 CONDITIONS = {
-    "numeric": TERMS,
+    "ramps": TERMS,
+    "numeric": TERMS + STEPS + [Missing(1), Missing(2, False)] * 3,
     "fuzzy": TERMS + OTHERS,
     "list": STEPS + OTHERS * 3,
-    "parsed": STEPS + OTHERS * 3,
+    "parsed list": STEPS + OTHERS * 3,
+    "card": TERMS + OTHERS,
+    "parsed card of steps": STEPS + OTHERS * 3,
+    "card for a number": TERMS + OTHERS,
 }
-KINDS = list(CONDITIONS)
+KINDS = list(CONDITIONS)[1:]
 
 
 def awkward_table(names=NAMES[0]):
@@ -55,10 +62,28 @@ def random_model(kind, seed, n_rules=None):
     """Return a model and its table. Any 15 seeds in a row pair all labels with all names."""
     rng, table, pool = np.random.default_rng(seed), awkward_table(NAMES[seed % 3]), CONDITIONS[kind]
     labels = LABELS[seed % 5]
+    if "parsed" in kind:  # Written rules cannot steer clear of a column that they do not name.
+        table = table.rename(columns={"evoxai_rule_1": "rule"})
     premises = [
         tuple(dict.fromkeys(pool[at] for at in rng.choice(len(pool), rng.integers(1, 4))))
         for _ in range(seed % 7 if n_rules is None else n_rules)
     ]
-    rules = [(premise, int(rng.integers(len(labels)))) for premise in premises]
-    model = rule_base(table, np.resize(labels, len(table)), rules)
-    return parse(str(model)) if kind == "parsed" else model, table
+    if "card" in kind:
+        model = random_card(rng, table, premises, [] if "number" in kind else labels)
+    else:
+        rules = [(premise, int(rng.integers(len(labels)))) for premise in premises]
+        model = rule_base(table, np.resize(labels, len(table)), rules)
+    return parse(str(model)) if "parsed" in kind else model, table
+
+
+def random_card(rng, table, premises, labels):
+    """Its points are few and small, so that totals often tie."""
+    scored = {0: [None], 2: [1], 3: [0, 1, 2]}[len(labels)]
+    points = [-2.0, -1.0, 1.0, 2.0] if labels else [-0.3, 0.1, 250.0]
+    rules = [
+        ScoringRule(premise, float(rng.choice(points)), scored[rng.integers(len(scored))])
+        for premise in premises
+    ]
+    base = tuple(rng.integers(-1, 2, len(scored)).astype(float).tolist())
+    cut = -1.0 if len(labels) == 2 and rng.random() < 0.5 else 0.0
+    return Scorecard(np.unique(labels), Schema.infer(table, True), tuple(rules), base, cut=cut)

@@ -25,6 +25,7 @@ class Dialect:
     is_text: str  # whether the cell is stored as text
     number: str = "{double}"
     exact_text: str = "{text}"  # text in which case, accents and trailing spaces count
+    is_surely_number: str | None = None  # spares most cells a slow conversion to text
     # Whether a filled cell is no number. Only for engines whose cast does not fail on one.
     is_unreadable: str | None = None
     least: str | None = "LEAST"
@@ -33,6 +34,7 @@ class Dialect:
     # Ends a subquery, lest the engine copy its formulas into each place that uses them.
     fence: str = ""
     fold: Callable[[str], object] = str.lower  # equal for names that the engine takes for one
+    takes_first_of_a_name: bool = False  # where others refuse a subquery that repeats a name
     booleans: tuple[str, str] = ("FALSE", "TRUE")
     string_prefix: str = ""
 
@@ -55,6 +57,7 @@ class Dialect:
         return exp.Cast(this=exp.var(sql), to=exp.DataType.build(kind)).sql(self.sqlglot_name)
 
 
+_SQLITE_NUMBER = "TYPEOF({cell}) IN ('integer', 'real')"  # It stores no NaN.
 # SQLite converts text that is compared with a number only if all of it is a number.
 _SQLITE_UNREADABLE = "TYPEOF({cell}) = 'text' AND {double} <> {cell}"
 # For engines that cast no boolean to a double.
@@ -66,11 +69,13 @@ _SQLITE_AND_DUCKDB = Dialect(
     "duckdb",
     is_text="SUBSTR(TYPEOF({cell}), 1, 4) IN ('text', 'VARC', 'ENUM')",
     exact_text='{text} COLLATE "binary"',
+    is_surely_number=_SQLITE_NUMBER,
     is_unreadable=_SQLITE_UNREADABLE,
     least=None,
     greatest=None,
     fence="LIMIT 1e18 OFFSET 0",
     fold=_ascii_lower,
+    takes_first_of_a_name=True,
 )
 DIALECTS = {
     "sqlite": Dialect(
@@ -78,18 +83,22 @@ DIALECTS = {
         "sqlite",
         is_text="TYPEOF({cell}) = 'text'",
         exact_text="{text} COLLATE BINARY",
+        is_surely_number=_SQLITE_NUMBER,
         is_unreadable=_SQLITE_UNREADABLE,
         least="MIN",
         greatest="MAX",
         fence="LIMIT -1 OFFSET 0",
         fold=_ascii_lower,
+        takes_first_of_a_name=True,
     ),
     "duckdb": Dialect(
         "DuckDB",
         "duckdb",
         is_text="SUBSTR(TYPEOF({cell}), 1, 4) IN ('VARC', 'ENUM')",
+        is_surely_number="NOT ISNAN(TRY_CAST({cell} AS DOUBLE))",
         exact_text='{text} COLLATE "binary"',
         fold=_ascii_lower,
+        takes_first_of_a_name=True,
     ),
     "postgresql": Dialect(
         "PostgreSQL",
@@ -107,6 +116,7 @@ DIALECTS = {
         "MySQL",
         "mysql",
         is_text="CHARSET({cell}) <> 'binary'",
+        is_surely_number="CHARSET({cell}) = 'binary' AND {cell} IS NOT NULL",
         exact_text="CONVERT({cell} USING utf8mb4) COLLATE utf8mb4_0900_bin",
         is_unreadable=f"CHARSET({{cell}}) <> 'binary' AND {{cell}} NOT REGEXP '{_DECIMAL}'",
         fence="LIMIT 18446744073709551615",

@@ -1,36 +1,51 @@
-"""A numeric fuzzy rule base in the FuzzyLite Language."""
+"""A rule base over numeric columns in the FuzzyLite Language."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
-from evoxai.rules._inference import CompetingRules
+from evoxai.rules._conditions import Condition, Missing, Threshold
+from evoxai.rules._inference import CompetingRules, Rule
 from evoxai.rules._terms import Ramp, Term
 
 # FLL reads "not" and "very" as hedges and takes only identifiers, so terms get fixed names.
 _TERM_NAMES = ("low", "medium", "high", "not_low", "not_high")
-# C++ fuzzylite takes numbers within 1e-6 for equal, which would bend a steeper ramp by over 0.01%.
+_COMPARISONS = {
+    "<": ("below", "lt({0}, 0)"),
+    "<=": ("at_most", "le({0}, 0)"),
+    ">": ("above", "gt({0}, 0)"),
+    ">=": ("at_least", "ge({0}, 0)"),
+    "=": ("exactly", "eq({0}, 0)"),
+    "!=": ("other_than", "gt(abs({0}), 0)"),  # neq would hold for a gap.
+}
+_IS_KNOWN = "gt(abs(x) + 1, 0)"  # 0 for NaN, which is a gap, and otherwise 1
+# C++ fuzzylite takes numbers within 1e-6 for equal. That would bend a narrower Ramp by over 0.01%,
+# and blur a comparison unless the difference is magnified.
 _NARROWEST_RAMP = 0.01
+_MAGNIFIER = "10 ^ 30"
 
 
 def export(rules: CompetingRules) -> str:
     """Write the engine. Its inputs are ``rules.columns``, in order."""
     for condition in rules.conditions:
-        if not isinstance(condition, Term):
+        if rules.schema.columns[condition.column].categories:
             spelled = condition.describe(rules.schema)
             raise ValueError(
-                f"FLL holds only fuzzy terms of numeric columns, not {spelled!r}. "
+                f"FLL holds only fuzzy terms and thresholds of numeric columns, not {spelled!r}. "
                 "Use to_sql or to_python."
             )
     inputs = {index: _name(f"x{index}", rules.schema.names[index]) for index in rules.used}
     outputs = [_name(f"class{position}", label) for position, label in enumerate(rules.classes)]
+    premises = list(map(_guarded, rules.rules))
+    conditions = [*rules.fuzzy_terms, *(condition for premise in premises for condition in premise)]
+    names = _term_names(conditions)
 
     lines = ["Engine: evoxai"]
     for index, name in inputs.items():
         lines += [f"InputVariable: {name}", "  enabled: true", "  range: -inf inf"]
         lines += ["  lock-range: false"]
-        lines += [_define(term) for term in rules.fuzzy_terms if term.column == index]
-        lines += ["  term: known Function gt(abs(x) + 1, 0)"]  # 1, or 0 for a gap
+        lines += [f"  term: {names[c]} {_define(c)[1]}" for c in names if c.column == index]
     lines += ["OutputVariable: prediction", "  enabled: true", f"  range: 0 {len(outputs) - 1}"]
     lines += ["  lock-range: false", "  aggregation: none"]
     lines += ["  defuzzifier: WeightedAverage TakagiSugeno", f"  default: {rules.default}"]
@@ -38,14 +53,16 @@ def export(rules: CompetingRules) -> str:
     lines += [f"  term: {name} Constant {position}" for position, name in enumerate(outputs)]
     lines += ["RuleBlock: rules", "  enabled: true", "  conjunction: Minimum"]
     lines += ["  disjunction: none", "  implication: none", "  activation: Highest 1"]
-    for rule in rules.rules:
-        terms = [condition for condition in rule.conditions if isinstance(condition, Term)]
-        tests = [f"{inputs[term.column]} is {_TERM_NAMES[term.shape]}" for term in terms]
-        if len(columns := sorted({term.column for term in terms})) > 1:
-            # In C++ a minimum skips NaN, so a gap would leave the rule to its other conditions.
-            tests += [f"{inputs[column]} is known" for column in columns]
-        lines.append(f"  rule: if {' and '.join(tests)} then prediction is {outputs[rule.label]}")
+    for rule, premise in zip(rules.rules, premises, strict=True):
+        tests = " and ".join(f"{inputs[c.column]} is {names[c]}" for c in premise)
+        lines.append(f"  rule: if {tests} then prediction is {outputs[rule.label]}")
     return "\n".join([*lines, ""])
+
+
+def _guarded(rule: Rule) -> list[Condition]:
+    """Ask that each term's cell be filled: a gap gives NaN, which a minimum in C++ skips."""
+    guards = [Missing(c.column, missing=False) for c in rule.conditions if isinstance(c, Term)]
+    return list(dict.fromkeys([*rule.conditions, *(guards if len(rule.conditions) > 1 else [])]))
 
 
 def _name(prefix: str, text: object) -> str:
@@ -53,12 +70,36 @@ def _name(prefix: str, text: object) -> str:
     return f"{prefix}_{re.sub('[^A-Za-z0-9]+', '_', str(text))}"
 
 
-def _define(term: Term) -> str:
+def _term_names(conditions: list[Condition]) -> dict[Condition, str]:
+    """Name each distinct condition. A column's second ``high`` is ``high_2``."""
+    names: dict[Condition, str] = {}
+    uses: Counter[tuple[int, str]] = Counter()
+    for condition in dict.fromkeys(conditions):
+        word = _define(condition)[0]
+        uses[key := (condition.column, word)] += 1
+        names[condition] = word if uses[key] == 1 else f"{word}_{uses[key]}"
+    return names
+
+
+def _define(condition: Condition) -> tuple[str, str]:
+    """Return a word for the condition, and its membership function."""
+    match condition:
+        case Term(shape=shape):
+            return _TERM_NAMES[shape], _shape(condition)
+        case Threshold(operator=operator, value=value):
+            word, test = _COMPARISONS[operator]
+            return word, f"Function {test.format(f'(x - {_operand(value)}) * {_MAGNIFIER}')}"
+        case Missing(missing=True):
+            return "missing", f"Function 1 - {_IS_KNOWN}"
+    return "known", f"Function {_IS_KNOWN}"
+
+
+def _shape(term: Term) -> str:
     if min(abs(ramp.one_at - ramp.zero_at) for ramp in term.ramps) < _NARROWEST_RAMP:
-        first, second = [*map(_line, term.ramps), "1"][:2]
-        return f"  term: {_TERM_NAMES[term.shape]} Function min(max(0, {first}), max(0, {second}))"
+        lines = [f"max(0, {_line(ramp)})" for ramp in term.ramps]
+        return f"Function min({', '.join([*lines, '1'][:2])})"
     shape, points = ("Ramp", term.ramps[0]) if len(term.ramps) == 1 else ("Triangle", term.knots)
-    return f"  term: {_TERM_NAMES[term.shape]} {shape} {' '.join(map(repr, points))}"
+    return f"{shape} {' '.join(map(repr, points))}"
 
 
 def _line(ramp: Ramp) -> str:

@@ -1,6 +1,5 @@
 """The rule base: the model that a person reads."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,9 +10,10 @@ from evoxai.rules import _evidence, _fll, _python, _text
 from evoxai.rules._inference import CompetingRules
 from evoxai.rules._reasons import Reasons
 from evoxai.rules._rule_reasons import RuleReasons
+from evoxai.rules._writes_sql import WritesSql
 
 
-class RuleBase(CompetingRules):
+class RuleBase(WritesSql, CompetingRules):
     """Fuzzy or crisp rules in the user's column names, units and class labels.
 
     A rule is as strong as its weakest condition. The strongest rule wins, the earlier on a tie,
@@ -83,35 +83,6 @@ class RuleBase(CompetingRules):
         """Return the rules, and the meaning of their terms, as LaTeX tables."""
         return _text.as_latex(self)
 
-    def to_sql(
-        self, table: str, dialect: str | None = None, *, schema: str | Sequence[str] | None = None
-    ) -> str:
-        """Return one query whose last column is the prediction.
-
-        Parameters
-        ----------
-        table : str
-            The table's name. It is quoted as a single identifier.
-        dialect : str, optional
-            ``"sqlite"``, ``"duckdb"``, ``"postgresql"`` or ``"mysql"``; or, untested, ``"spark"``,
-            ``"bigquery"``, ``"snowflake"`` or ``"sqlserver"``. By default the query runs in both
-            SQLite and DuckDB.
-        schema : str or sequence of str, optional
-            The schema that holds the table, or a path such as ``("catalog", "schema")``.
-
-        Returns
-        -------
-        str
-
-        Raises
-        ------
-        ValueError
-            If the engine would take two columns for one, because they differ only in case.
-        """
-        from evoxai.rules import _sql  # Too slow to import for `evoxai predict`.
-
-        return _sql.export(self, table, dialect, schema)
-
     def to_python(self) -> str:
         """Return the source of ``predict(row)``, which takes a dict and imports nothing."""
         return _python.export(self)
@@ -122,7 +93,7 @@ class RuleBase(CompetingRules):
         Raises
         ------
         ValueError
-            If a condition is not a fuzzy term of a numeric column.
+            If a condition reads a column of categories.
         """
         return _fll.export(self)
 

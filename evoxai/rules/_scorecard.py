@@ -6,11 +6,12 @@ from numpy.typing import ArrayLike
 from evoxai._core.types import Table
 from evoxai.rules import _card_evidence, _card_text, _python
 from evoxai.rules._adding import AddingRules
+from evoxai.rules._writes_sql import WritesSql
 
 _MOST_TOTALS = 500
 
 
-class Scorecard(AddingRules):
+class Scorecard(WritesSql, AddingRules):
     """Rules that each give points, in the user's column names, units and class labels.
 
     A rule gives its points times the truth of its weakest condition, whatever the other rules do.

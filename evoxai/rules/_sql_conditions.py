@@ -96,7 +96,9 @@ class SqlColumn:
         return f"CASE WHEN {self._is_filled} THEN {value} END"
 
     def _is_none_of(self, words: str) -> str:
-        return f"LOWER(TRIM({self._forms['text']})) NOT IN ({words})"
+        test = f"LOWER(TRIM({self._forms['text']})) NOT IN ({words})"
+        shortcut = self.dialect.is_surely_number
+        return f"({self._fill(shortcut)} OR {test})" if shortcut else test
 
     def _double(self, value: float) -> str:
         return self.dialect.literal(float(value))

@@ -45,7 +45,7 @@ def test_an_export_agrees_with_predict(run, kind):
         check(run, *random_model(kind, seed))
 
 
-@pytest.mark.parametrize("kind", ["fuzzy", "list"])
+@pytest.mark.parametrize("kind", ["fuzzy", "list", "card"])
 def test_two_hundred_rules(run, kind):
     check(run, *random_model(kind, 0, n_rules=200))
 

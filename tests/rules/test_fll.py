@@ -9,6 +9,8 @@ import pytest
 from programs import find_program, missing
 from random_models import random_model
 
+from evoxai.rules import parse
+
 PYFUZZYLITE = """
 import json, sys, fuzzylite
 engine = fuzzylite.FllImporter().from_file(sys.argv[1])
@@ -37,9 +39,10 @@ def in_fuzzylite(engine, rows):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("run", [in_fuzzylite, in_pyfuzzylite])
-def test_fll_agrees_with_predict_on_gaps_ties_and_tiny_knots(run, tmp_path):
-    for seed, n_rules in enumerate([1, 2, 3, 4, 5, 6, 8, 12, 30]):
-        rules, table = random_model("numeric", seed, n_rules)
+@pytest.mark.parametrize("kind", ["ramps", "numeric"])
+def test_fll_agrees_with_predict_on_gaps_ties_and_tiny_knots(run, kind, tmp_path):
+    for seed, n_rules in enumerate([2, 3, 4, 6, 8, 12, 30]):
+        rules, table = random_model(kind, seed, n_rules)
         (engine := tmp_path / "rules.fll").write_text(rules.to_fll())
         outputs = run(engine, table.iloc[:, rules.used].to_numpy(float))
         positions = [round(float(output)) for output in outputs.split()]
@@ -47,11 +50,12 @@ def test_fll_agrees_with_predict_on_gaps_ties_and_tiny_knots(run, tmp_path):
 
 
 def test_fll_keeps_the_usual_shapes_unless_knots_are_tiny():
-    text = random_model("numeric", 0, n_rules=200)[0].to_fll()
-    assert "term: medium Triangle 2.0 4.0 8.0\n  term: high Ramp 4.0 8.0\n" in text
+    text = random_model("ramps", 0, n_rules=200)[0].to_fll()
+    assert "term: medium Triangle 2.0 4.0 8.0\n" in text
+    assert "term: not_high Ramp 8.0 4.0\n" in text
     assert "term: not_low Function min(max(0, (x - 0.000000001) / 0.00000000" in text
 
 
 def test_fll_refuses_what_it_cannot_hold():
     with pytest.raises(ValueError, match="only fuzzy terms"):
-        random_model("list", 3)[0].to_fll()
+        parse("IF ward is east THEN 1 ELSE 0").to_fll()

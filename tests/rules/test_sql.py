@@ -3,14 +3,18 @@
 from decimal import Decimal
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pg8000.dbapi
 import pytest
 from databases import DATABASES
 from helpers import rule_base
 
-from evoxai.rules import parse
+from evoxai.rules import Scorecard, parse
+from evoxai.rules._adding import ScoringRule
 from evoxai.rules._conditions import OneOf, Threshold
+from evoxai.rules._terms import Ramp, Term
+from evoxai.tables._schema import Column, Schema
 
 DOUBLE, NAN = "DOUBLE PRECISION", float("nan")
 HIGH = "x is high (from 1 to 3)"
@@ -149,6 +153,12 @@ def test_sqlite_and_duckdb_tell_greek_capitals_apart(open_database, name):
     assert database.predict(one_rule("Δ < 5 AND δ > 5").to_sql("t", database.dialect)) == [0, 1]
 
 
+def test_a_table_that_holds_an_earlier_querys_columns_is_an_error(database):
+    database.create("t", {"x": DOUBLE, "evoxai_rule_1": DOUBLE}, [[0, 1]])
+    with pytest.raises(Exception, match=r"(?i)(ambiguous|duplicate).*_1|_1.* ambiguous"):
+        database.predict(one_rule(HIGH).to_sql("t", database.dialect))
+
+
 def test_an_absent_column_is_an_error(database):
     with pytest.raises(Exception, match="absent"):
         answers(database, "absent is not missing", DOUBLE, [1])
@@ -171,3 +181,17 @@ def test_the_names_of_dialects():
         rules.to_sql("t", "oracle")
     with pytest.raises(TypeError, match="must be text, not 3"):
         rules.to_sql(3)
+
+
+def test_a_tie_on_paper_is_a_tie_in_a_cards_query(database):
+    ramp = Term.of_ramp(0, Ramp(0, 1), "high")
+    rules = tuple(ScoringRule((ramp,), points, 1) for points in (1.0, 2.0))
+    schema = Schema((Column("x"),), named=True)
+    card = Scorecard(np.array(["no", "yes"]), schema, rules, (0.0,), cut=0.3)
+    assert card.cut < 1 * 0.1 + 2 * 0.1
+    assert answers(database, card, DOUBLE, [0.1, 0.11]) == ["no", "yes"]
+    names, rows = database.run(card.to_sql("t", database.dialect))
+    assert (names[-4:-1], tuple(rows[0][-4:-1])) == (
+        ["evoxai_rule_1", "evoxai_rule_2", "evoxai_total_1"],
+        (0.1, 0.2, 0.3),
+    )
