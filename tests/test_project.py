@@ -42,7 +42,8 @@ def test_imports_point_down_the_layers():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial.md", "docs/search.md", "docs/comparing.md"]
+    "page",
+    ["README.md", "docs/tutorial.md", "docs/search.md", "docs/exports.md", "docs/comparing.md"],
 )
 def test_the_docs_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
