@@ -60,16 +60,16 @@ def show(title, frame, digits=1):
     print(f"\n{title}\n\n{markdown_table(frame, digits)}", flush=True)
 
 
-def run_peers(jobs):
-    """Run (peer, X_train, y_train, X_test) jobs with the Python in EVOXAI_PEERS_PYTHON."""
+def run_peers(jobs, python=None, worker="peer_worker.py"):
+    """Run (peer, X_train, y_train, X_test) jobs, by default with the Python in EVOXAI_PEERS_PYTHON."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "jobs.json")
         path.write_text(
             json.dumps([[peer, *(np.asarray(a).tolist() for a in data)] for peer, *data in jobs])
         )
         command = [
-            os.environ["EVOXAI_PEERS_PYTHON"],
-            Path(__file__).with_name("peer_worker.py"),
+            python or os.environ["EVOXAI_PEERS_PYTHON"],
+            Path(__file__).with_name(worker),
             path,
         ]
         subprocess.run(command, env=os.environ | ONE_THREAD, stdout=subprocess.DEVNULL, check=True)

@@ -150,6 +150,8 @@ class Finisher:
             curvature = scores @ (2 * hessian - np.diag(hessian.diagonal())) @ scores
             step = gradient @ scores / (curvature + 1e-12)
             factor = float(np.clip(factor - step, factor / 2, factor * 2))
+            if abs(step) < factor / 10:  # Newton's next step would be a hundredth.
+                break
         return factor
 
     @cached_property

@@ -16,13 +16,16 @@ from evoxai.scorecard._finishing import Finisher
 from evoxai.scorecard._problem import Problem
 from evoxai.scorecard._search import CardSearch, CardSearchSettings
 from evoxai.scorecard._targets import Target
-from evoxai.scorecard._variables import Variable, make_variable
+from evoxai.scorecard._variables import MAX_BINS, Variable, make_variable
 from evoxai.tables._price import price_of_size
 from evoxai.tables._training import TrainingSet
 
 # Rows for the search. Probabilities and a model's numbers tell more per row than labels do.
 _SMOOTH_ROWS, _ROUGH_ROWS = 2_048, 4_096
-_PRIOR = 0.05  # the precision of a rule's log-odds beforehand, which keeps sure rules finite
+# The precision of a rule's log-odds beforehand. Observed labels need shrinking; with a model's
+# answers the same cost 0.25 of fidelity, and it is enough to keep sure rules finite.
+_NOISY_PRIOR, _EXACT_PRIOR = 0.5, 0.05
+_ROWS_PER_STEP = 40  # Finer thresholds only fit noise, and are less round.
 _MAX_FINAL_ROWS = 32_768
 _LOSS_PER_ERROR = 2  # A good card's cross-entropy is about twice its share of wrong answers.
 _CHANCE_GAIN = 3  # The best condition on a column of noise gains about this much log-likelihood.
@@ -52,7 +55,8 @@ def learn_cards(
     sample = target.focus(final, _SMOOTH_ROWS if is_smooth else _ROUGH_ROWS, rng)
     variables = _variables(sample, settings, control)
     rows = target.rows(sample, variables, range(len(variables)))
-    problem = Problem(variables, rows, _PRIOR / min(data.sample_size, _MAX_FINAL_ROWS))
+    prior = _NOISY_PRIOR if len(data.classes) and not data.is_imitation else _EXACT_PRIOR
+    problem = Problem(variables, rows, prior / min(data.sample_size, _MAX_FINAL_ROWS))
     empty = problem.tune(Draft(np.zeros(len(rows.targets))), n_steps=30, least_gain=1e-9)
 
     # Prices are in fidelity, which for a number is the share of the empty card's loss that is gone.
@@ -89,12 +93,13 @@ def learn_cards(
 
 def _variables(data: TrainingSet, settings: CardSettings, control: SearchControl) -> list[Variable]:
     variables: list[Variable] = []
+    n_steps = settings.steps * int(np.clip(data.sample_size / _ROWS_PER_STEP, 12, MAX_BINS))
     for at, (column, cells) in enumerate(zip(data.schema.columns, data.values, strict=True)):
         if variables and control.should_stop():
             break
         direction = settings.directions.get(at, 0)
         is_category = column.categories is not None and not direction
-        if variable := make_variable(at, cells, is_category, settings.steps, direction):
+        if variable := make_variable(at, cells, is_category, n_steps, direction):
             variables.append(variable)
     return variables
 

@@ -9,7 +9,7 @@ from evoxai._core.types import Floats, Integers
 from evoxai.tables._rounding import roundest
 
 GAP = 0  # the bin of missing cells
-_MAX_BINS = 48  # for steps and categories; a set of bins must fit in 63 bits
+MAX_BINS = 48  # for steps and categories; a set of bins must fit in 63 bits
 # Ramps start between these quantiles, which are denser in the tails, where rare classes live.
 _RAMP_QUANTILES = np.array([1, 3, 7, 13, 21, 30, 40, 50, 60, 70, 79, 87, 93, 97, 99]) / 100
 FARTHEST = 1e6  # in scaled units; squares stay well within float32
@@ -79,19 +79,19 @@ class Variable:
 
 
 def make_variable(
-    column: int, cells: Floats, is_category: bool, steps: bool, direction: int
+    column: int, cells: Floats, is_category: bool, n_steps: int, direction: int
 ) -> Variable | None:
-    """Describe a column, unless it is constant."""
+    """Describe a column, unless it is constant. It takes ramps if ``n_steps`` is 0."""
     ordered = np.sort(cells[~np.isnan(cells)])
     has_gaps = len(ordered) < len(cells)
     if not len(ordered) or ordered[0] == ordered[-1]:
         return Variable(column, np.empty(0), has_gaps=True) if has_gaps and len(ordered) else None
     values, counts = np.unique(ordered, return_counts=True)
     if is_category:
-        commonest = np.argsort(-counts, kind="stable")[: min(len(values), _MAX_BINS) - 1]
+        commonest = np.argsort(-counts, kind="stable")[: min(len(values), MAX_BINS) - 1]
         return Variable(column, np.sort(values[commonest]), True, has_gaps)
-    if steps or len(values) == 2:
-        return Variable(column, _round_cuts(ordered, values), False, has_gaps, direction)
+    if n_steps or len(values) == 2:
+        return Variable(column, _round_cuts(ordered, values, n_steps), False, has_gaps, direction)
     cuts = values[:-1]
     if len(cuts) > len(_RAMP_QUANTILES):
         cuts = np.unique(np.minimum(_quantiles(ordered, _RAMP_QUANTILES), cuts[-1]))
@@ -101,7 +101,7 @@ def make_variable(
     bins = np.searchsorted(cuts, ordered)
     levels = np.bincount(bins, scaled) / np.bincount(bins)
     if np.diff(levels.astype(np.float32)).min() <= 1e-6:  # Such ramps would be vertical.
-        return make_variable(column, cells, is_category, True, direction)
+        return make_variable(column, cells, is_category, MAX_BINS, direction)
     limits = scaled[0], scaled[-1]
     return Variable(column, cuts, False, has_gaps, direction, centre, spread, limits, levels)
 
@@ -110,10 +110,10 @@ def _quantiles(ordered: Floats, shares: Floats) -> Floats:
     return ordered[(shares * (len(ordered) - 1)).round().astype(int)]
 
 
-def _round_cuts(ordered: Floats, values: Floats) -> Floats:
+def _round_cuts(ordered: Floats, values: Floats, n_steps: int) -> Floats:
     """Return a round number between each two neighbours among the values, or their quantiles."""
-    if len(values) > _MAX_BINS:
-        values = np.unique(_quantiles(ordered, np.linspace(0, 1, _MAX_BINS + 1)))
+    if len(values) > max(n_steps, 2):
+        values = np.unique(_quantiles(ordered, np.linspace(0, 1, n_steps + 1)))
     return np.unique(roundest(values[:-1], values[1:]))
 
 

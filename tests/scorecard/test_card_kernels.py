@@ -18,7 +18,7 @@ def make_case(kind):
     rng, n_scores = np.random.default_rng(kind), 3 if kind == MANY_CLASSES else 1
     table = np.vstack([rng.normal(size=(3, N_ROWS)), rng.integers(5, size=N_ROWS)])
     table[1, ::7] = np.nan
-    variables = [make_variable(at, cells, at == 3, False, 0) for at, cells in enumerate(table)]
+    variables = [make_variable(at, cells, at == 3, 0, 0) for at, cells in enumerate(table)]
     noise, weights = rng.normal(size=(n_scores, N_ROWS)), rng.random(N_ROWS)
     rows = Rows(
         np.array([v.scale(table[v.column]) for v in variables], np.float32),
