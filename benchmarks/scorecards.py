@@ -150,7 +150,9 @@ def imitate_risks(library):
 
 def risks():
     columns = ["model", "AUC on true labels", "fidelity", "probability error", "conditions"]
-    table = means(gather(imitate_risks, ["scikit-learn", "XGBoost", "LightGBM"], columns), "task", "model")
+    table = means(
+        gather(imitate_risks, ["scikit-learn", "XGBoost", "LightGBM"], columns), "task", "model"
+    )
     show("Imitating boosting on german, five folds", table.rename(columns={"task": "black box"}), 3)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from evoxai._core.records import Record, finite, require, typed
 from evoxai._model import closeness
+from evoxai.rules._adding import AddingRules
 from evoxai.rules._inference import CompetingRules
 from evoxai.rules._readable import ReadableModel
 from evoxai.tables._schema import Schema
@@ -19,9 +20,10 @@ from evoxai.tables._training import TrainingSet
 class Front:
     """The best rules found at each size, smallest first.
 
-    It is a sequence of rule bases or scorecards, each more faithful than the one before. Fidelity
-    is the weighted share of training rows on which they give their target, or R² for a number. It
-    is optimistic, since those rows chose them.
+    It is a sequence of rule bases or scorecards, each more faithful than the one before; a card
+    may instead be as faithful, with finer probabilities. Fidelity is the weighted share of training
+    rows on which they give their target, or R² for a number. It is optimistic, since those rows
+    chose them.
     """
 
     members: tuple[Any, ...]
@@ -42,7 +44,13 @@ class Front:
         kept: list[tuple[Any, float]] = []
         scored = [(model, fidelity(model)) for model in candidates]
         for model, score in sorted(scored, key=lambda pair: (pair[0].n_conditions, -pair[1])):
-            if not kept or score > kept[-1][1]:
+            # A larger card that gives the same answers still gives better probabilities.
+            is_finer = bool(kept) and isinstance(model, AddingRules) and score == kept[-1][1]
+            if (
+                not kept
+                or score > kept[-1][1]
+                or (is_finer and model.n_conditions > kept[-1][0].n_conditions)
+            ):
                 kept.append((model, score))
         members, fidelities = zip(*kept, strict=True)
         if not any(isinstance(model, CompetingRules) and model.is_fuzzy for model in members):

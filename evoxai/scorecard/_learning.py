@@ -20,8 +20,7 @@ from evoxai.scorecard._variables import MAX_BINS, Variable, make_variable
 from evoxai.tables._price import price_of_size
 from evoxai.tables._training import TrainingSet
 
-# Rows for the search. Probabilities and a model's numbers tell more per row than labels do.
-_SMOOTH_ROWS, _ROUGH_ROWS = 2_048, 4_096
+_SEARCH_ROWS = 4_096  # Twice as many gained no fidelity, once the finalists are tuned on all.
 # The precision of a rule's log-odds beforehand. Observed labels need shrinking; with a model's
 # answers the same cost 0.25 of fidelity, and it is enough to keep sure rules finite.
 _NOISY_PRIOR, _EXACT_PRIOR = 0.5, 0.05
@@ -51,8 +50,7 @@ def learn_cards(
     """Return the best value for its size, the best card of each size, and the GA's history."""
     final = data.sample(_MAX_FINAL_ROWS, rng)
     target = Target.of(final)
-    is_smooth = data.probabilities is not None or (data.is_imitation and data.numbers is not None)
-    sample = target.focus(final, _SMOOTH_ROWS if is_smooth else _ROUGH_ROWS, rng)
+    sample = target.focus(final, _SEARCH_ROWS, rng)
     variables = _variables(sample, settings, control)
     rows = target.rows(sample, variables, range(len(variables)))
     prior = _NOISY_PRIOR if len(data.classes) and not data.is_imitation else _EXACT_PRIOR

@@ -107,8 +107,12 @@ class Surrogate(RuleEstimator):
         Evidence
         """
         self._encode(X)
-        answers = self.black_box_answers(X)
-        evidence = self.rules_.evidence(X, answers)
+        is_card = getattr(self.surrogate_, "uses_probabilities", False)
+        answers, shares = self._fitted_teacher(X).answers(with_probabilities=is_card)
+        if is_card and shares is not None:
+            evidence = self.rules_.evidence(X, answers, shares[self.rules_.classes])
+        else:
+            evidence = self.rules_.evidence(X, answers)
         if (unconstrained := getattr(self, "unconstrained_rules_", None)) is None:
             return evidence
         return replace(
