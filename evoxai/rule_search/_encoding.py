@@ -12,10 +12,11 @@ from evoxai.rules._category_price import chance_gains
 from evoxai.rules._inference import Rule, Rules
 from evoxai.rules._terms import MOST_AT_ONE_END, Term, honest_term
 from evoxai.tables._rounding import count_digits
+from evoxai.tables._relevance import column_relevance
 from evoxai.tables._training import TrainingSet
 
 _MAX_COLUMNS = 200  # the most telling ones; the moves would hardly ever try the others
-_N_BINS, _SHARED_DRAWS = 6, 4
+_SHARED_DRAWS = 4
 _WEIGHT_UNITS = 2**30
 _ROW_BLOCK = 256  # Rows are padded to whole turns of the unrolled vector loops.
 _FIRST_STAGE, _STAGE_GROWTH = 512, 3
@@ -37,7 +38,7 @@ class Encoding:
     ) -> None:
         self._data = data
         given = [condition for rule in start for condition in rule.conditions]
-        relevance = _relevance(data) if may_grow else np.zeros(len(data.values))
+        relevance = column_relevance(data) if may_grow else np.zeros(len(data.values))
         telling = np.argsort(-relevance, kind="stable")[: _MAX_COLUMNS * may_grow].tolist()
         candidates = (
             make_variable(data, index, vocabulary, [c for c in given if c.column == index])
@@ -156,19 +157,3 @@ class Encoding:
         margins = _MARGIN * np.sqrt(variances * (1 - totals / totals[-1]))
         labels = aligned(data.labels[rows], np.uint8)
         return Cases(cells, labels, weights, ends, totals, margins, float(plain_weight))
-
-
-def _relevance(data: TrainingSet) -> Floats:
-    """Return how well each column's bins separate the classes, as a drop in Gini impurity."""
-    n_classes, shares, gains = len(data.classes), data.weights / data.weights.sum(), []
-    step = max(len(data) // 1000, 1)
-    for column, cells in zip(data.schema.columns, data.values, strict=True):
-        ordered = np.sort(cells[::step])
-        edges = ordered[np.arange(1, _N_BINS) * len(ordered) // _N_BINS]
-        edges = np.arange(len(column.categories)) if column.categories else edges
-        bins = np.where(np.isnan(cells), len(edges) + 1, np.searchsorted(edges, cells))
-        sums = np.bincount(bins * n_classes + data.labels, shares, (len(edges) + 2) * n_classes)
-        table = sums.reshape(-1, n_classes) + 1e-12
-        purity = (table**2 / table.sum(axis=1, keepdims=True)).sum()
-        gains.append(purity - (table.sum(axis=0) ** 2).sum())
-    return np.array(gains)

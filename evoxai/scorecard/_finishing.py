@@ -53,13 +53,17 @@ class Finisher:
         points, base, *scale = round_points(draft, frozen)
 
         card = Scorecard(self.data.classes, self.data.schema, (), tuple(base.tolist()), *scale)
-        ramps, rules = iter(knots.tolist()), []
+        ramps = iter(knots.tolist())
+        sums: dict[tuple[tuple[Condition, ...], int], float] = {}  # Rounding can make rules alike.
         for line, value in zip(draft.lines, points.tolist(), strict=True):
             tests = [self._step(c) if c.bins else self._ramp(c, next(ramps)) for c in line.clauses]
-            tests.sort(key=lambda condition: condition.column)
-            rules.append(ScoringRule(tuple(tests), value, card.scored[line.output]))
-        rules.sort(key=lambda rule: (rule.label, -abs(rule.points)))
-        return replace(card, rules=tuple(rule for rule in rules if rule.points)), draft.loss
+            key = tuple(sorted(tests, key=lambda condition: condition.column)), line.output
+            sums[key] = float(f"{sums.get(key, 0) + value:.15g}")
+        ranked = sorted(sums.items(), key=lambda item: (item[0][1], -abs(item[1])))
+        rules = (
+            ScoringRule(tests, value, card.scored[at]) for (tests, at), value in ranked if value
+        )
+        return replace(card, rules=tuple(rules)), draft.loss
 
     def _tune(self, draft: Draft, frozen: Booleans | None, n_steps: int) -> Draft:
         return self.problem.tune(draft, n_steps, self.price * _LEAST_GAIN, frozen)
@@ -95,7 +99,7 @@ class Finisher:
         for at, ramp in enumerate(draft.ramps):
             variable = self.problem.variables[ramp.variable]
             knot, margin = variable.unscale(scaled[at, side]), slack[at] * variable.spread
-            knots[at, side] = roundest(np.array([knot - margin]), np.array([knot + margin]))[0]
+            knots[at, side] = _round_within(np.array([knot]), margin)[0]
             if self.data.schema.columns[variable.column].is_whole:
                 other = np.round(variable.unscale(scaled[at, 1 - side]))
                 outward = ramp.direction * (1 if side else -1)
@@ -115,11 +119,11 @@ class Finisher:
         spread, slack = self.target.spread, self._slack(draft) * self.target.spread
         points = np.array([line.points for line in draft.lines]) * spread
         margin = np.minimum(slack[1 : 1 + len(points)], _POINTS_SLACK * np.abs(points))
-        points = roundest(points - margin, points + margin)
+        points = _round_within(points, margin)
         base = self._with_points(draft, points / spread, frozen).base * spread + self.target.centre
         # A card that fits all but exactly must not lose that to a round base.
         margin = min(slack[0], np.sqrt(max(draft.loss, 0)) * spread / 10)
-        return points, roundest(base - margin, base + margin)
+        return points, _round_within(base, margin)
 
     def _round_odds(self, draft: Draft, frozen: Booleans) -> tuple[Floats, Floats, float, float]:
         """Return whole points and bases, how many points double the odds, and the cut."""
@@ -185,3 +189,8 @@ class Finisher:
             codes = tuple(known[holds[variable.bin(known.astype(float))]].tolist())
             return OneOf(variable.column, codes).shortened(self.data.schema)
         return self._threshold(clause, variable.marks[np.diff(holds[GAP + 1 :]).argmax()])
+
+
+def _round_within(numbers: Floats, margin: Floats | float) -> Floats:
+    margin = np.maximum(margin, np.abs(numbers) * 1e-15)
+    return roundest(numbers - margin, numbers + margin)

@@ -18,6 +18,7 @@ from evoxai.scorecard._search import CardSearch, CardSearchSettings
 from evoxai.scorecard._targets import Target
 from evoxai.scorecard._variables import MAX_BINS, Variable, make_variable
 from evoxai.tables._price import price_of_size
+from evoxai.tables._relevance import column_relevance
 from evoxai.tables._training import TrainingSet
 
 _SEARCH_ROWS = 4_096  # Twice as many gained no fidelity, once the finalists are tuned on all.
@@ -25,6 +26,8 @@ _SEARCH_ROWS = 4_096  # Twice as many gained no fidelity, once the finalists are
 # answers the same cost 0.25 of fidelity, and it is enough to keep sure rules finite.
 _NOISY_PRIOR, _EXACT_PRIOR = 0.5, 0.05
 _ROWS_PER_STEP = 40  # Finer thresholds only fit noise, and are less round.
+_MAX_COLUMNS = 200  # Of more, the search sees those that tell most on their own.
+_STEEPNESS = 1.5  # in log-likelihood, against ramps that noisy targets make narrow
 _MAX_FINAL_ROWS = 32_768
 _LOSS_PER_ERROR = 2  # A good card's cross-entropy is about twice its share of wrong answers.
 _CHANCE_GAIN = 3  # The best condition on a column of noise gains about this much log-likelihood.
@@ -54,14 +57,17 @@ def learn_cards(
     variables = _variables(sample, settings, control)
     rows = target.rows(sample, variables, range(len(variables)))
     prior = _NOISY_PRIOR if len(data.classes) and not data.is_imitation else _EXACT_PRIOR
-    problem = Problem(variables, rows, prior / min(data.sample_size, _MAX_FINAL_ROWS))
+    per_row = 1 / min(data.sample_size, _MAX_FINAL_ROWS)
+    problem = Problem(
+        variables, rows, prior * per_row, _STEEPNESS * per_row * (not data.is_imitation)
+    )
     empty = problem.tune(Draft(np.zeros(len(rows.targets))), n_steps=30, least_gain=1e-9)
 
     # Prices are in fidelity, which for a number is the share of the empty card's loss that is gone.
     exchange = _LOSS_PER_ERROR if len(data.classes) else max(empty.loss, 1e-9)
     price = exchange * max(price_of_size(settings.size_penalty, data), _LEAST_PRICE)
     list_prices = {
-        at: _list_prices(variable, data, price, exchange)
+        at: _list_prices(variable, data, price, 1 if len(data.classes) else 2 * empty.loss)
         for at, variable in enumerate(variables)
         if variable.is_category and settings.size_penalty
     }
@@ -77,44 +83,54 @@ def learn_cards(
         )
         drafts, history = CardSearch(problem, search, rng, control).run(empty)
 
-    if control.should_stop():  # There is no time to confirm on more rows.
-        final = sample
+    if control.should_stop():  # There is no time to confirm on more rows, or for a whole front.
+        best = min(drafts, key=lambda draft: draft.loss + price * draft.size)
+        final, drafts = sample, list(dict.fromkeys([empty, best]))
     used = {clause.variable for d in drafts for line in d.lines for clause in line.clauses}
     problem = replace(problem, rows=target.rows(final, variables, used))
     losses = dict(control.map(Finisher(problem, final, target, price).finish, drafts))
-    if not data.is_imitation:
-        variance = 1 if len(data.classes) else 2 * min(losses.values())
-        chance = (_CHANCE_GAIN + np.log(len(variables) or 1)) * variance / data.sample_size
-        price = max(price, chance)
-    return _choose(losses, final, price if settings.size_penalty else 0), list(losses), history
+    costs = {card: _cost(card, loss, data, price) for card, loss in losses.items()}
+    return _choose(losses, costs if settings.size_penalty else losses, final), list(losses), history
+
+
+def _cost(card: Scorecard, loss: float, data: TrainingSet, price: float) -> float:
+    """Add the price of a card's size or, if that is more, what its conditions gain by chance."""
+    chance = (_CHANCE_GAIN + np.log(len(data.values))) / data.sample_size * (not data.is_imitation)
+    if len(data.classes):
+        return loss + max(price, chance) * card.n_conditions
+    return max(loss + price * card.n_conditions, loss * np.exp(2 * chance * card.n_conditions))
 
 
 def _variables(data: TrainingSet, settings: CardSettings, control: SearchControl) -> list[Variable]:
     variables: list[Variable] = []
     n_steps = settings.steps * int(np.clip(data.sample_size / _ROWS_PER_STEP, 12, MAX_BINS))
-    for at, (column, cells) in enumerate(zip(data.schema.columns, data.values, strict=True)):
+    columns = np.arange(len(data.values))
+    if len(columns) > _MAX_COLUMNS:
+        columns = np.argsort(-column_relevance(data), kind="stable")[:_MAX_COLUMNS]
+    for at in columns.tolist():
         if variables and control.should_stop():
             break
         direction = settings.directions.get(at, 0)
-        is_category = column.categories is not None and not direction
-        if variable := make_variable(at, cells, is_category, n_steps, direction):
+        is_category = data.schema.columns[at].categories is not None and not direction
+        if variable := make_variable(at, data.values[at], is_category, n_steps, direction):
             variables.append(variable)
     return variables
 
 
-def _list_prices(variable: Variable, data: TrainingSet, price: float, exchange: float) -> Floats:
+def _list_prices(variable: Variable, data: TrainingSet, price: float, variance: float) -> Floats:
     """Return what a test for 0, 1, 2, ... of a variable's bins costs beyond one condition."""
     listed = np.arange(variable.n_bins)
     named = np.minimum(listed, listed[::-1])
     n_categories = len(data.schema.columns[variable.column].categories or ())
-    # Where agreement gains some amount by chance, a smooth loss gains about its square.
-    chance = exchange * chance_gains(n_categories, data)[named] ** 2
+    # Where agreement gains some amount by chance, a smooth loss gains under twice its square.
+    chance = 2 * variance * chance_gains(n_categories, data)[named] ** 2
     return chance + price * READING_SHARE * np.maximum(named - 1, 0)
 
 
-def _choose(losses: Mapping[Scorecard, float], data: TrainingSet, price: float) -> Scorecard:
+def _choose(
+    losses: Mapping[Scorecard, float], costs: Mapping[Scorecard, float], data: TrainingSet
+) -> Scorecard:
     """Return the best value for its size, among those that give up on no large class."""
-    costs = {card: loss + price * card.n_conditions for card, loss in losses.items()}
     if not len(data.classes):
         return min(costs, key=costs.__getitem__)
     # Labels may be noise, which a card that is worse value than none at all has only fitted.

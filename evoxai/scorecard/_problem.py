@@ -1,5 +1,6 @@
 """What a card is fitted to, and the tuning of its points and knots."""
 
+import math
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,11 +10,14 @@ import numpy as np
 from evoxai._core.buffers import aligned_zeros
 from evoxai._core.types import Booleans, Floats
 from evoxai.scorecard._draft import Clause, Draft
-from evoxai.scorecard._kernels import BLOCK, Layout, Rows, differentiate
+from evoxai.scorecard._kernels import BLOCK, NUMBER, Layout, Rows, differentiate
 from evoxai.scorecard._newton import newton_step
 from evoxai.scorecard._variables import GAP, Variable
 
 _FIRST_DAMPING = 0.01
+# Beyond these points a rule's penalty grows linearly, or splitting it into copies would pay.
+_LARGE_POINTS = 2
+_DIFFERENCE = np.array([[1, 0], [-1, 1]])  # the lower half of its square's Hessian
 _HOPE = 3  # All further steps together rarely gain more than this many times the next one.
 
 
@@ -21,13 +25,15 @@ _HOPE = 3  # All further steps together rarely gain more than this many times th
 class Problem:
     """What a card is fitted to.
 
-    The loss includes ``ridge / 2`` times each rule's squared points, and what its lists of
-    categories cost: ``list_prices[variable][number of bins]``.
+    The loss includes up to ``ridge / 2`` times each rule's squared points, what its lists of
+    categories cost (``list_prices[variable][number of bins]``), and ``steepness_price`` times
+    ``log(1 + 1 / width)`` for each ramp. Without that, ramps narrow to fit a few noisy rows.
     """
 
     variables: list[Variable]
     rows: Rows
     ridge: float
+    steepness_price: float = 0.0
     list_prices: Mapping[int, Floats] = field(default_factory=dict)
     _scratch: threading.local = field(default_factory=threading.local, init=False)
 
@@ -55,13 +61,17 @@ class Problem:
 
     def measure(self, layout: Layout, parameters: Floats, n: int) -> tuple[float, Floats, Floats]:
         """Return the loss, and its gradient and Hessian (lower half) in the first ``n`` numbers."""
-        ridge, n_scores = np.zeros(n), len(self.rows.targets)
-        ridge[n_scores : n_scores + layout.n_rules] = self.ridge
+        rules = slice(len(self.rows.targets), len(self.rows.targets) + layout.n_rules)
+        ridge, excess = np.zeros(n), np.hypot(1, parameters[rules] / _LARGE_POINTS)
+        ridge[rules] = self.ridge / excess
         gradient, hessian = ridge * parameters[:n], np.zeros((n, n))
         hessian.flat[:: n + 1] = ridge
-        penalty = gradient @ parameters[:n] / 2
+        penalty = self.ridge * _LARGE_POINTS**2 * (excess.sum() - layout.n_rules)
         workspace = self.workspace(len(parameters))
         loss = differentiate(self.rows, layout, parameters, *workspace, gradient, hessian)
+        if self.steepness_price and n > rules.stop:
+            scale = self.steepness_price * (2 * loss if self.rows.kind == NUMBER else 1)
+            penalty += _charge_steepness(parameters, rules.stop, scale, gradient, hessian)
         return loss + float(penalty), gradient, hessian
 
     def tune(
@@ -115,3 +125,18 @@ class Problem:
         for ramp in draft.ramps:
             bounds += [self.variables[ramp.variable].limits] * 2
         return np.array(bounds)
+
+
+def _charge_steepness(
+    parameters: Floats, n_linear: int, scale: float, gradient: Floats, hessian: Floats
+) -> float:
+    """Return the ramps' penalty, and add its derivatives."""
+    total = 0.0
+    for first in range(n_linear, len(parameters), 2):
+        width = float(parameters[first + 1] - parameters[first])
+        total += math.log1p(1 / abs(width))
+        pull = scale / (width * (1 + abs(width)))
+        gradient[first] += pull
+        gradient[first + 1] -= pull
+        hessian[first : first + 2, first : first + 2] += pull / width * _DIFFERENCE
+    return scale * total

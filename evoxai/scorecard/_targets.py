@@ -44,7 +44,8 @@ class Target:
                 data.numbers, [0.025, 0.5, 0.975], weights=data.weights, method="inverted_cdf"
             )
             others = np.abs(data.numbers[data.numbers != centre] - centre)
-            spread = (high - low) or (np.median(others) if len(others) else 0)
+            # Where nearly all numbers are the same, the others set the scale.
+            spread = max(high - low, 2 * np.median(others)) if len(others) else 0
             return cls(NUMBER, float(centre), float(spread / 4) or 1.0)
         rest = 1 - data.class_totals.max() / data.weights.sum()
         sharpness = 1 + (_SHARPNESS - 1) * min(1, rest / _RARE_SHARE)

@@ -110,7 +110,7 @@ class Surrogate(RuleEstimator):
         is_card = getattr(self.surrogate_, "uses_probabilities", False)
         answers, shares = self._fitted_teacher(X).answers(with_probabilities=is_card)
         if is_card and shares is not None:
-            evidence = self.rules_.evidence(X, answers, shares[self.rules_.classes])
+            evidence = self.rules_.evidence(X, answers, shares.reindex(columns=self.rules_.classes))
         else:
             evidence = self.rules_.evidence(X, answers)
         if (unconstrained := getattr(self, "unconstrained_rules_", None)) is None:
