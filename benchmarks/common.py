@@ -61,7 +61,7 @@ def show(title, frame, digits=1):
 
 
 def run_peers(jobs, python=None, worker="peer_worker.py"):
-    """Run (peer, X_train, y_train, X_test) jobs, by default with the Python in EVOXAI_PEERS_PYTHON."""
+    """Run jobs such as (peer, X, y, X_test), by default with the Python in EVOXAI_PEERS_PYTHON."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "jobs.json")
         path.write_text(

@@ -39,6 +39,9 @@ def test_stored_files_still_open(path, tmp_path):
     save(load(path), tmp_path / "again.json")
     model = load(tmp_path / "again.json")
     X = table[model.feature_names_in_]
+    if f"{kind}_probability" not in table:
+        np.testing.assert_allclose(model.predict(X), table[kind], rtol=1e-9)
+        return
     assert model.predict(X).tolist() == table[kind].tolist()
     np.testing.assert_allclose(
         model.predict_proba(X)[:, 0], table[f"{kind}_probability"], atol=1e-9

@@ -11,8 +11,8 @@ from evoxai.rule_search._variables import Variable, Vocabulary, make_variable
 from evoxai.rules._category_price import chance_gains
 from evoxai.rules._inference import Rule, Rules
 from evoxai.rules._terms import MOST_AT_ONE_END, Term, honest_term
-from evoxai.tables._rounding import count_digits
 from evoxai.tables._relevance import column_relevance
+from evoxai.tables._rounding import count_digits
 from evoxai.tables._training import TrainingSet
 
 _MAX_COLUMNS = 200  # the most telling ones; the moves would hardly ever try the others

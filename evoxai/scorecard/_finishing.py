@@ -9,7 +9,7 @@ from evoxai._core.types import Booleans, Floats
 from evoxai.rules._adding import ScoringRule
 from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold
 from evoxai.rules._scorecard import Scorecard
-from evoxai.rules._terms import Ramp, honest_term
+from evoxai.rules._terms import MOST_AT_ONE_END, Ramp, honest_term
 from evoxai.scorecard._draft import Clause, Draft, Line
 from evoxai.scorecard._kernels import NUMBER, TWO_CLASSES
 from evoxai.scorecard._problem import Problem
@@ -81,7 +81,9 @@ class Finisher:
                 holds = (clause.bins >> bins.astype(np.int64)) & 1 == 1
             else:
                 holds = (values - np.mean(clause.knots)) * clause.direction >= 0
-            if not others and covers_all and rows.weights[holds].sum() > 0.5:
+            # Where either name is fair, a rising ramp is the easier to read.
+            most = 0.5 + (MOST_AT_ONE_END - 0.5) * clause.direction * (not clause.bins)
+            if not others and covers_all and rows.weights[holds].sum() > most:
                 base[output] += points
                 lines[at] = Line(output, -points, (other,))
         return Draft(base, tuple(lines))

@@ -1,10 +1,14 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from evoxai import load, save
+from evoxai.report import plot_scorecard
 from evoxai.rules import parse
 
 TUMOURS = """\
@@ -151,3 +155,32 @@ def test_a_damaged_card_is_refused(damage, tmp_path):
     path.write_text(json.dumps(content | {"model": content["model"] | damage}))
     with pytest.raises(ValueError, match="damaged"):
         load(path)
+
+
+@each_card
+def test_the_picture_draws_each_rule_to_scale(text):
+    card = parse(text.replace("area", "$ area $"))
+    ax = plot_scorecard(card, ROWS.rename(columns={"area": "$ area $"}), Figure().add_subplot())
+    ax.figure.canvas.draw()
+    *bars, means = ax.collections
+    ends = [max(bar.get_paths()[0].vertices[:, 0], key=abs) for bar in bars]
+    assert ends == [rule.points for rule in card.rules]
+    assert means.get_offsets()[0, 0] == parse(text).decisions(ROWS)["rule 1"].mean()
+    assert ax.get_yticklabels()[0].get_text().startswith(r"\$ area \$")
+
+
+def test_a_notebook_and_latex_keep_names_as_text():
+    card = parse('Start with 1 point for <i>.\n"<b>&" > 1  +2\nAbove 0 the answer is <i>, else 5%.')
+    assert not any(tag in card._repr_html_() for tag in ("<b>", "<i>"))
+    assert all(text in card.to_latex() for text in (r"\textgreater{}\&", r"else 5\%"))
+
+
+def test_a_saved_card_predicts_without_the_heavy_libraries(tmp_path):
+    save(parse(TUMOURS), tmp_path / "card.json")
+    ROWS.to_csv(tmp_path / "rows.csv", index=False)
+    script = (
+        "import sys; from evoxai.cli import main; main(['predict', 'card.json', 'rows.csv']);"
+        "assert not {'numba', 'sklearn'} & set(sys.modules)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert output.count("malignant") == 2

@@ -1,3 +1,5 @@
+import doctest
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,12 +7,13 @@ from helpers import patients, plane
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine, make_friedman1
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import KFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evoxai import ScorecardClassifier, ScorecardRegressor, explain, load, save
 from evoxai.rules import parse
 from evoxai.rules._terms import Term
+from evoxai.scorecard import _estimators
 
 QUICK = {"population_size": 3, "generations": 2, "random_state": 0}
 
@@ -42,7 +45,8 @@ def test_scikit_learn_contract(estimator, check):
     ],
 )
 def test_accuracy_floors_of_the_defaults(model, table, floor):
-    assert cross_val_score(model.set_params(random_state=0), *table, cv=3).mean() > floor
+    folds = KFold(3, shuffle=True, random_state=0)
+    assert cross_val_score(model.set_params(random_state=0), *table, cv=folds).mean() > floor
 
 
 @pytest.mark.parametrize("steps", [False, True])
@@ -205,3 +209,7 @@ def test_a_rare_risk_is_ranked_though_no_row_is_likely():
     model = ScorecardClassifier(steps=True, random_state=0).fit(X, rng.random(6000) < risks)
     for chosen in (model, model.select(n_conditions=3)):
         assert np.corrcoef(chosen.predict_proba(X)[:, 1], risks)[0, 1] > 0.85
+
+
+def test_the_docstrings_examples():
+    assert doctest.testmod(_estimators).failed == 0
