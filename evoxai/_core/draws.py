@@ -19,10 +19,11 @@ def new_stream(rng: np.random.Generator) -> Stream:
 @inline
 def uniform(stream: Stream) -> float:
     """Draw from [0, 1)."""
-    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    # These must wrap round. Under NUMBA_DISABLE_JIT the operators would warn of that.
+    stream[0] = np.add(stream[0], np.uint64(0x9E3779B97F4A7C15))
     bits = stream[0]
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    bits = np.multiply(bits ^ (bits >> np.uint64(30)), np.uint64(0xBF58476D1CE4E5B9))
+    bits = np.multiply(bits ^ (bits >> np.uint64(27)), np.uint64(0x94D049BB133111EB))
     return float(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11))) / 2.0**53
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,6 +16,9 @@ _OPTIONS = {
     "error_model": "numpy",
     # Reordered sums vectorise. NaN keeps its meaning, because it marks a missing cell.
     "fastmath": {"contract", "reassoc", "nsz"},
+}
+# Numba does not promise to keep these. Without them kernels are slower, but still right.
+_PRIVATE_OPTIONS = {
     "no_cfunc_wrapper": True,
     # Else a caller may run any of a callee's copies, which can sum in different orders, and a model
     # would depend on what was compiled or loaded first.
@@ -48,24 +52,45 @@ def allocating_kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a small function that only kernels call, and so needs no cache of its own."""
-    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+    return _njit(function, cache=False, _nrt=False)
 
 
-@intrinsic
-def use_widest_vectors(_typing_context: object) -> tuple[object, Callable[..., object]]:
-    """Let the calling kernel use 512-bit registers, which LLVM avoids on Intel's processors."""
+def with_machine_code(definition: Callable[..., object]) -> Callable[[Function], Function]:
+    """Compile a function as a Numba intrinsic. Its own body runs under ``NUMBA_DISABLE_JIT``."""
+    return lambda function: function if numba.config.DISABLE_JIT else intrinsic(definition)
 
+
+def _prefer_512_bits(_typing_context: object) -> tuple[object, Callable[..., object]]:
     def generate(context: Any, builder: Any, *_: object) -> object:
         # Numba has no option for this, and llvmlite's own add takes no attribute with a value.
-        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        with suppress(AttributeError, TypeError):  # Its attributes need not remain a set.
+            set.add(builder.function.attributes, '"prefer-vector-width"="512"')
         return context.get_dummy_value()
 
     return numba.void(), generate
 
 
+@with_machine_code(_prefer_512_bits)
+def use_widest_vectors() -> None:
+    """Let the calling kernel use 512-bit registers, which LLVM avoids on Intel's processors."""
+
+
 def _compile(function: Function, **options: bool) -> Function:
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
     try:
-        return cast(Function, numba.njit(cache=True, **options, **_OPTIONS)(function))
+        return _njit(function, cache=True, **options)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+        return _njit(function, cache=False, **options)
+
+
+def _njit(function: Function, cache: bool, **private: bool) -> Function:
+    known = {name: on for name, on in (_PRIVATE_OPTIONS | private).items() if _numba_knows(name)}
+    return cast(Function, numba.njit(cache=cache, **_OPTIONS, **known)(function))
+
+
+def _numba_knows(option: str) -> bool:
+    """Ask beforehand, since Numba would refuse an unknown option only at the first call."""
+    try:
+        return hasattr(numba.core.cpu.CPUTargetOptions, option)
+    except AttributeError:
+        return False

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
 
 from evoxai._core.fastmath import ONE, ZERO, exp, larger, log, smaller
-from evoxai._core.jit import allocating_kernel, inline, kernel
+from evoxai._core.jit import allocating_kernel, inline, kernel, with_machine_code
 from evoxai._core.types import Floats, Integers
 
 BLOCK = 512  # rows at a time, so that a block's derivatives stay in the cache
@@ -196,10 +195,7 @@ def differentiate(
     return loss
 
 
-@intrinsic
-def _add_lanes(_typing_context: object, *arguments: Any) -> tuple[object, Callable[..., object]]:
-    """Do ``sums[at : at + LANES] += terms[start : start + LANES]`` as one instruction."""
-
+def _vector_add(_typing_context: object, *arguments: Any) -> tuple[object, Callable[..., object]]:
     def generate(context: Any, builder: Any, signature: Any, packed: Any) -> object:
         values = [builder.extract_value(packed[0], at) for at in range(4)]
         vector = ir.VectorType(ir.FloatType(), LANES).as_pointer()
@@ -218,6 +214,12 @@ def _add_lanes(_typing_context: object, *arguments: Any) -> tuple[object, Callab
         return context.get_dummy_value()
 
     return numba.void(numba.types.StarArgTuple(arguments)), generate
+
+
+@with_machine_code(_vector_add)
+def _add_lanes(sums: Floats, at: int, terms: Floats, start: int) -> None:
+    """Add a few neighbouring numbers with one instruction."""
+    sums.flat[at : at + LANES] += terms.flat[start : start + LANES]
 
 
 @allocating_kernel
@@ -262,6 +264,5 @@ def sum_by_bin(
             bins, cells = rows.bins[variables[position], start:], sums[position]
             for lane in range(0, width, LANES):
                 for at in range(n_kept):
-                    _add_lanes(
-                        cells, bins[np.uint64(kept[at])] * width + lane, terms, at * width + lane
-                    )
+                    place = np.int64(bins[np.uint64(kept[at])]) * width + lane
+                    _add_lanes(cells, place, terms, at * width + lane)

@@ -1,0 +1,83 @@
+"""Kernels work uncompiled, and in a Numba that lacks the private hooks that we use."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from small_fits import ESTIMATORS
+
+import evoxai
+from evoxai._core.draws import uniform
+
+# Numba uses these options itself, so they are only hidden from its callers.
+WITHOUT_HOOKS = """
+import runpy, sys, llvmlite.ir, numba, numba.core.cpu
+
+def njit(*functions, own=numba.njit, **options):
+    if sys._getframe(1).f_globals["__name__"].startswith("evoxai"):
+        assert not options.keys() & {"_nrt", "no_cfunc_wrapper", "forceinline"}
+    return own(*functions, **options)
+
+class NotASet:
+    def __init__(self, own):
+        vars(self)["own"] = own
+    def __getattr__(self, name):
+        return getattr(self.own, name)
+    def __setattr__(self, name, value):
+        setattr(self.own, name, value)
+    def __iter__(self):
+        return iter(self.own)
+
+def new_function(self, *arguments, own=llvmlite.ir.Function.__init__, **options):
+    own(self, *arguments, **options)
+    self.attributes = NotASet(self.attributes)
+
+numba.njit, llvmlite.ir.Function.__init__ = njit, new_function
+del numba.core.cpu.CPUTargetOptions
+runpy.run_module("small_fits", run_name="__main__")
+"""
+
+
+def run_python(*arguments, **variables):
+    command = [sys.executable, "-W", "error::RuntimeWarning", *arguments]
+    folder = Path(__file__).parent
+    return json.loads(subprocess.check_output(command, env=os.environ | variables, cwd=folder))
+
+
+def test_the_small_fits_cover_every_estimator():
+    public = {name for name in evoxai.__all__ if name.endswith(("Classifier", "Regressor"))}
+    assert {type(estimator).__name__ for estimator in ESTIMATORS.values()} == public
+
+
+@pytest.mark.slow
+def test_every_estimator_learns_uncompiled_and_without_warnings():
+    scores = run_python("small_fits.py", *ESTIMATORS, NUMBA_DISABLE_JIT="1")
+    assert [name for name, score in zip(ESTIMATORS, scores, strict=True) if score < 0.7] == []
+
+
+def test_draws_are_splitmix64_compiled_or_not():
+    outputs = [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4, 0x06C45D188009454F]  # from the seed 0
+    expected = [(bits >> 11) / 2**53 for bits in outputs]
+    stream = np.zeros(1, np.uint64)
+    assert [uniform(stream) for _ in outputs] == expected
+    script = (
+        "import numpy as np; from evoxai._core.draws import uniform;"
+        "stream = np.zeros(1, np.uint64); print([uniform(stream) for _ in range(3)])"
+    )
+    assert run_python("-c", script, NUMBA_DISABLE_JIT="1") == expected
+
+
+@pytest.mark.slow
+def test_a_numba_without_its_private_hooks(tmp_path):
+    scores = run_python("-c", WITHOUT_HOOKS, "ldnm", "list", NUMBA_CACHE_DIR=str(tmp_path))
+    assert min(scores) > 0.7
+    assert list(tmp_path.rglob("*.nbi"))
+
+
+def test_the_private_hooks_are_used_where_numba_has_them():
+    expected = {"_nrt": False, "no_cfunc_wrapper": True, "forceinline": True}
+    assert expected.items() <= uniform.targetoptions.items()
