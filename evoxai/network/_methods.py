@@ -18,6 +18,9 @@ class SearchSettings:
     decays: tuple[float, ...]  # prices of squared weights to choose from, the usual one first
     max_splits: int  # of a small table into training and held-out rows
     held_out_part: float  # of a network's loss; the rest is its training objective
+    # Held-out rows judge class scores at the best of these gains. Else a network that is merely
+    # surer of the same answers would win, at the cost of many weights.
+    gains: tuple[float, ...]
 
 
 METHODS = {
@@ -30,9 +33,10 @@ METHODS = {
         patience=4,
         weights=WeightSettings(population_size=4, generations=6, n_gradients=20, n_bits=16),
         final_effort=3,
-        decays=(0.7, 0.2, 2.5, 8.0),
+        decays=(0.5, 2.0, 8.0),
         max_splits=3,
         held_out_part=0.8,
+        gains=(0.7, 1.0, 1.4, 2.0),
     ),
     # The paper gives no budgets. A GA alone overfits little, so here every row counts alike.
     "published": SearchSettings(
@@ -45,5 +49,6 @@ METHODS = {
         decays=(0.08,),
         max_splits=1,
         held_out_part=0.3,
+        gains=(1.0,),
     ),
 }

@@ -10,9 +10,10 @@ from evoxai.network._grammar import Grammar, Layout
 from evoxai.network._kernels import RowBlocks
 from evoxai.network._methods import SearchSettings
 from evoxai.network._network import Network, count_outputs
-from evoxai.network._relevance import rank_features
+from evoxai.network._ranking import rank_features
 from evoxai.network._target import TargetScale
 from evoxai.tables._features import FeatureMap
+from evoxai.tables._price import price_of_size
 from evoxai.tables._training import TrainingSet
 
 # Ranking trees takes fewer rows than fitting a model. Either takes time in proportion to them.
@@ -37,12 +38,15 @@ class Problem:
         For the trees. A small table gets several, because one would pick lucky networks.
     final : RowBlocks
         For the finalists.
+    decays : list of float
+        Like any price of size, they are lower where a class is rare and higher on small tables.
     """
 
     def __init__(
         self, data: TrainingSet, settings: SearchSettings, rng: np.random.Generator
     ) -> None:
         self._classes, self._schema = data.classes, data.schema
+        self.decays = [price_of_size(decay, data) for decay in settings.decays]
         final = data.sample(_MAX_FINAL_ROWS, rng)
         self._scale = None if final.numbers is None else TargetScale.fit(final.numbers)
         features = FeatureMap.fit(final, "standard")

@@ -47,8 +47,8 @@ class NetworkSearch(TreeBreeder):
     ) -> None:
         self._settings = settings
         self._control = control
-        # Each class needs weights of its own, while the loss to be saved hardly grows.
-        self._price = price_of_size(size_penalty, data) / max(len(data.classes) / 2, 1)
+        # Each class needs weights of its own, so beyond three classes each weight costs less.
+        self._price = price_of_size(size_penalty, data) / max(len(data.classes) / 3, 1)
         self._problem = Problem(data, settings, rng)
         self._grammar = self._problem.grammar
         self._trainer = Trainer(self._problem, settings, rng, control)

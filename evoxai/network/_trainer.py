@@ -46,14 +46,15 @@ class Trainer:
         self._problem = problem
         self._settings = settings
         self._should_stop = control.should_stop
-        self._decay = settings.decays[0]
+        decays = problem.decays
+        self._decay = decays[0]
         self.n_pilot_scored = 0
-        if len(settings.decays) > 1 and not control.should_stop():
+        if len(decays) > 1 and not control.should_stop():
             seed = draw_seed(rng)  # Each decay gets the same starts.
-            trials = control.map(lambda decay: self._try_decay(decay, seed), settings.decays)
+            trials = control.map(lambda decay: self._try_decay(decay, seed), decays)
             losses, counts = zip(*trials, strict=True)
             if min(losses) < losses[0] - _CLEAR_GAIN:
-                self._decay = settings.decays[np.argmin(losses)]
+                self._decay = decays[np.argmin(losses)]
             self.n_pilot_scored = sum(counts)
 
     def train(
@@ -115,8 +116,8 @@ class Trainer:
 
     def _advance(self, searches: list[WeightSearch], n_steps: int) -> float:
         """Advance the search of each split, and return the mean loss on held-out rows."""
-        losses = []
+        losses, gains = [], (1.0,) if self._problem.final.is_numeric else self._settings.gains
         for search, split in zip(searches, self._problem.splits, strict=True):
             search.advance(n_steps, self._should_stop)
-            losses.append(search.loss_on(split.held_out))
+            losses.append(search.loss_on(split.held_out, gains))
         return float(np.mean(losses))

@@ -13,7 +13,7 @@ from evoxai.network._arrays import new_workspace, wire
 from evoxai.network._descent import descend, new_memory
 from evoxai.network._grammar import Layout
 from evoxai.network._kernels import RowBlocks
-from evoxai.network._weight_ga import breed, encode, levels_by_code
+from evoxai.network._weight_ga import encode, levels_by_code, make_children
 
 _START_PROBABILITIES = GENOME_OPERATORS.start()
 _PRODUCTS_PER_CALL = 5e8  # About a tenth of a second, so that a search can stop promptly.
@@ -82,11 +82,13 @@ class WeightSearch:
             if gain < _LEAST_GAIN or should_stop():
                 return
 
-    def loss_on(self, rows: RowBlocks) -> float:
-        """Return the best weights' loss on any rows, without weight decay."""
-        work, loss = new_workspace(self._wiring, rows), np.empty(1)
-        descend(self._wiring, rows, work, self._memory, self.weights[None], 0.0, 0, loss)
-        return float(loss[0])
+    def loss_on(self, rows: RowBlocks, gains: tuple[float, ...] = (1.0,)) -> float:
+        """Return the best weights' loss without decay, at the best of some gains on the outputs."""
+        wiring, losses = self._wiring, np.empty(len(gains))
+        members = np.tile(self.weights, (len(gains), 1))
+        members[:, wiring.starts[-1 - wiring.n_outputs] :] *= np.array(gains)[:, None]
+        descend(wiring, rows, new_workspace(wiring, rows), self._memory, members, 0.0, 0, losses)
+        return float(losses.min())
 
     def _breed(self) -> None:
         """Replace all members but the best, which moves to the front."""
@@ -97,7 +99,7 @@ class WeightSearch:
         chosen = np.empty((len(genomes) - 1, len(self._probabilities)), np.int64)
         draw_operators(self._probabilities, stream, chosen)
         wheels = selection_wheels(fitness)
-        breed(genomes, fitness, wheels, chosen, self._settings.n_bits, stream, *children)
+        make_children(genomes, fitness, wheels, chosen, self._settings.n_bits, stream, *children)
         self._score_new()
         adapt(self._probabilities, chosen, self._fitness[1:], self._settings.generations)
 

@@ -27,7 +27,7 @@ def levels_by_code(n_bits: int) -> Floats:
 
 
 @allocating_kernel
-def breed(
+def make_children(
     genomes: Integers,
     fitness: Floats,
     wheels: Floats,

@@ -1,3 +1,6 @@
+import pickle
+import random
+
 import numpy as np
 import pytest
 from helpers import patients
@@ -62,6 +65,25 @@ def test_threads_do_not_change_the_model():
     X, y = costs()
     one, two = (quick_regressor(n_jobs=n).fit(X, y).predict(X) for n in (1, 2))
     np.testing.assert_array_equal(one, two)
+
+
+def test_global_random_state_is_left_alone():
+    before = pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
+    quick_regressor().set_params(random_state=None).fit(*costs())
+    assert pickle.dumps((random.getstate(), np.random.get_state())) == before  # noqa: NPY002
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"), [("training", "adam"), ("generations", 0), ("size_penalty", -1)]
+)
+def test_an_impossible_setting_is_named(setting, value):
+    with pytest.raises(ValueError, match=setting):
+        quick_regressor().set_params(**{setting: value}).fit(*costs())
+
+
+def test_sample_weights_pull_the_prediction():
+    model = quick_regressor().fit(np.ones((40, 1)), [0.0, 1.0] * 20, sample_weight=[0.5, 1.5] * 20)
+    assert model.predict([[1]]) == pytest.approx(0.75, abs=0.05)  # Decay pulls toward 0.5.
 
 
 @pytest.mark.parametrize("max_time", [1e-9, 0.3])

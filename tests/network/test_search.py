@@ -32,6 +32,14 @@ def test_sixty_columns_of_which_few_matter():
     assert quick("network", generations=5).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.85
 
 
+def test_the_luckiest_of_many_noise_columns_are_left_out():
+    X = np.random.default_rng(0).normal(size=(1500, 600))
+    y = X[:, 0] + X[:, 1] + np.random.default_rng(1).normal(size=1500) > 0  # At best 80% are right.
+    model = default().fit(X[:300], y[:300])
+    assert len(model.network_.columns) <= 10
+    assert model.score(X[300:], y[300:]) > 0.74
+
+
 def test_a_rare_class_is_worth_its_weights():
     X = np.random.default_rng(0).normal(size=(1500, 2))
     y = np.hypot(*X.T) < 0.25  # 3% of the rows, which only hidden neurons can enclose

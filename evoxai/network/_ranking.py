@@ -1,12 +1,15 @@
 """Which features a network is offered, and in what order."""
 
 import numpy as np
+from scipy.special import chdtrc
 
 from evoxai._core.types import Floats, Integers
 from evoxai.tables._features import FeatureMap
 from evoxai.tables._training import TrainingSet
 
 _MAX_INPUTS = 128  # With more, a hidden layer has thousands of weights.
+_LEAST_INPUTS = 8  # of a wider table: one for each input block
+_FALSE_DISCOVERY_RATE = 0.3  # among them; generous, since the search can still leave inputs out
 _TARGET_BANDS = 4  # for a numeric target: enough to see a hump as well as a slope
 _MANY_FEATURES = 8  # A column with more can fit noise through the sheer number of its weights.
 _CHANCE_DEVIATIONS = 3  # Noise passes this about once in 200 times.
@@ -29,12 +32,27 @@ def rank_features(data: TrainingSet, features: FeatureMap) -> tuple[list[int], l
     sizes = np.bincount(columns)
     # By chance, a column's shares times the effective number of rows are about chi-squared.
     n_rows = data.weights.sum() ** 2 / (data.weights**2 / data.counts).sum()
-    freedom = sizes * (len(np.unique(groups)) - 1)
+    n_contrasts = len(np.unique(groups)) - 1
+    freedom = sizes * n_contrasts
     chance = freedom + _CHANCE_DEVIATIONS * np.sqrt(2 * freedom)
     is_doubtful = (sizes > _MANY_FEATURES) & (n_rows * np.bincount(columns, shares) < chance)
-    order = np.lexsort((-shares, is_doubtful[columns]))[:_MAX_INPUTS]
+    order = np.lexsort((-shares, is_doubtful[columns]))
+    if len(order) > _MAX_INPUTS:
+        n_kept = _count_discoveries(chdtrc(n_contrasts, n_rows * shares))
+        order = order[: np.clip(n_kept, _LEAST_INPUTS, _MAX_INPUTS)]
     doubtful = is_doubtful[columns[order]]
     return order[~doubtful].tolist(), order[doubtful].tolist()
+
+
+def _count_discoveries(p_values: Floats) -> int:
+    """Count the features that beat chance, by Benjamini and Hochberg's rule.
+
+    The best of very many noise columns fit the held-out rows too, since those helped to rank them.
+    """
+    ranks = np.arange(1, len(p_values) + 1)
+    return int(
+        ranks[np.sort(p_values) <= _FALSE_DISCOVERY_RATE * ranks / len(ranks)].max(initial=0)
+    )
 
 
 def _bands(numbers: Floats) -> Integers:
