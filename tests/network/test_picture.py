@@ -1,0 +1,34 @@
+from itertools import combinations
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from evoxai.network._network import Network, WiredNeuron
+from evoxai.report._network import network_size, plot_network
+from evoxai.tables._features import FeatureMap
+from evoxai.tables._training import TrainingSet
+
+
+def wide_network():
+    """Sixty inputs, twenty hidden neurons and ten classes."""
+    rng = np.random.default_rng(0)
+    data = TrainingSet.build(rng.normal(size=(50, 60)), np.arange(50) % 10)
+    hidden = [WiredNeuron(kind, tuple(range(61))) for kind in ["rl"] * 16 + ["tg"] * 4]
+    outputs = [WiredNeuron("out", (0, *range(61, 81)))] * 10
+    inputs, weights = FeatureMap.fit(data, "standard"), rng.standard_t(4, 61 * 20 + 21 * 10)
+    return Network(data.classes, data.schema, inputs, (*hidden, *outputs), weights)
+
+
+def test_a_wide_network_stays_legible_and_says_what_it_leaves_out():
+    network = wide_network()
+    figure = Figure(network_size(network), layout="constrained")
+    ax = plot_network(network, figure.add_subplot())
+    figure.draw_without_rendering()
+    boxes = [part.get_window_extent() for part in [*ax.texts, ax.get_legend()]]
+    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+    assert len(ax.patches) == 150
+    assert "150 strong connections of 1,430" in ax.get_legend().get_title().get_text()
+    entries = {text.get_text() for text in ax.get_legend().get_texts()}
+    assert {"rl: ReLU neuron", "tg: tanh neuron", "negative weight"} < entries
