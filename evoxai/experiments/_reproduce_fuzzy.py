@@ -19,7 +19,7 @@ from evoxai.network import EvolvedNetworkClassifier
 from evoxai.report._comparisons import plot_comparison
 from evoxai.report._figures import Picture
 from evoxai.report._network import network_size, plot_network
-from evoxai.surrogate import SurrogateClassifier, explain
+from evoxai.surrogate import SurrogateClassifier
 
 _REPEATS = 4
 # The rules and conditions of the paper's example rule bases.
@@ -54,10 +54,9 @@ def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
     loaded = map(datasets.load, _EXAMPLE_SIZES)
     tasks = {data.name: Task(data.X, data.y.to_numpy()) for data in loaded}
     budget = {"population_size": 4, "generations": 2} if reproduction.quick else {}
-    network, learners = (
-        EvolvedNetworkClassifier().set_params(**budget),
-        _learners(reproduction.quick),
-    )
+    learners = _learners(reproduction.quick)
+    network = EvolvedNetworkClassifier().set_params(**budget)
+    published_network = clone(network).set_params(training="published")
 
     # Both sides see the same rows with the same weights; only the targets differ.
     surrogates: dict[str, BaseEstimator] = {
@@ -65,7 +64,11 @@ def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
         for name, learner in learners.items()
     }
     surrogates["default_with_queries"] = SurrogateClassifier(surrogate=learners["default"])
-    stages = [EstimatorStage("network", network, surrogates)]
+    published = {name: surrogates.pop(name) for name in list(surrogates) if "published" in name}
+    stages = [
+        EstimatorStage("published_network", published_network, published),
+        EstimatorStage("network", network, surrogates),
+    ]
     stages += [EstimatorStage(f"{name}_on_labels", learner) for name, learner in learners.items()]
     comparison = reproduction.run(tasks, stages, _REPEATS)
 
@@ -74,7 +77,13 @@ def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
     shown = comparison.summary.filter(regex="^(?!.*unpenalised)", axis=0)
     chart = Picture("Accuracy against size", partial(plot_comparison, shown), (7, 3.8))
     page.say(page.picture("size_accuracy", chart))
-    _examples(page, tasks, SurrogateClassifier(network, learners["default"]), learners["published"])
+    examples = {
+        "Default": SurrogateClassifier(network, learners["default"]),
+        "Published configuration": SurrogateClassifier(
+            published_network, learners["published"], n_queries=0
+        ),
+    }
+    _examples(page, tasks, examples)
     return page.finish(comparison)
 
 
@@ -102,26 +111,27 @@ def _test_halving(page: Page, comparison: Comparison, configurations: list[str])
         f"drop to {_ABOUT_HALF:.0%} or less. Over all tasks {halved.sum()} of {len(table)} do, "
         f"and {smaller.sum()} give a significant drop of any size.",
         "Both sides have the same learner, budget, seed and rows, without queries. *Published* is "
-        "a plain GA on uniform three-term partitions; the paper gives no budgets, so it has 100 "
-        "individuals for 150 generations. Sizes are mean conditions, and *low* to *high* is the "
+        "a network trained without gradients, and for the rules a plain GA on uniform three-term "
+        "partitions; the paper gives no budgets, so that has 100 individuals for 150 generations. "
+        "Sizes are mean conditions, and *low* to *high* is the "
         "difference's 95% interval from the corrected resampled t-test.",
     )
     page.table("claim", table, digits=2)
 
 
 def _accuracies(page: Page, comparison: Comparison) -> None:
-    for title, name, imitation in [
-        ("The published configuration", "published", "published_on_network"),
-        ("evoxai's defaults, with queries", "default", "default_with_queries"),
+    for title, name, network, imitation in [
+        ("The published configuration", "published", "published_network", "published_on_network"),
+        ("evoxai's defaults, with queries", "default", "network", "default_with_queries"),
     ]:
         on_labels = f"{name}_on_labels"
         parts = [
-            by_task(comparison, "accuracy", {"network": "1 network"}, 100),
+            by_task(comparison, "accuracy", {network: "1 network"}, 100),
             by_task(comparison, "accuracy", {on_labels: "2 rules on labels"}, 100),
             by_task(comparison, "fidelity", {imitation: "3 rules against network"}, 100),
             by_task(comparison, "plain_fidelity", {imitation: "3 read plainly"}, 100),
             by_task(comparison, "accuracy", {imitation: "4 those against labels"}, 100),
-            by_task(comparison, "n_weights", {"network": "weights"}),
+            by_task(comparison, "n_weights", {network: "weights"}),
             by_task(comparison, "n_rules", {on_labels: "rules in 2", imitation: "rules in 3"}),
             by_task(
                 comparison,
@@ -134,28 +144,25 @@ def _accuracies(page: Page, comparison: Comparison) -> None:
 
 
 def _examples(
-    page: Page,
-    tasks: dict[str, Task],
-    template: SurrogateClassifier,
-    published: FuzzyRuleClassifier,
+    page: Page, tasks: dict[str, Task], templates: dict[str, SurrogateClassifier]
 ) -> None:
     page.say("## Examples", "One fit on all rows of each task.")
     for name, task in tasks.items():
-        model = clone(template).set_params(random_state=page.reproduction.seed).fit(task.X, task.y)
-        plain = explain(
-            model.black_box_,
-            task.X,
-            surrogate=published,
-            n_queries=0,
-            random_state=page.reproduction.seed,
+        models = {
+            title: clone(template).set_params(random_state=page.reproduction.seed)
+            for title, template in templates.items()
+        }
+        for model in models.values():
+            model.fit(task.X, task.y)
+        network = models["Default"].black_box_.network_
+        picture = Picture(
+            "The default network", partial(plot_network, network), network_size(network)
         )
-        network = model.black_box_.network_
-        picture = Picture("The network", partial(plot_network, network), network_size(network))
         page.say(
             f"### {name}",
             "The paper's example has {} rules and {} conditions.".format(*_EXAMPLE_SIZES[name]),
             page.picture(f"{name}_network", picture),
         )
-        for title, rules in [("Default", model.rules_), ("Published configuration", plain.rules_)]:
-            listing = "\n\n".join(str(rules).split("\n\n")[:2])
+        for title, model in models.items():
+            listing = "\n\n".join(str(model.rules_).split("\n\n")[:2])
             page.say(f"{title}:", f"```text\n{listing}\n```")
