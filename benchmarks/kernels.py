@@ -25,11 +25,11 @@ from evoxai._core.fastmath import larger, smaller
 from evoxai._core.jit import kernel, use_widest_vectors
 from evoxai.dendritic._blocks import make_blocks, make_scratch
 from evoxai.dendritic._kernels import descend, gradient
+from evoxai.network import _arrays as network_arrays
+from evoxai.network import _descent as network_descent
 from evoxai.network._grammar import Layout
-from evoxai.network._loss import cross_entropy, forward, losses
-from evoxai.network._network import Neuron
-from evoxai.network._training import Rows, wire
-from evoxai.tables._features import FeatureMap
+from evoxai.network._kernels import backward, forward, output_loss
+from evoxai.network._network import WiredNeuron
 from evoxai.tables._training import TrainingSet
 
 # Arithmetic instructions per element, counted from the source.
@@ -74,12 +74,19 @@ def rates():
     rng, rows = np.random.default_rng(0), []
 
     data = TrainingSet.build(*synthetic(768, 30), None, None)
-    hidden = Neuron("tg", tuple(range(31)))
-    layout = Layout(tuple(range(30)), (hidden,) * 4 + (Neuron("out", (0, 31, 32, 33, 34)),))
-    batch = Rows.of(data, FeatureMap.fit(data, "standard")).for_layout(layout)
+    hidden = WiredNeuron("tg", tuple(range(31)))
+    layout = Layout(tuple(range(30)), (hidden,) * 4 + (WiredNeuron("out", (0, 31, 32, 33, 34)),))
+    wiring = network_arrays.wire(layout)
+    blocks = network_arrays.block_rows(data.values, data.labels, data)
+    scratch = (
+        network_arrays.new_workspace(wiring, blocks),
+        network_descent.new_memory(layout.n_weights),
+    )
     weights = rng.normal(size=(2000, layout.n_weights)).astype(np.float32)
-    work = 2000 * 768 * (layout.n_weights + 4 * (EXP + 4) + EXP + LOG + 5)
-    seconds = seconds_for(losses, wire(layout), batch, weights, np.zeros(2000))
+    work = 2000 * 768 * (layout.n_weights + 4 * (EXP + 4) + EXP + LOG + 10)
+    seconds = seconds_for(
+        network_descent.descend, wiring, blocks, *scratch, weights, 0.0, 0, np.zeros(2000)
+    )
     rows.append(["network loss", "arithmetic", 100 * work / seconds / arithmetic])
 
     blocks = make_blocks(rng.random((13, 256)), rng.integers(2, size=256), np.ones(256))
@@ -111,7 +118,7 @@ def rates():
 
 def assembly():
     rows = []
-    for function in (forward, cross_entropy, gradient, agreement, fill_membership):
+    for function in (forward, output_loss, backward, gradient, agreement, fill_membership):
         code = function.inspect_asm(function.signatures[0])
         wide = re.findall(
             r"^\tv(?:fn?m|mul|add|sub|div|min|max|pmin|pmax|padd)\w+\t.*%([yz]mm)", code, re.M
@@ -126,8 +133,8 @@ def where_time_goes():
     X, y, *_ = next(folds("breast_cancer"))
     rows = []
     for model, kernels in [
-        (evoxai.EvolvedNetworkClassifier(random_state=0), {"run_generations", "losses"}),
-        (evoxai.SurrogateClassifier(random_state=0), {"run_generations", "losses", "improve"}),
+        (evoxai.EvolvedNetworkClassifier(random_state=0), {"descend", "make_children"}),
+        (evoxai.SurrogateClassifier(random_state=0), {"descend", "make_children", "improve"}),
         (evoxai.FuzzyRuleClassifier(random_state=0), {"improve"}),
         (evoxai.MDTClassifier(random_state=0), {"adam", "gradient"}),
     ]:

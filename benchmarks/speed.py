@@ -29,7 +29,7 @@ def network_against_thefittest():
     }
     rows = []
     for task, (X, y, X_test, y_test) in tasks.items():
-        model = EvolvedNetworkClassifier(**budget, random_state=0)
+        model = EvolvedNetworkClassifier(training="published", **budget, random_state=0)
         seconds, peer = race(model, "thefittest", "thefittest warm-up", X, y, X_test)
         ours, theirs = model.n_evaluations_ / seconds, peer["evaluations"] / peer["seconds"]
         accuracies = 100 * model.score(X_test, y_test), 100 * np.mean(peer["predictions"] == y_test)
