@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from evoxai._core.types import Table
 from evoxai.dendritic import MDTClassifier
-from evoxai.network._estimator import NetworkEstimator
+from evoxai.network import EvolvedNetworkClassifier
 from evoxai.report._charts import plot_convergence, plot_front, plot_operators, plot_terms
 from evoxai.report._dendrites import neuron_size, plot_neuron, plot_trees, trees_size
 from evoxai.report._network import network_size, plot_network
@@ -65,7 +65,7 @@ def search_pictures(model: RuleEstimator) -> Iterator[Picture]:
     yield from _progress(
         "Rule search" if "loss" not in learner.history_ else "Neuron", learner.history_
     )
-    if isinstance(black_box, NetworkEstimator):
+    if isinstance(black_box, EvolvedNetworkClassifier):
         yield from _progress("Network search", black_box.history_)
         network = black_box.network_
         caption = f"The network, from the tree {black_box.tree_}"

@@ -110,5 +110,13 @@ def _add_legend(ax: Axes, network: Network, n_lines: int) -> None:
     title = "Thicker lines are larger weights; dashed ones skip a layer."
     if n_lines < network.n_weights:
         title += f"\nOnly {n_lines} strong connections of {network.n_weights:,} are drawn."
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 4, "frameon": False}
-    ax.legend(handles=handles, title=title, fontsize=8, title_fontsize=8, **place)
+    ax.legend(
+        handles=handles,
+        title=title,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        ncols=4,
+        frameon=False,
+        fontsize=8,
+        title_fontsize=8,
+    )
