@@ -1,6 +1,7 @@
 """Scorecards beside their peers. Name some of the parts in PARTS to run only those.
 
-It needs the peers in peers.txt and scorecard_peers.txt. Seconds are CPU seconds on one thread.
+Each part takes up to about three minutes on two cores. The peers are in peers.txt and
+scorecard_peers.txt. EVOXAI_SHUFFLE chooses other folds. Seconds are CPU seconds on one thread.
 """
 
 import os

@@ -21,7 +21,7 @@ from evoxai.tables._price import price_of_size
 from evoxai.tables._relevance import column_relevance
 from evoxai.tables._training import TrainingSet
 
-_SEARCH_ROWS = 4_096  # Twice as many gained no fidelity, once the finalists are tuned on all.
+_SEARCH_ROWS = 4_096  # Half as many lost AUC on noisy models. Finalists are tuned on more.
 # The precision of a rule's log-odds beforehand. Observed labels need shrinking; with a model's
 # answers the same cost 0.25 of fidelity, and it is enough to keep sure rules finite.
 _NOISY_PRIOR, _EXACT_PRIOR = 0.5, 0.05

@@ -10,10 +10,9 @@ from evoxai.scorecard._draft import Draft
 from evoxai.scorecard._problem import Problem
 from evoxai.scorecard._proposals import Opening, Proposal, Proposer, extensions, removals, swaps
 
-# Twice any of these efforts gained under 0.1 of fidelity on the benchmark's tasks.
-_N_STEPS = 6
+_N_STEPS = 6  # Most changes settle sooner, and later moves go on with the rest.
 _LEAST_GAIN = 0.02  # of a step, in prices
-_VARIABLES_AT_ONCE = 10
+_VARIABLES_AT_ONCE = 10  # A scan then costs about as much as a step of tuning.
 _NOISE = 0.3  # on the log of each estimated gain, so that children differ
 
 

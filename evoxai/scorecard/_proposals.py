@@ -8,7 +8,7 @@ import numpy as np
 
 from evoxai._core.types import Floats, Integers
 from evoxai.scorecard._draft import Clause, Draft, Line
-from evoxai.scorecard._kernels import LANES, sum_by_bin
+from evoxai.scorecard._histograms import LANES, sum_by_bin
 from evoxai.scorecard._problem import Problem
 
 _OVERLAP = 0.003  # Keeps a near copy of a present rule from promising a gain by rounding error.

@@ -20,8 +20,9 @@ from evoxai.scorecard._proposals import Proposer
 _FRONT_SIZE = 13  # The front reaches this size, and three conditions beyond the best value.
 _NEGLIGIBLE = 0.01  # in prices; growth ends when three conditions together gain less
 _LEAST_MERIT = 1e-3  # A column that is useless alone may still serve beside another.
-_PATIENCE = 3
+_PATIENCE = 3  # generations, without a gain of a tenth of the price
 _N_SWEEPS = 2
+_FIRST_OPENINGS = 8  # Greedy growth scans this many classes, and this many rules, at each size.
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,7 @@ class CardSearch:
             if is_large or losses[-4] - draft.loss < _NEGLIGIBLE * moves.price:
                 return
             proposals, openings = [], moves.new_rules(draft)
-            for at in self._rng.permutation(len(openings))[:8]:
+            for at in self._rng.permutation(len(openings))[:_FIRST_OPENINGS]:
                 if not self._control.should_stop():
                     proposals += moves.proposer.propose(
                         draft, openings[at], np.arange(len(moves.merit))
@@ -151,7 +152,8 @@ class CardSearch:
             gains = np.reshape([p.gain for p in proposals], (-1, len(moves.merit)))
             gains = gains.max(axis=0, initial=0)
             np.maximum(moves.merit, (gains / max(gains.max(), 1e-12)) ** 2, out=moves.merit)
-            draft = moves.best_of(proposals + moves.extend(draft, self._rng, 8), 3, np.inf)
+            proposals += moves.extend(draft, self._rng, _FIRST_OPENINGS)
+            draft = moves.best_of(proposals, n_tries=3, to_beat=np.inf)
 
     def _improve(self, candidate: _Candidate, rng: np.random.Generator) -> list[Draft]:
         """Drop random conditions, add and remove some while that pays, and return all cards met."""
@@ -168,15 +170,15 @@ class CardSearch:
         path = [draft]
         for is_growing in (True, False):
             while changed := (
-                moves.grow(draft, rng, 3, draft.loss - price)
+                moves.grow(draft, rng, n_openings=3, to_beat=draft.loss - price)
                 if is_growing
-                else moves.shrink(draft, 1, draft.loss + price)
+                else moves.shrink(draft, n_tries=1, to_beat=draft.loss + price)
             ):
                 path.append(changed)
                 if self._fitness(changed) <= self._fitness(draft):
                     break
                 draft = changed
-        return [*path, moves.swap(draft, rng, 2, 1) or draft]
+        return [*path, moves.swap(draft, rng, n_openings=2, n_tries=1) or draft]
 
     def _sweep(self) -> None:
         """Let each size's best card try a swap, and compete with its neighbours' nearest cards."""
@@ -185,10 +187,10 @@ class CardSearch:
         for size in sizes:
             if self._control.should_stop():
                 return
-            self._keep(moves.grow(best[size - 1], self._rng, 4, best[size].loss))
-            self._keep(moves.swap(best[size], self._rng, 4, 2))
+            self._keep(moves.grow(best[size - 1], self._rng, n_openings=4, to_beat=best[size].loss))
+            self._keep(moves.swap(best[size], self._rng, n_openings=4, n_tries=2))
         for size in reversed(sizes):
-            self._keep(moves.shrink(best[size], 2, best[size - 1].loss))
+            self._keep(moves.shrink(best[size], n_tries=2, to_beat=best[size - 1].loss))
 
 
 def _gene(line: Line) -> tuple[int, int]:

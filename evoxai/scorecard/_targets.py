@@ -14,7 +14,7 @@ from evoxai.scorecard._variables import FARTHEST, Variable
 from evoxai.tables._training import TrainingSet
 
 # Probabilities are raised to this power, which spends the rules on the border between classes.
-# From 2 to 5 fidelity hardly changes; the lower, the closer the card's probabilities stay.
+# From 2 to 5 fidelity hardly changes, and a low power strays least from the probabilities.
 _SHARPNESS = 2.5
 _RARE_SHARE = (
     0.1  # With fewer rows outside the largest class, the risks matter more than the border.

@@ -12,6 +12,7 @@ GAP = 0  # the bin of missing cells
 MAX_BINS = 48  # for steps and categories; a set of bins must fit in 63 bits
 # Ramps start between these quantiles, which are denser in the tails, where rare classes live.
 _RAMP_QUANTILES = np.array([1, 3, 7, 13, 21, 30, 40, 50, 60, 70, 79, 87, 93, 97, 99]) / 100
+_LARGEST = 1e300  # Differences between knots must stay finite.
 FARTHEST = 1e6  # in scaled units; squares stay well within float32
 
 
@@ -40,7 +41,7 @@ class Variable:
 
     def scale(self, cells: Floats) -> Floats:
         """Centre numbers, which keeps float32 precise for columns like 1e12 + noise."""
-        return np.clip((cells - self.centre) / self.spread, -FARTHEST, FARTHEST)
+        return _scale(cells, self.centre, self.spread)
 
     def unscale(self, scaled: Floats) -> Floats:
         """Return numbers in the column's own units."""
@@ -82,7 +83,7 @@ def make_variable(
     column: int, cells: Floats, is_category: bool, n_steps: int, direction: int
 ) -> Variable | None:
     """Describe a column, unless it is constant. It takes ramps if ``n_steps`` is 0."""
-    ordered = np.sort(cells[~np.isnan(cells)])
+    ordered = np.sort(cells[~np.isnan(cells)]).clip(-_LARGEST, _LARGEST)
     has_gaps = len(ordered) < len(cells)
     if not len(ordered) or ordered[0] == ordered[-1]:
         return Variable(column, np.empty(0), has_gaps=True) if has_gaps and len(ordered) else None
@@ -97,13 +98,18 @@ def make_variable(
         cuts = np.unique(np.minimum(_quantiles(ordered, _RAMP_QUANTILES), cuts[-1]))
     low, centre, high = _quantiles(values, np.array([0.25, 0.5, 0.75]))
     spread = (high - low) or values[-1] - values[0]
-    scaled = np.clip((ordered - centre) / spread, -FARTHEST, FARTHEST)
+    scaled = _scale(ordered, centre, spread)
     bins = np.searchsorted(cuts, ordered)
     levels = np.bincount(bins, scaled) / np.bincount(bins)
     if np.diff(levels.astype(np.float32)).min() <= 1e-6:  # Such ramps would be vertical.
         return make_variable(column, cells, is_category, MAX_BINS, direction)
     limits = scaled[0], scaled[-1]
     return Variable(column, cuts, False, has_gaps, direction, centre, spread, limits, levels)
+
+
+def _scale(cells: Floats, centre: float, spread: float) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.clip((cells - centre) / spread, -FARTHEST, FARTHEST)
 
 
 def _quantiles(ordered: Floats, shares: Floats) -> Floats:

@@ -3,7 +3,8 @@ import pytest
 from scipy.special import expit, softmax
 
 from evoxai.scorecard._draft import Clause, Draft, Line
-from evoxai.scorecard._kernels import BLOCK, MANY_CLASSES, NUMBER, TWO_CLASSES, Rows, sum_by_bin
+from evoxai.scorecard._histograms import sum_by_bin
+from evoxai.scorecard._kernels import BLOCK, MANY_CLASSES, NUMBER, TWO_CLASSES, Rows
 from evoxai.scorecard._newton import newton_step
 from evoxai.scorecard._problem import Problem
 from evoxai.scorecard._proposals import Opening, Proposer

@@ -165,6 +165,14 @@ def test_the_target_may_have_any_scale(scale):
     assert ScorecardRegressor().fit(X, [7.25 * scale] * len(X)).predict(X)[0] == 7.25 * scale
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_huge", [2, 300])
+def test_the_largest_numbers_do_not_overflow(n_huge):
+    X = normal(300) / 10
+    X[:n_huge, 0] = np.sign(X[:n_huge, 0]) * np.linspace(1e308, 1.7e308, n_huge)
+    assert ScorecardClassifier(**QUICK).fit(X, X[:, 0] > 0).score(X, X[:, 0] > 0) > 0.98
+
+
 def test_a_regressor_keeps_the_rules_on_seeds_and_time():
     X, y = costs()
     one, two = (ScorecardRegressor(n_jobs=n, **QUICK).fit(X, y) for n in (1, 2))
