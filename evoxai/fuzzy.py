@@ -14,7 +14,7 @@ from evoxai.tables._training import TrainingSet
 
 __all__ = ["FuzzyRuleClassifier"]
 
-_PLAIN_WEIGHT = 0.5
+_PLAIN_WEIGHT = 0.4  # Each tenth more costs about 0.3 of fidelity, and gains 0.7 read plainly.
 
 
 class FuzzyRuleClassifier(SearchedRules):
@@ -31,8 +31,8 @@ class FuzzyRuleClassifier(SearchedRules):
         or, as published, keep three terms on evenly spaced knots.
     plain_weight : float, optional
         From 0 to 1: how much the search counts the plain reading's agreement beside the rules'
-        own. More keeps the two closer. By default 0.5, or 0 with the uniform partition.
-    size_penalty : float, default=0.003
+        own. More keeps the two closer. By default 0.4, or 0 with the uniform partition.
+    size_penalty : float, default=0.0035
         About how much agreement a condition must add to be kept.
     knots : dict, optional
         By column name, three fixed knots such as ``{"age": (20, 40, 65)}``, or a single cut such as
@@ -41,10 +41,11 @@ class FuzzyRuleClassifier(SearchedRules):
         Names by column name, such as ``{"age": ("young", "adult", "old")}``.
     start : RuleBase or str, optional
         Rules, or their text, from which the search starts. It may change or drop any of them.
-    population_size, generations : int, default=8 and 7
-        The budget of the GA.
-    local_moves : int, default=4000
-        Annealed moves that improve each child; 0 gives a plain GA.
+    population_size, generations : int, default=8 and 12
+        The budget of the GA. With local moves, it ends once three generations have gained nothing.
+    local_moves : int, optional
+        Annealed moves that improve each child; 0 gives a plain GA. By default from 800 on a small
+        table to 2,400 on a large one.
     class_weight : "balanced" or dict, optional
         Weights by class label.
     random_state : int, optional
@@ -83,13 +84,13 @@ class FuzzyRuleClassifier(SearchedRules):
         max_conditions: int = 4,
         partition: Literal["tuned", "uniform"] = "tuned",
         plain_weight: float | None = None,
-        size_penalty: float = 0.003,
+        size_penalty: float = 0.0035,
         knots: Knots = None,
         term_names: Mapping[str, Sequence[str]] | None = None,
         start: RuleBase | str | None = None,
         population_size: int = 8,
-        generations: int = 7,
-        local_moves: int = 4000,
+        generations: int = 12,
+        local_moves: int | None = None,
         class_weight: ClassWeight = None,
         random_state: Seed = None,
         n_jobs: int | None = None,

@@ -19,7 +19,7 @@ class RuleListClassifier(SearchedRules):
         The most rules, besides the default rule. By default, four more than there are classes.
     max_conditions : int, default=4
         The most conditions in one rule.
-    size_penalty : float, default=0.003
+    size_penalty : float, default=0.0035
         About how much agreement a condition must add to be kept.
     knots : dict, optional
         The only cuts allowed, by column name, such as ``{"age": 65, "bmi": (25, 30)}``.
@@ -28,10 +28,11 @@ class RuleListClassifier(SearchedRules):
         from the second class, on any row; with -1, never toward it.
     start : RuleBase or str, optional
         Rules, or their text, from which the search starts. It may change or drop any of them.
-    population_size, generations : int, default=8 and 7
-        The budget of the GA.
-    local_moves : int, default=4000
-        Annealed moves that improve each child; 0 gives a plain GA.
+    population_size, generations : int, default=8 and 12
+        The budget of the GA. With local moves, it ends once three generations have gained nothing.
+    local_moves : int, optional
+        Annealed moves that improve each child; 0 gives a plain GA. By default from 800 on a small
+        table to 2,400 on a large one.
     class_weight : "balanced" or dict, optional
         Weights by class label.
     random_state : int, optional
@@ -68,13 +69,13 @@ class RuleListClassifier(SearchedRules):
         *,
         max_rules: int | None = None,
         max_conditions: int = 4,
-        size_penalty: float = 0.003,
+        size_penalty: float = 0.0035,
         knots: Knots = None,
         monotone: Monotone = None,
         start: RuleBase | str | None = None,
         population_size: int = 8,
-        generations: int = 7,
-        local_moves: int = 4000,
+        generations: int = 12,
+        local_moves: int | None = None,
         class_weight: ClassWeight = None,
         random_state: Seed = None,
         n_jobs: int | None = None,

@@ -4,7 +4,7 @@ import pytest
 from helpers import plane
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evoxai import ScorecardRegressor, SurrogateClassifier, SurrogateRegressor, explain, load, save
@@ -16,7 +16,7 @@ QUICK = ScorecardRegressor(population_size=2, generations=1)
 
 
 @parametrize_with_checks(
-    [SurrogateRegressor(LinearRegression(), QUICK, n_queries=50, random_state=0)],
+    [SurrogateRegressor(DecisionTreeRegressor(), QUICK, n_queries=50, random_state=0)],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "Repeating a row changes the queries."
     },

@@ -22,11 +22,13 @@ from evoxai.rule_search._genome import (
     Variables,
     are_equal,
     copy_genome,
+    count_conditions,
     have_same_knots,
 )
 from evoxai.rule_search._moves import move
-from evoxai.rule_search._scoring import Workspace, weight_right
+from evoxai.rule_search._scoring import Workspace, weight_misleading, weight_right
 from evoxai.rules._category_price import READING_SHARE
+from evoxai.rules._selection import ALONE_SHARE, LEAST_PRECISION_ALONE, MISLEADING_COST, RULE_SHARE
 
 _FAULT_COST = 0.05  # A crossover can join rules that may not stand together; moves soon part them.
 
@@ -66,10 +68,11 @@ def _count_misnamings(genome: Integers, term: Integers, variables: Variables) ->
 
 
 @inline
-def measure(genome: Integers, variables: Variables) -> tuple[int, float, float, int]:
-    """Count a genome's conditions, their further cost in conditions, chance gain, and faults."""
-    size, reading, chance, faults = 0, 0.0, 0.0, 0
+def measure(genome: Integers, variables: Variables) -> tuple[int, float, float, int, bool]:
+    """Return the size, further cost in conditions, chance gain, faults, and whether it is fuzzy."""
+    size, reading, chance, faults, is_fuzzy = 0, 0.0, 0.0, 0, False
     for rule in range(len(genome) - 1):
+        reading += RULE_SHARE * (count_conditions(genome, rule) > 0)
         for slot in range(1, genome.shape[1]):
             condition = genome[rule, slot]
             column, test = condition[COLUMN], condition[TEST]
@@ -77,6 +80,7 @@ def measure(genome: Integers, variables: Variables) -> tuple[int, float, float, 
             if column == EMPTY or test < 0:
                 continue
             kind, costs = variables.kinds[column], variables.costs[column]
+            is_fuzzy |= kind <= FIXED
             if kind == CATEGORY:
                 n_named = 0
                 while test:
@@ -92,7 +96,7 @@ def measure(genome: Integers, variables: Variables) -> tuple[int, float, float, 
                 sign = variables.signs[column]
                 allowed = ABOVE if (sign > 0) == (genome[rule, 0, 0] == 1) else AT_MOST
                 faults += sign != 0 and test != allowed
-    return size, reading, chance, faults
+    return size, reading, chance, faults, is_fuzzy
 
 
 @kernel
@@ -110,7 +114,8 @@ def improve(
 ) -> float:
     """Mutate, then anneal to zero from ``temperature``. Leave the best genome; return its fitness.
 
-    Fitness is the agreement less ``price`` per condition, and less what lists gain by chance.
+    Fitness is the agreement less ``price`` per condition, less what lists gain by chance, and
+    less what fuzzy rules mislead by when each is read alone.
     """
     current, trial = workspace.genomes[0], workspace.genomes[1]
     own, tried = workspace.scores[0], workspace.scores[1]
@@ -127,7 +132,7 @@ def improve(
             continue
         if step == 0 and n_mutations:  # A mutation stays, even if it harms.
             best = fitness = -np.inf
-        size, reading, chance, faults = measure(trial, variables)
+        size, reading, chance, faults, is_fuzzy = measure(trial, variables)
         needed = fitness + temperature * (1 - step / (n_moves + 1)) * np.log(1 - uniform(stream))
         if faults > own_faults and fitness > -np.inf:
             continue
@@ -140,11 +145,13 @@ def improve(
             if stage < len(own) - 1 and score < needed - cases.stage_margins[stage]:
                 score = -np.inf
                 break
-        if (
-            not faults
-            and size < len(archive.scores)
-            and score + price * size > archive.scores[size]
-        ):
+        may_archive = not faults and size < len(archive.scores)
+        record = archive.scores[size] - price * size if may_archive else np.inf
+        if is_fuzzy and cases.plain_weight > 0 and score > -np.inf and score >= min(needed, record):
+            least = min(LEAST_PRECISION_ALONE, ALONE_SHARE * tried[-1])
+            shortfall = weight_misleading(trial, cases, workspace, least)
+            score -= MISLEADING_COST * shortfall / cases.stage_weights[-1]
+        if score > record:
             archive.scores[size] = score + price * size
             copy_genome(trial, archive.genomes[size])
         if score >= needed:

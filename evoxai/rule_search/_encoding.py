@@ -20,8 +20,8 @@ _SHARED_DRAWS = 4
 _WEIGHT_UNITS = 2**30
 _ROW_BLOCK = 256  # Rows are padded to whole turns of the unrolled vector loops.
 _FIRST_STAGE, _STAGE_GROWTH = 512, 3
-_MARGIN = 0.15  # about one standard deviation, per row, of what a useful move changes
-_DIGIT_COST = 0.02  # of a condition: enough to prefer 120 to 119.7, and too little to cost fidelity
+_MARGIN = 0.1  # about one standard deviation, per row, of what a useful move changes
+_DIGIT_COST = 0.05  # of a condition: enough to prefer 120 to 119.7, and too little to cost fidelity
 
 
 class Encoding:

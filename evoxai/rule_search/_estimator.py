@@ -23,10 +23,11 @@ from evoxai.tables._training import TrainingSet
 
 Knots: TypeAlias = Mapping[Any, float | Sequence[float]] | None
 
-_MAX_SEARCH_ROWS = 32_768
+_MAX_SEARCH_ROWS = 32_768  # Most moves are dropped after the first few hundred.
 _MAX_EXACT_ROWS = 250_000  # Agreement is then known to 0.001, a third of a condition's price.
-_SPARE_RULES = 4
-_TEMPERATURE = 0.0025  # scaled to the table as the size penalty is
+_SPARE_RULES = 4  # beyond one for each class; the price of size rarely lets more pay
+_TEMPERATURE = 0.0025  # about a condition's price, so that one can be tried before it pays
+_MOVES_PER_ROOT_OF_ROWS, _FEWEST_AND_MOST_MOVES = 22, (800, 2_400)
 
 
 class SearchedRules(RuleEstimator, TableClassifier):
@@ -39,7 +40,7 @@ class SearchedRules(RuleEstimator, TableClassifier):
     start: RuleBase | str | None
     population_size: int
     generations: int
-    local_moves: int
+    local_moves: int | None
 
     def check_settings(self) -> None:
         """Refuse impossible settings, before any work is done."""
@@ -49,7 +50,8 @@ class SearchedRules(RuleEstimator, TableClassifier):
         check_number("size_penalty", self.size_penalty, allow_zero=True)
         check_count("population_size", self.population_size, least=2)
         check_count("generations", self.generations)
-        check_count("local_moves", self.local_moves, least=0)
+        if self.local_moves is not None:
+            check_count("local_moves", self.local_moves, least=0)
 
     def _vocabulary(self, data: TrainingSet) -> Vocabulary:
         raise NotImplementedError
@@ -73,7 +75,7 @@ class SearchedRules(RuleEstimator, TableClassifier):
                 price_of_size(_TEMPERATURE, data),
                 self.population_size,
                 self.generations,
-                self.local_moves,
+                _default_moves(sample) if self.local_moves is None else self.local_moves,
             )
             found, self.history_ = RuleSearch(encoding, settings, rng, control, start).run()
             finalists += found
@@ -106,6 +108,13 @@ class SearchedRules(RuleEstimator, TableClassifier):
                 raise ValueError(f"The knots of {name!r} must be rising numbers, not {given!r}.")
             checked[index] = knots.tolist()
         return checked
+
+
+def _default_moves(data: TrainingSet) -> int:
+    """Allow more moves on more rows, which can pay for more and finer conditions."""
+    return int(
+        np.clip(_MOVES_PER_ROOT_OF_ROWS * np.sqrt(data.sample_size), *_FEWEST_AND_MOST_MOVES)
+    )
 
 
 def by_numeric_column(

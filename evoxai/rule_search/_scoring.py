@@ -163,3 +163,30 @@ def weight_right(
         right = np.int32(right + weights[row] * (exact[row] == labels[row]))
         plainly_right = np.int32(plainly_right + weights[row] * (plain[row] == labels[row]))
     return right + cases.plain_weight * (plainly_right - right)
+
+
+@inline
+def weight_misleading(genome: Integers, cases: Cases, workspace: Workspace, least: float) -> float:
+    """Return the weight by which rules, each read alone, fall short of the ``least`` precision.
+
+    The genome must have been scored on all stages.
+    """
+    holds, n_slots, shortfall = workspace.rows[0], genome.shape[1], 0.0
+    labels, weights = cases.labels, cases.weights
+    for rule in range(len(genome) - 1):
+        count, label = 0, np.uint8(genome[rule, 0, 0])
+        for slot in range(1, n_slots):
+            if genome[rule, slot, COLUMN] != EMPTY:
+                own = workspace.memberships[workspace.last_used[rule * n_slots + slot]]
+                floor, count = np.uint8(0 if count else 255), count + 1
+                for row in range(len(holds)):
+                    holds[row] = min(max(holds[row], floor), own[row])
+        total, right = np.int32(0), np.int32(0)
+        for row in range(len(holds) if count else 0):
+            weight = np.int32(weights[row] * (holds[row] >= _HALF))
+            total, right = (
+                np.int32(total + weight),
+                np.int32(right + weight * (labels[row] == label)),
+            )
+        shortfall += max(least * total - right, 0.0)
+    return shortfall

@@ -14,6 +14,7 @@ from evoxai.evolution._loop import Child, Generation, evolve
 from evoxai.evolution._operators import GENOME_OPERATORS
 from evoxai.rule_search._annealing import Archive, improve
 from evoxai.rule_search._encoding import Encoding
+from evoxai.rule_search._genome import COLUMN, EMPTY
 from evoxai.rule_search._scoring import new_workspace
 from evoxai.rule_search._variables import Vocabulary
 from evoxai.rules._inference import Rules
@@ -24,6 +25,11 @@ _MAX_MOVES_PER_CALL = 10_000  # Short calls let the search stop promptly.
 _MAX_ARCHIVED_SIZE = 500
 # Lower and higher prices, as multiples of the real one, fill in the rest of the front.
 _FRONT_PRICES = (0.05, 0.15, 0.4, 0.7, 2.0, 4.0, 10.0, 30.0)
+# A few children a generation can rank only a few operators.
+_ENOUGH_TO_RANK_ALL = 30
+_FEW_OPERATORS = (("rank", "tournament_3"), ("none", "two_point", "uniform_2"))
+_PATIENCE, _LEAST_GAIN = 3, 0.1  # generations, and the share of a condition's price
+_CHILD_TEMPERATURE = 0.3  # of a founder's; any hotter, and a child melts what it has inherited
 _TUNING_MOVES = 150  # per condition
 
 
@@ -43,6 +49,7 @@ class RuleSearchSettings:
 class _Candidate(NamedTuple):
     genome: Integers
     n_mutations: int = 0
+    heat: float = _CHILD_TEMPERATURE
 
 
 class _Task(NamedTuple):
@@ -76,8 +83,16 @@ class RuleSearch:
         """Return the best rules found at each size, and the history."""
         settings = self._settings
         self._control.expect(settings.generations)
+        is_small = settings.population_size < _ENOUGH_TO_RANK_ALL
         result = evolve(
-            self, settings.population_size, settings.generations, self._rng, self._control
+            self,
+            settings.population_size,
+            settings.generations,
+            self._rng,
+            self._control,
+            self.operators.start(*_FEW_OPERATORS if is_small else ()),
+            patience=_PATIENCE if settings.local_moves else None,
+            least_gain=_LEAST_GAIN * settings.price,
         )
         prices = (settings.price * factor for factor in _FRONT_PRICES)
         self._improve_all([_Task(result.best, price, new_stream(self._rng)) for price in prices])
@@ -93,7 +108,7 @@ class RuleSearch:
         settings, start = self._settings, self._starts.pop() if self._starts else ()
         default = self._rng.choice(self._encoding.cases.labels)
         genome = self._encoding.encode(start, default, settings.max_rules, settings.max_conditions)
-        return _Candidate(genome, n_mutations=0 if start else 2 * settings.max_rules)
+        return _Candidate(genome) if start else _Candidate(genome, 2 * settings.max_rules, 1.0)
 
     def breed(self, generation: Generation[_Candidate], chosen: Integers) -> Child[_Candidate]:
         """Take each rule from a parent. Mutation happens in the kernel, which knows hard rows."""
@@ -103,12 +118,29 @@ class RuleSearch:
         genome = np.array(
             [generation.members[d].genome[rule] for rule, d in enumerate(donors.tolist())]
         )
+        if self._settings.local_moves:
+            genome = self._graft(generation.members[donors[-1]].genome, genome)
         return Child(_Candidate(genome, self._rng.poisson(EXPECTED_CHANGES[mutation])))
 
     def score(self, children: list[Child[_Candidate]]) -> list[tuple[_Candidate, float]]:
         """Mutate and improve each child."""
         price = self._settings.price
         return self._improve_all([_Task(c.genome, price, new_stream(self._rng)) for c in children])
+
+    def _graft(self, parent: Integers, crossed: Integers) -> Integers:
+        """Add the crossover's new rules to a parent's own, and leave the moves to thin them out.
+
+        Rules work as a team, so putting one in another's place nearly always harms.
+        """
+        own, offered = ([r for r in g[:-1].tolist() if _is_on(r)] for g in (parent, crossed))
+        for rule in (rule for rule in offered if rule not in own):
+            if len(own) == self._settings.max_rules:
+                own.pop(self._rng.integers(len(own)))
+            own.insert(self._rng.integers(len(own) + 1), rule)
+        child = parent.copy()
+        child[:-1, 1:] = EMPTY
+        child[: len(own)] = np.reshape(own, (-1, *child.shape[1:]))
+        return child
 
     def _improve_all(self, tasks: list[_Task]) -> list[tuple[_Candidate, float]]:
         must_run = None if self._best_by_size else tasks[0]
@@ -120,7 +152,7 @@ class RuleSearch:
         return [(_Candidate(genome), fitness) for genome, fitness, _ in results]
 
     def _improve(self, task: _Task, must_run: bool) -> tuple[Integers, float, Archive]:
-        settings, (genome, n_mutations) = self._settings, task.candidate
+        settings, (genome, n_mutations, heat) = self._settings, task.candidate
         genome, fitness = genome.copy(), -np.inf
         n_sizes = min(settings.max_rules * settings.max_conditions, _MAX_ARCHIVED_SIZE) + 1
         archive = _new_archive(genome, n_sizes)
@@ -131,7 +163,8 @@ class RuleSearch:
                 break
             n_moves = min(settings.local_moves - done, _MAX_MOVES_PER_CALL)
             effort = (0 if done else n_mutations, n_moves)
-            fitness = improve(*arrays, *effort, task.price, settings.temperature, task.stream)
+            temperature = heat * settings.temperature
+            fitness = improve(*arrays, *effort, task.price, temperature, task.stream)
         return genome, fitness, archive
 
 
@@ -148,6 +181,10 @@ def tune(rules: Rules, selector: Selector, rng: np.random.Generator) -> Rules:
     for price in (0.1 * selector.price, selector.price):
         improve(*arrays, _new_archive(genome, 0), 0, n_moves, price, 0.0, new_stream(rng))
     return encoding.decode(genome)
+
+
+def _is_on(rule: list[list[int]]) -> bool:
+    return any(slot[COLUMN] != EMPTY for slot in rule[1:])
 
 
 def _new_archive(genome: Integers, n_sizes: int) -> Archive:

@@ -11,7 +11,7 @@ from evoxai.tables._training import TrainingSet
 
 READING_SHARE = 0.05  # of a condition, for each category that a list names after the first
 _CHOICES_OF_A_THRESHOLD = 10  # about how many unlike cuts a number offers, which the price covers
-_CHANCE_SCALE = 0.9  # the least that kept 50 categories of noise out of trials on 300 to 3,000 rows
+_CHANCE_SCALE = 0.7  # At 0.5 a 50-category column of noise stayed out of 24 trials; this is safer.
 
 
 def chance_gains(n_categories: int, data: TrainingSet) -> Floats:

@@ -18,6 +18,11 @@ _CACHED_CELLS = 2**24
 LARGE_CLASS = 0.1  # A class with this share of the rows must not be given up for size:
 LEAST_RECALL = 0.5  # the rules must catch this much of it or, if no larger ones do by far,
 _OF_THE_BEST = 0.8  # this part of what those catch. On labels, which are noisy, half as much.
+# A fuzzy rule's line starts with IF, so it must be right more often than not when read alone. On a
+# task so hard that all rules together are not, it must reach this share of their agreement.
+LEAST_PRECISION_ALONE, ALONE_SHARE = 0.55, 0.7
+MISLEADING_COST = 4  # per row by which it falls short: more than the rule could gain on them
+RULE_SHARE = 0.1  # of a condition, for each rule: enough to prefer fewer lines of the same size
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,13 @@ class Selector:
         agreement = self.agreement(rules)
         conditions = (condition for rule in rules for condition in rule.conditions)
         lists = category_price(conditions, self.data, self.price, 1 - agreement)
-        return agreement - self.price * size(rules) - (lists if self.price else 0)
+        merit = agreement - (
+            self.price * (size(rules) + RULE_SHARE * len(rules)) + lists if self.price else 0
+        )
+        is_fuzzy = any(rule.plain() != rule for rule in rules)
+        return (
+            merit - self._misleading(rules, agreement) if is_fuzzy and self.plain_weight else merit
+        )
 
     def finish(self, rules: Rules, default: int | None = None) -> RuleBase:
         """Add the probabilities and, unless given, the best default."""
@@ -70,8 +81,9 @@ class Selector:
 
     def prune(self, rules: Rules) -> Rules:
         """Remove each condition and rule that does not pay."""
+        wanted = np.minimum(self._recalls(rules), self._least_recalls(np.ones(1)))
         for smaller, paid in self.shrink(rules):
-            if not paid or (self._recalls(smaller) < self._least_recalls([rules])).any():
+            if not paid or (self._recalls(smaller) < wanted).any():
                 break
             rules = smaller
         return rules
@@ -81,8 +93,16 @@ class Selector:
         merits = {rules: self.merit(rules) for rules in sorted([(), *finalists], key=size)}
         # Labels may be noise, which rules that are worse value than none at all have only fitted.
         credible = [r for r in merits if self.data.is_imitation or merits[r] >= merits[()]]
-        wanted = self._least_recalls(credible)
+        wanted = self._least_recalls(np.max([self._recalls(r) for r in credible], axis=0))
         return max(credible, key=lambda r: (-(self._recalls(r) < wanted).sum(), merits[r]))
+
+    def _misleading(self, rules: Rules, agreement: float) -> float:
+        """Return the cost of rules that are too often wrong when each is read alone."""
+        least, shortfall = min(LEAST_PRECISION_ALONE, ALONE_SHARE * agreement), 0.0
+        for rule in rules:
+            holds = self._tally((rule.plain(),))[0]
+            shortfall += max(least * holds.sum() - holds[rule.label], 0)
+        return MISLEADING_COST * shortfall / self.data.weights.sum()
 
     def _recalls(self, rules: Rules) -> Floats:
         tally = self._tally(rules)
@@ -90,9 +110,8 @@ class Selector:
         caught = np.bincount(labels, tally[range(len(tally)), labels], len(self.data.classes))
         return caught / np.maximum(self.data.class_totals, _ROUNDING)
 
-    def _least_recalls(self, candidates: list[Rules]) -> Floats:
+    def _least_recalls(self, best: Floats) -> Floats:
         counts = np.bincount(self.data.labels, self.data.real_counts, len(self.data.classes))
-        best = np.max([self._recalls(rules) for rules in candidates], axis=0)
         wanted = np.minimum(LEAST_RECALL, _OF_THE_BEST * best) / (2 - self.data.is_imitation)
         return wanted * (counts >= LARGE_CLASS * counts.sum())
 

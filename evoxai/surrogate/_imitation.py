@@ -15,7 +15,7 @@ from evoxai.tables._schema import Schema, unusable_reason
 from evoxai.tables._targets import check_numbers, check_targets, check_weights, combine_weights
 from evoxai.tables._training import TrainingSet, count_rows, split_targets
 
-_ENOUGH_ROWS = 12_000  # More queries gained no fidelity.
+_ENOUGH_ROWS = 12_000  # Agreement is then known to about a condition's price.
 _ENOUGH_CELLS = 2_400_000  # A very wide table gets fewer, or making them would outlast the search.
 _QUERIES_AT_ONCE = 2_000  # A slow model still lets the fit stop promptly.
 _REAL_SHARE = 0.3  # The real rows keep at least this much of the weight.

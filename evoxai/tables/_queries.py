@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 from evoxai._core.types import Floats, Integers
 from evoxai.tables._schema import Schema
 
-SPREAD = 0.3  # of the noise, in standard deviations; wider or narrower cost fidelity on real rows
+SPREAD = 0.3  # of the noise, in standard deviations: between the rows, but not far from them
 _SWAP = 0.1  # the chance that a made-up row takes a category from another row
 _FEW_VALUES = 20  # Codes and grades have nothing between their values.
 

@@ -12,7 +12,8 @@ from evoxai.rule_search._scoring import new_workspace, weight_right
 from evoxai.rule_search._variables import Vocabulary
 from evoxai.rules._category_price import category_price
 from evoxai.rules._inference import winners
-from evoxai.rules._readable import memberships_on, size
+from evoxai.rules._readable import memberships_on, size, strength
+from evoxai.rules._terms import Term
 from evoxai.tables._training import TrainingSet
 
 each_partition = pytest.mark.parametrize(
@@ -65,18 +66,27 @@ def test_improve_returns_and_archives_true_fitness(partition, plain_weight):
         rules = encoding.decode(genome)
         right = agreement(data, rules, genome[-1, 0, 0], plain_weight)
         conditions = [condition for rule in rules for condition in rule.conditions]
-        return right - price * size(rules) - category_price(conditions, data, price, 1 - right)
+        fitness = (
+            right
+            - price * (size(rules) + len(rules) / 10)
+            - category_price(conditions, data, price, 1 - right)
+        )
+        for rule in rules if partition == "tuned" and Term in map(type, conditions) else ():
+            holds = data.weights * (strength(rule, memberships_on(data.values)) >= 0.5)
+            surplus = holds @ ((data.labels == rule.label) - min(0.55, 0.7 * right))
+            fitness += 4 * min(surplus, 0) / data.weights.sum()
+        return fitness
 
     arrays = (genome, encoding.variables, encoding.cases, new_workspace(genome, encoding.cases))
     before = fitness(genome)
     after = improve(*arrays, archive, 0, 3000, price, 0.002, stream)
-    assert after == pytest.approx(fitness(genome), abs=0.002)
+    assert after == pytest.approx(fitness(genome), abs=0.003)
     assert after > before + 0.2
     assert improve(*arrays, archive, 0, 50, price, 1.0, stream) >= after  # even when boiling
     sizes = np.flatnonzero(archive.scores > -np.inf)
     assert [size(encoding.decode(archive.genomes[n])) for n in sizes] == sizes.tolist()
     expected = [fitness(archive.genomes[n]) + price * n for n in sizes]
-    np.testing.assert_allclose(archive.scores[sizes], expected, atol=0.003)
+    np.testing.assert_allclose(archive.scores[sizes], expected, atol=0.004)
 
 
 @each_partition

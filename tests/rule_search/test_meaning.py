@@ -47,6 +47,14 @@ def test_the_plain_reading_is_what_the_lines_say():
     assert evidence.rules["precision_alone"].tolist() == [0.5, 1, 0]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_no_fuzzy_rule_misleads_when_read_alone(seed):
+    X = np.random.default_rng(seed).normal(size=(1500, 3))
+    y = np.digitize(X[:, 0] + 0.4 * X[:, 1], [0, 0.8]) * (X[:, 2] > -1)
+    evidence = FuzzyRuleClassifier(random_state=seed).fit(X, y).rules_.evidence(X, y)
+    assert evidence.rules["precision_alone"][:-1].min() > 0.5
+
+
 def test_plain_weight_keeps_the_plain_reading_close():
     X, y = plane(2000)
     gaps = []
@@ -149,7 +157,7 @@ def test_the_default_size_keeps_a_class_of_a_tenth():
     model = explain(
         lambda rows: rows.sum(axis=1) > 2.7,
         X,
-        surrogate=quick("list", size_penalty=0.05),
+        surrogate=RuleListClassifier(size_penalty=0.05),
         random_state=0,
     )
     assert model.evidence(X).classes["fidelity"].min() > 0.25
