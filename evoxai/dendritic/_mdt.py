@@ -9,6 +9,7 @@ from evoxai._core.types import Table
 from evoxai.dendritic._ldnm import DendriticClassifier, LDNMClassifier
 from evoxai.dendritic._trees import front_of, published_trees, tuned_trees
 from evoxai.rules._estimator import RuleEstimator
+from evoxai.rules._trust import Trust, find_trust
 from evoxai.tables._training import TrainingSet
 
 
@@ -60,6 +61,20 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
         float
         """
         return float(np.mean(self.predict(X) == self.ldnm_.predict(X)))
+
+    def trust(self, X: Table, *, fidelity: float = 0.98, confidence: float = 0.9) -> Trust:
+        """Find the rows on which the trees can stand in for the unpruned neuron.
+
+        Parameters
+        ----------
+        X, fidelity, confidence
+            As in :meth:`SurrogateClassifier.trust`.
+
+        Returns
+        -------
+        Trust
+        """
+        return find_trust(self.plain_model(), X, self.ldnm_.predict(X), fidelity, confidence)
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
         self.pruned_, self.history_ = self.ldnm_.pruned_, self.ldnm_.history_

@@ -6,5 +6,6 @@ from evoxai.rules._parsing import parse
 from evoxai.rules._reasons import Reasons
 from evoxai.rules._rule_base import RuleBase
 from evoxai.rules._scorecard import Scorecard
+from evoxai.rules._trust import Trust
 
-__all__ = ["Evidence", "Front", "Reasons", "RuleBase", "Scorecard", "parse"]
+__all__ = ["Evidence", "Front", "Reasons", "RuleBase", "Scorecard", "Trust", "parse"]

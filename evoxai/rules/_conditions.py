@@ -1,6 +1,6 @@
 """The conditions of a rule. Each gives every cell of its column a membership from 0 to 1."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -113,6 +113,17 @@ def read_plainly(condition: Condition) -> tuple[Condition, ...]:
         Threshold(condition.column, ">=" if ramp.is_rising else "<=", ramp.half_way)
         for ramp in condition.ramps
     )
+
+
+def borders_of(conditions: Iterable[Condition]) -> list[float]:
+    """Return, in order, the numbers at which some of the conditions start or stop changing."""
+    borders: set[float] = set()
+    for condition in conditions:
+        if isinstance(condition, Term):
+            borders.update(*condition.ramps)
+        elif isinstance(condition, Threshold):
+            borders.add(condition.value)
+    return sorted(borders)
 
 
 def condition_from_record(record: Record, schema: Schema) -> Condition:

@@ -3,6 +3,7 @@
 import copy
 from typing import Any, Self
 
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from evoxai._estimator import TableEstimator
@@ -49,6 +50,22 @@ class RuleEstimator(TableEstimator):
         Reasons
         """
         return self.plain_model().why(row)
+
+    def what_if(self, X: Any, *, to: Any, fixed: Any = None) -> pd.DataFrame:
+        """Change each row as little as gives an answer. See ``rules_.what_if``.
+
+        Parameters
+        ----------
+        X : table, Series or dict
+        to : class label, number or pair of numbers
+        fixed : list of str, optional
+            Columns that may not change.
+
+        Returns
+        -------
+        DataFrame
+        """
+        return self.plain_model().what_if(X, to=to, fixed=fixed)
 
     def _summary_html(self) -> str:
         return self.rules_._repr_html_()

@@ -30,6 +30,11 @@ def percent(share: float) -> str:
     return f"{int(100 * share + 0.5)}%"
 
 
+def briefly(number: float) -> str:
+    """Spell a computed number to four digits, or to its units if it has more."""
+    return format_number(float(f"{number:.4g}" if abs(number) < 1000 else f"{number:.0f}") + 0.0)
+
+
 def phrase_cells(column: Column, conditions: Sequence[Condition], cells: pd.Series) -> Labels:
     """Spell each cell against a rule's conditions on its column: ``age is 50 (needs above 60)``.
 
@@ -39,7 +44,7 @@ def phrase_cells(column: Column, conditions: Sequence[Condition], cells: pd.Seri
     values = column.encode(pd.Series(distinct))
     degrees = np.array([condition.membership(values) for condition in conditions])
     spelled = _spell_cells(column, conditions, values, distinct)
-    notes = [_Notes(condition, column) for condition in conditions]
+    notes = [Notes(condition, column) for condition in conditions]
     name, phrases = spell_name(column.name), []
     for text, value, own in zip(spelled, values.tolist(), degrees.T.tolist(), strict=True):
         pairs = list(zip(notes, own, strict=True))
@@ -51,7 +56,7 @@ def phrase_cells(column: Column, conditions: Sequence[Condition], cells: pd.Seri
     return np.array(phrases, dtype=object)[positions]
 
 
-class _Notes:
+class Notes:
     """What is said of a cell that has ``met`` a condition, has ``failed`` it, or lies between."""
 
     def __init__(self, condition: Condition, column: Column) -> None:
@@ -69,9 +74,9 @@ class _Notes:
             self._note_term(condition)
 
     def _note_term(self, term: Term) -> None:
-        self._name, self._peak = spell_term(term.name), term.ramps[0].one_at
+        self.name, self.peak = spell_term(term.name), term.ramps[0].one_at
         knots = [tuple(map(format_number, ramp)) for ramp in term.ramps]
-        self._slopes = [f"of the way from {zero_at} to {one_at}" for zero_at, one_at in knots]
+        self.slopes = [f"of the way from {zero_at} to {one_at}" for zero_at, one_at in knots]
         zero_at, one_at = knots[0]
         if term.shape == MEDIUM:
             fully, at_all = f"exactly {one_at}", f"lies between {zero_at} and {knots[1][0]}"
@@ -79,11 +84,12 @@ class _Notes:
             fully, at_all = f"{one_at} or more", f"starts above {zero_at}"
         else:
             fully, at_all = f"{one_at} or less", f"starts below {zero_at}"
-        self.met, self.failed = f"{self._name}: {fully}", f"needs {self._name}, which {at_all}"
+        self.met, self.failed = f"{self.name}: {fully}", f"needs {self.name}, which {at_all}"
 
     def partly(self, value: float, degree: float) -> str:
-        slope = self._slopes[0 if value < self._peak else -1]
-        return f"{self._name} in part: {percent(degree)} {slope}"
+        """Say how far along its ramp a cell lies."""
+        slope = self.slopes[0 if value < self.peak else -1]
+        return f"{self.name} in part: {percent(degree)} {slope}"
 
 
 def _spell_cells(

@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 
 from evoxai._core.types import Table
 from evoxai.rules import _evidence, _fll, _python, _text
+from evoxai.rules._goals import goal_of
 from evoxai.rules._inference import CompetingRules
 from evoxai.rules._reasons import Reasons
 from evoxai.rules._rule_reasons import RuleReasons
+from evoxai.rules._what_if import change_rows
 from evoxai.rules._writes_sql import WritesSql
 
 
@@ -60,6 +62,25 @@ class RuleBase(WritesSql, CompetingRules):
         Reasons
         """
         return RuleReasons(self, row)
+
+    def what_if(self, X: Any, *, to: Any, fixed: Any = None) -> pd.DataFrame:
+        """Change as few cells of each row as give an answer, and those as little as possible.
+
+        Numbers stay within their training range, and whole if they were. No cell is emptied.
+
+        Parameters
+        ----------
+        X : table, Series or dict
+        to : class label
+        fixed : list of str, optional
+            Columns that may not change.
+
+        Returns
+        -------
+        DataFrame
+            The rows of ``X`` that can get the answer, changed, under their own index.
+        """
+        return change_rows(goal_of(self, to), X, fixed)[0]
 
     def evidence(self, X: Table, y: ArrayLike) -> _evidence.Evidence:
         """Measure the rules against true labels, or against another model's answers.

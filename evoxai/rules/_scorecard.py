@@ -1,11 +1,17 @@
 """The scorecard: rules that add up."""
 
+from typing import Any
+
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from evoxai._core.types import Table
 from evoxai.rules import _card_evidence, _card_text, _python
 from evoxai.rules._adding import AddingRules
+from evoxai.rules._card_reasons import CardReasons
+from evoxai.rules._goals import goal_of
+from evoxai.rules._reasons import Reasons
+from evoxai.rules._what_if import change_rows
 from evoxai.rules._writes_sql import WritesSql
 
 _MOST_TOTALS = 500
@@ -49,6 +55,43 @@ class Scorecard(WritesSql, AddingRules):
             several), the predicted class's ``probability``, and the points from ``rule 1`` on.
         """
         return _card_evidence.decide(self, X)
+
+    def why(self, row: Any) -> Reasons:
+        """Give the reasons for an answer, ranked and in words, with the row's own values.
+
+        A class's reasons are ranked by the points that a rule gives to it, or withholds from the
+        runner-up; rules that speak against it come last. A number's go by the points given.
+
+        Parameters
+        ----------
+        row : Series, dict or table
+
+        Returns
+        -------
+        Reasons
+        """
+        return CardReasons(self, row)
+
+    def what_if(self, X: Any, *, to: Any, fixed: Any = None) -> pd.DataFrame:
+        """Change as few cells of each row as give an answer, and those as little as possible.
+
+        Numbers stay within their training range, and whole if they were. No cell is emptied.
+
+        Parameters
+        ----------
+        X : table, Series or dict
+        to : class label, number or pair of numbers
+            A number is to be reached or passed, from whichever side the row is on. A pair is the
+            lowest and highest answer that will do; ``None`` leaves an end open.
+        fixed : list of str, optional
+            Columns that may not change.
+
+        Returns
+        -------
+        DataFrame
+            The rows of ``X`` that can get the answer, changed, under their own index.
+        """
+        return change_rows(goal_of(self, to), X, fixed)[0]
 
     def evidence(
         self, X: Table, y: ArrayLike, probabilities: ArrayLike | None = None

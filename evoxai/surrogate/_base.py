@@ -19,9 +19,9 @@ from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Floats, Labels, Table
 from evoxai._estimator import TableEstimator
 from evoxai._model import closeness
-from evoxai.rules._estimator import RuleEstimator
 from evoxai.rules._monotone import Monotone
 from evoxai.surrogate._black_box import BlackBox, Teacher, check_black_box
+from evoxai.surrogate._checks import CheckedRules
 from evoxai.surrogate._imitation import imitation_set
 from evoxai.tables._frames import as_frame, has_names
 from evoxai.tables._limits import check_size
@@ -33,7 +33,7 @@ _GRACE_SECONDS = 0.3  # what the rules get when the time is already up
 _MAX_ASKED_ROWS = 250_000  # No learner reads more.
 
 
-class Surrogate(RuleEstimator):
+class Surrogate(CheckedRules):
     """A black box and the rules that imitate it, as one estimator."""
 
     default_black_box: ClassVar[type]

@@ -66,6 +66,13 @@ def like(X: Table, frame: pd.DataFrame) -> Table:
     return table.select(nw.col(n).cast(dtype) for n, dtype in dtypes).to_native()
 
 
+def unused_name(name: str, frame: pd.DataFrame) -> str:
+    """Name a new column so that it replaces none."""
+    while name in frame:
+        name = f"new_{name}"
+    return name
+
+
 def _foreign(X: Any) -> Any:
     """Wrap a polars frame, an Arrow table or their like; return ``None`` for anything else."""
     if isinstance(X, pd.DataFrame | np.ndarray | list | tuple):

@@ -138,3 +138,75 @@ def test_in_a_notebook_reasons_are_a_table_of_text():
     }
     assert "&lt;b&gt;x" in html
     assert "needs &lt;i&gt;" in html
+
+
+CARD = parse(
+    """
+    Start with -30 points for decline.
+    1. debt is high (from 2 to 6)   up to +40
+    2. income is high (from 2000 to 4000)   up to -25
+    3. home is rent   +20
+    4. years > 5   -5
+    5. arrears > 0   +50
+    Above 0 the answer is decline, else accept.
+    """
+)
+
+
+def test_a_card_ranks_the_points_given_and_withheld_then_those_against():
+    row = {"debt": 5, "income": 2100, "home": "rent", "years": 9, "arrears": 0}
+    assert lines(CARD, row) == [
+        "The answer is decline (probability 72%). The points for decline start at -30 and end at "
+        "13.75, above 0.",
+        "1. Rule 1 gives +30 of its +40 points for decline: debt is 5 (high in part: 75% of the "
+        "way from 2 to 6).",
+        "2. Rule 2 gives -1.25 of its -25 points for decline: income is 2100 (high in part: 5% of "
+        "the way from 2000 to 4000).",
+        "3. Rule 3 gives +20 points for decline: home is rent.",
+        "4. Against the answer, rule 4 gives -5 points for decline: years is 9 (above 5).",
+    ]
+    assert lines(CARD, row | {"debt": 0})[1] == (
+        "1. Rule 5 gives none of its +50 points for decline: arrears is 0 (needs above 0)."
+    )
+
+
+def test_the_points_of_the_reasons_add_up_to_the_total():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(0, [8, 5000, 10, 1], (200, 4)).round())
+    X = X.set_axis(["debt", "income", "years", "arrears"], axis=1)
+    X["home"] = rng.choice(["rent", "own"], 200)
+    points = CARD.why(X).to_frame()["points"].groupby(level=0).sum()
+    np.testing.assert_allclose(points - 30, CARD.decisions(X)["total"], atol=1e-8)
+
+
+def test_of_many_classes_the_answer_is_set_against_the_runner_up():
+    card = parse(
+        """
+        Start with 0 points for a.
+        Start with 4 points for b.
+        Start with -9 points for c.
+        1. x > 1   +6 for a
+        2. y > 1   +20 for b
+        3. x > 0   +1 for c
+        """
+    )
+    verdict, *reasons = lines(card, {"x": 2, "y": 0})
+    assert verdict.endswith("Its total is 6, against 4 for b.")
+    assert reasons == [
+        "1. Rule 2 gives none of its +20 points for b: y is 0 (needs above 1).",
+        "2. Rule 1 gives +6 points for a: x is 2 (above 1).",
+    ]
+
+
+def test_a_number_is_explained_by_its_largest_parts():
+    card = parse(
+        "Start with 100.\n1. a > 1   +5\n2. b is high (from 0 to 3)   up to -40\n3. c > 1   +90"
+    )
+    reasons = card.why({"a": 2, "b": 1, "c": 0})
+    assert str(reasons).splitlines() == [
+        "The answer is 91.67. The card starts from 100.",
+        "1. Rule 2 gives -13.33 of its -40: b is 1 (high in part: 33% of the way from 0 to 3).",
+        "2. Rule 1 gives +5: a is 2 (above 1).",
+        "3. Rule 3 gives none of its +90: c is 0 (needs above 1).",
+    ]
+    assert list(reasons.summary(2)) == ["prediction", "reason 1", "reason 2"]

@@ -1,0 +1,149 @@
+"""What a fitted surrogate can find out by going back to its black box."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from evoxai._core.settings import check_count, make_generator
+from evoxai._core.types import Booleans, Labels, Table
+from evoxai.rules._estimator import RuleEstimator
+from evoxai.rules._goals import goal_of
+from evoxai.rules._trust import Trust, differ, find_trust
+from evoxai.rules._what_if import change_rows
+from evoxai.surrogate._disagreement import Disagreement, describe_disagreement
+from evoxai.surrogate._stability import Stability, count_recurrence, refit
+from evoxai.tables._frames import as_table, has_names, like, unused_name
+
+
+class CheckedRules(RuleEstimator):
+    """Rules that can be checked against the black box that they imitate."""
+
+    n_queries: int | None
+
+    def black_box_answers(self, X: Table) -> Labels:
+        """Return the answers that the rules imitate."""
+        raise NotImplementedError
+
+    def what_if(self, X: Any, *, to: Any, fixed: Any = None) -> pd.DataFrame:
+        """Change each row as little as gives an answer by the rules, and ask the black box too.
+
+        Parameters
+        ----------
+        X : table, Series or dict
+            With all the columns that the black box needs.
+        to, fixed
+            As in ``rules_.what_if``.
+
+        Returns
+        -------
+        DataFrame
+            The changed rows, and a last column, ``black_box_agrees``: whether the black box gives
+            them that answer too.
+        """
+        goal, X = goal_of(self.plain_model(), to), as_table(X)
+        self.black_box_answers(X)  # If it cannot be asked, say so before the search.
+        changed, is_kept = change_rows(goal, X, fixed)
+        agrees = np.zeros(0, dtype=bool)
+        if len(changed):
+            answers = self.black_box_answers(
+                like(X, changed) if has_names(X) else changed.to_numpy()
+            )
+            agrees = goal.is_met(answers, self.rules_.predict(X)[is_kept])
+        return changed.assign(**{unused_name("black_box_agrees", changed): agrees})
+
+    def trust(
+        self,
+        X: Table,
+        *,
+        fidelity: float = 0.98,
+        confidence: float = 0.9,
+        tolerance: float | None = None,
+    ) -> Trust:
+        """Find the rows on which the rules can stand in for the black box, with a guarantee.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            Rows that had no part in fitting or selecting the rules. They need no true targets.
+        fidelity : float, default=0.98
+            The least share of the covered rows on which the two must agree.
+        confidence : float, default=0.9
+            The probability with which that holds.
+        tolerance : float, optional
+            For a number, and then required: how far apart two answers may be and still agree.
+
+        Returns
+        -------
+        Trust
+            Its ``covers`` marks new rows.
+        """
+        answers = self.black_box_answers(X)
+        return find_trust(self.rules_, X, answers, fidelity, confidence, tolerance)
+
+    def disagreement(self, X: Table, *, tolerance: float | None = None) -> Disagreement:
+        """Describe where the rules and the black box disagree, by a list of up to three rules.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The black box is asked about these rows, and about ``n_queries`` near them.
+        tolerance : float, optional
+            For a number, and then required: how far apart two answers may be and still agree.
+
+        Returns
+        -------
+        Disagreement
+        """
+        rules = self.plain_model()
+
+        def differs(rows: Table) -> Booleans:
+            own = rules.answers(rules.schema.encode(rows, rules.used))
+            return differ(rules, own, self.black_box_answers(rows), tolerance)
+
+        self._encode(X)
+        rng = make_generator(self.random_state)
+        return describe_disagreement(differs, X, self.n_queries, rng, self.n_jobs)
+
+    def stability(
+        self,
+        X: Table,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        n_refits: int = 10,
+        resample: bool = True,
+        n_conditions: int | None = None,
+    ) -> Stability:
+        """Fit again with other seeds, and count how often each column and each decision recurs.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The training rows.
+        y : array-like of shape (n_rows,), optional
+            With it, a black box that ``fit`` trained is trained again too. Without, it stays.
+        sample_weight : array-like of shape (n_rows,), optional
+        n_refits : int, default=10
+            Each takes as long as ``fit``.
+        resample : bool, default=True
+            Give each refit a bootstrap sample of the rows, which keeps the classes' sizes.
+        n_conditions : int, optional
+            Select this size from each refit, to match rules that were selected so.
+
+        Returns
+        -------
+        Stability
+        """
+        check_count("n_refits", n_refits, least=1)
+        self._encode(X)
+        rng, refits = make_generator(self.random_state).spawn(1)[0], []
+        for other in islice(refit(self, X, y, sample_weight, resample, rng), n_refits):
+            if other.stop_reason_ == "interrupted":  # Half a search would look like instability.
+                raise KeyboardInterrupt
+            refits.append(
+                (other if n_conditions is None else other.select(n_conditions=n_conditions)).rules_
+            )
+        return count_recurrence(self.rules_, refits, X)
