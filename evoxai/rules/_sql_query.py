@@ -28,8 +28,8 @@ class Query:
         for name in (path := [*parents, table]):
             if not isinstance(name, str):
                 raise TypeError(f"The table's and the schema's names must be text, not {name!r}.")
-        self._table = self._source = ".".join(map(self.dialect.identifier, path))
-        self._first_names: list[str] = []  # of each layer
+        self._table = ".".join(map(self.dialect.identifier, path))
+        self._layers: list[dict[str, str]] = []  # each added column's formula, by its name
 
     def add(self, kind: str, formulas: Sequence[str]) -> list[str]:
         """Add a layer of numbered columns, and return their names."""
@@ -38,9 +38,7 @@ class Query:
             prefix += "_"
         names = [f"{prefix}{number}" for number in range(1, len(formulas) + 1)]
         if names:
-            self._first_names.append(names[0])
-            select = self._select(dict(zip(names, formulas, strict=True)))
-            self._source = "\n".join(filter(None, ["(", select, self.dialect.fence, ")"]))
+            self._layers.append(dict(zip(names, formulas, strict=True)))
         return names
 
     def strengths(self) -> list[str]:
@@ -72,21 +70,22 @@ class Query:
         pairs = chain(((test, "NULL") for test in unreadable), zip(tests, answers, strict=False))
         cases = "".join(f"    WHEN {test} THEN {answer}\n" for test, answer in pairs)
         prediction = f"CASE\n{cases}    ELSE {answers[-1]}\n  END" if cases else answers[-1]
-        return self._select({"prediction": prediction}) + self._names_are_free()
+        source = f"{self._table} AS source{self._names_are_free()}"
+        for layer in self._layers:
+            lines = ["(", _select(layer, source), self.dialect.fence, ") AS source"]
+            source = "\n".join(filter(None, lines))
+        return _select({"prediction": prediction}, source)
 
     def _names_are_free(self) -> str:
         """Make the query fail on a table that has the added columns, as an earlier result does."""
-        if not (self._first_names and self.dialect.takes_first_of_a_name):
+        if not (self._layers and self.dialect.takes_first_of_a_name):
             return ""
-        own = ", ".join(f"0 AS {name}" for name in self._first_names)
+        names = [next(iter(layer)) for layer in self._layers]
+        own = ", ".join(f"0 AS {name}" for name in names)
         return (
-            f"\nWHERE NOT EXISTS (SELECT {', '.join(self._first_names)}\n"
+            f"\nWHERE NOT EXISTS (SELECT {', '.join(names)}\n"
             f"  FROM {self._table} AS source, (SELECT {own}) AS must_be_new WHERE 1 = 0)"
         )
-
-    def _select(self, formulas: dict[str, str]) -> str:
-        added = "".join(f",\n  {formula} AS {name}" for name, formula in formulas.items())
-        return f"SELECT source.*{added}\nFROM {self._source} AS source"
 
     def _least(self, values: Sequence[str]) -> str:
         if self.dialect.least or len(values) == 1:
@@ -104,6 +103,11 @@ class Query:
                     f"The columns {name!r} and {twin!r} differ only in case, so they are one "
                     f"column in {self.dialect.title}. Rename one, and fit or parse again."
                 )
+
+
+def _select(formulas: dict[str, str], source: str) -> str:
+    added = "".join(f",\n  {formula} AS {name}" for name, formula in formulas.items())
+    return f"SELECT source.*{added}\nFROM {source}"
 
 
 def _beats_the_rest(values: Sequence[str], operator: str) -> list[str]:

@@ -173,6 +173,19 @@ def test_the_result_has_the_columns_of_release_0_1(open_database):
     )
 
 
+@pytest.mark.parametrize("premise", ["x > 1", HIGH])
+def test_a_filter_can_be_appended(database, premise):
+    database.create("t", {"x": DOUBLE}, [[0], [2]])
+    assert database.predict(one_rule(premise).to_sql("t", database.dialect) + " WHERE x > 0") == [1]
+
+
+def test_duckdb_keeps_the_order_of_a_large_frame():
+    X, rules = pd.DataFrame({"x": np.random.default_rng(0).normal(size=300_000)}), one_rule(HIGH)
+    with duckdb.connect(config={"threads": 4}) as connection:
+        result = connection.register("t", X).execute(rules.to_sql("t")).df()
+    assert np.array_equal(result["prediction"], rules.predict(X))
+
+
 def test_the_names_of_dialects():
     rules = one_rule("x > 1")
     assert rules.to_sql("t", "postgres") == rules.to_sql("t", "PostgreSQL") != rules.to_sql("t")
