@@ -15,9 +15,6 @@ import numba
 import numpy as np
 import pandas as pd
 from common import best_seconds, folds, show, synthetic
-from evoxai.fuzzy._encoding import Encoding, Vocabulary
-from evoxai.fuzzy._genome import EMPTY, N_FIELDS
-from evoxai.fuzzy._scoring import agreement, fill_membership, new_workspace
 
 import evoxai
 from evoxai._core.buffers import aligned_zeros
@@ -30,6 +27,10 @@ from evoxai.network import _descent as network_descent
 from evoxai.network._grammar import Layout
 from evoxai.network._kernels import backward, forward, output_loss
 from evoxai.network._network import WiredNeuron
+from evoxai.rule_search._encoding import Encoding
+from evoxai.rule_search._genome import ABOVE
+from evoxai.rule_search._scoring import new_workspace, weight_right
+from evoxai.rule_search._variables import Vocabulary
 from evoxai.tables._training import TrainingSet
 
 # Arithmetic instructions per element, counted from the source.
@@ -98,19 +99,14 @@ def rates():
     rows.append(["LDNM gradient", "arithmetic", 100 * work / seconds / arithmetic])
 
     data = TrainingSet.build(*synthetic(12_032, 5), None, None)
-    problem = Encoding(data, Vocabulary(True, {}, {})).problem
-    genome = np.full((7, 5, N_FIELDS), EMPTY)
-    genome[:, 0, 0] = 0
-    genome[:3, 1:3] = [[[rule + slot, 2, 10, 50, 90] for slot in range(2)] for rule in range(3)]
-    workspace = new_workspace(genome, len(data))
-    seconds = seconds_for(repeat, agreement, 20_000, genome, problem, workspace)
-    rows.append(
-        ["rule agreement", "memory", 100 * 20_000 * len(data) * (2 + 3 * 6 + 6) / seconds / memory]
-    )
-    seconds = seconds_for(
-        repeat, fill_membership, 20_000, problem, genome[0, 1], workspace.strength
-    )
-    rows.append(["membership", "arithmetic", 100 * 20_000 * len(data) * 10 / seconds / arithmetic])
+    encoding = Encoding(data, Vocabulary("tuned"), 0.4, rng)
+    cases = encoding.cases._replace(stage_ends=np.array([len(data)]))
+    genome = encoding.encode((), 0, 6, 4)
+    genome[:3, 1:3] = [[[rule + slot, ABOVE, 50, 50, 90] for slot in range(2)] for rule in range(3)]
+    arrays = (genome, encoding.variables, cases, new_workspace(genome, cases))
+    seconds = seconds_for(repeat, weight_right, 5_000, *arrays, 0)
+    n_bytes = 5_000 * len(data) * (3 + 3 * 8 + 7)
+    rows.append(["rule agreement", "memory", 100 * n_bytes / seconds / memory])
     show(
         "Share of the limit reached", pd.DataFrame(rows, columns=["kernel", "limit", "percent"]), 0
     )
@@ -118,7 +114,7 @@ def rates():
 
 def assembly():
     rows = []
-    for function in (forward, output_loss, backward, gradient, agreement, fill_membership):
+    for function in (forward, output_loss, backward, gradient, weight_right):
         code = function.inspect_asm(function.signatures[0])
         wide = re.findall(
             r"^\tv(?:fn?m|mul|add|sub|div|min|max|pmin|pmax|padd)\w+\t.*%([yz]mm)", code, re.M

@@ -44,6 +44,34 @@ def figs(X, y):
     return model.predict, {"conditions": model.complexity_}
 
 
+def ripper(X, y):
+    """Learn each class but the commonest against those not yet learnt, the rarest first."""
+    from wittgenstein import RIPPER
+
+    *rarer, default = np.argsort(np.bincount(y))
+    models = {}
+    for label in rarer:
+        models[label] = RIPPER(random_state=0)
+        models[label].fit(X, y == label, pos_class=True)
+        X, y = X[y != label], y[y != label]
+
+    def predict(rows):
+        fired = [np.array(model.predict(rows), bool) for model in models.values()]
+        return np.select(fired, list(models), default) if models else np.full(len(rows), default)
+
+    tests = [c for model in models.values() for rule in model.ruleset_.rules for c in rule.conds]
+    ends = {(c.feature, end.strip("<> ")) for c in tests for end in str(c.val).split(" - ")}
+    return predict, {"conditions": len(tests), "numbers": len(ends)}
+
+
+def optimal_tree(X, y):
+    from pystreed import STreeDClassifier
+
+    model = STreeDClassifier(max_depth=3, max_num_nodes=7, n_thresholds=9, random_seed=0).fit(X, y)
+    n_splits = model.get_n_leaves() - 1
+    return model.predict, {"conditions": n_splits, "numbers": n_splits}
+
+
 def gp_network(X, y, trees=(12, 8), weights=(50, 60)):
     from thefittest.base import _gpnn
     from thefittest.classifiers import GeneticProgrammingNeuralNetClassifier
@@ -72,6 +100,8 @@ PEERS = {
     "ex-fuzzy mined": mined,
     "ex-fuzzy FERL": ferl,
     "FIGS, 7 splits": figs,
+    "RIPPER": ripper,
+    "optimal tree, 7 splits": optimal_tree,
     "thefittest": gp_network,
     "thefittest warm-up": lambda X, y: gp_network(X, y, (8, 2), (10, 3)),
 }

@@ -1,7 +1,7 @@
 """Time and memory as tables grow. Run it on an idle machine."""
 
+import sys
 import tracemalloc
-from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -46,30 +46,44 @@ def growth():
 
 
 def large_tables():
-    X_test, y_test = synthetic(50_000, 50, seed=1)
-    boosted = HistGradientBoostingClassifier(random_state=0).fit(*synthetic(20_000, 50, seed=2))
+    X_test, _ = synthetic(100_000, 50, seed=1)
+    X, y = synthetic(1_000_000, 50)
+    boosted, fit_seconds = timed(HistGradientBoostingClassifier(random_state=0).fit, X, y)
     rows = []
 
-    def add(title, X, fit, n_seeds=1):
+    def add(title, method, n_seeds=1):
         runs = []
         for seed in range(n_seeds):
-            model, seconds = timed(fit, X, random_state=seed, n_jobs=2)
-            scores = 100 * model.fidelity(X_test), 100 * model.score(X_test, y_test)
-            runs.append([seconds, *scores, model.rules_.n_conditions])
-        memory = peak_bytes(fit, X, random_state=0, n_jobs=2) / X.nbytes
-        rows.append([title, *np.mean(runs, axis=0), memory])
+            settings = {"method": method, "random_state": seed, "n_jobs": 2}
+            model, seconds = timed(evoxai.explain, boosted, X, **settings)
+            fidelity = 100 * model.fidelity(X_test)
+            runs.append([seconds, seconds / fit_seconds, fidelity, model.rules_.n_conditions])
+        rows.append([title, *np.mean(runs, axis=0)])
 
-    X, y = synthetic(100_000, 50)
-    explain = partial(evoxai.explain, boosted)
-    add("whole pipeline, 100,000 x 50", X, lambda X, **s: evoxai.SurrogateClassifier(**s).fit(X, y))
-    add("explain, 100,000 x 50 (5 seeds)", X, explain, n_seeds=5)
-    with mock.patch("evoxai.fuzzy._estimator._MAX_SEARCH_ROWS", len(X)):
-        add("the same, searching all rows", X, explain, n_seeds=5)
-    add("explain, 1,000,000 x 50", synthetic(1_000_000, 50)[0], explain)
-    columns = ["work", "seconds", "fidelity", "accuracy", "conditions", "extra memory / data"]
-    show("Large tables, two threads", pd.DataFrame(rows, columns=columns), 2)
+    for method in ("fuzzy", "list", "scorecard", "mdt"):
+        add(method, method, n_seeds=3 if method == "fuzzy" else 1)
+    limits = {"_MAX_SEARCH_ROWS": len(X), "_MAX_EXACT_ROWS": len(X)}
+    with (
+        mock.patch.multiple("evoxai.rule_search._estimator", **limits),
+        mock.patch("evoxai.surrogate._base._MAX_ASKED_ROWS", len(X)),
+    ):
+        add("fuzzy, searching all rows", "fuzzy", n_seeds=3)
+    columns = ["method", "seconds", "over the black box's fit", "fidelity", "conditions"]
+    title = f"explain on 1,000,000 x 50, two threads; the black box took {fit_seconds:.1f} s"
+    show(title, pd.DataFrame(rows, columns=columns), 2)
+
+
+def time_limits():
+    X, y = synthetic(1_000, 2_000)
+    rows = []
+    for estimator in ESTIMATORS:
+        model, seconds = timed(estimator(max_time=5, random_state=0).fit, X, y)
+        rows.append([estimator.__name__, seconds, model.stop_reason_])
+    show(
+        "max_time=5 on 1,000 x 2,000", pd.DataFrame(rows, columns=["estimator", "seconds", "stop"])
+    )
 
 
 if __name__ == "__main__":
-    growth()
-    large_tables()
+    for part in sys.argv[1:] or ["growth", "time_limits", "large_tables"]:
+        globals()[part]()

@@ -1,13 +1,23 @@
 """Speed against peers and NumPy, as ratios from one run. Run it on an idle machine."""
 
+import sys
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from common import PAPER_TASKS, WIDER_TASKS, best_seconds, folds, run_peers, show
 from scipy.stats import gmean
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
-from evoxai import EvolvedNetworkClassifier, FuzzyRuleClassifier, LDNMClassifier
+from evoxai import (
+    EvolvedNetworkClassifier,
+    FuzzyRuleClassifier,
+    LDNMClassifier,
+    SurrogateClassifier,
+)
 from evoxai.experiments._ldnm_paper import TASKS
 from evoxai.experiments._reproduce_dendritic import binary_task
 
@@ -59,6 +69,20 @@ def rules_against_ex_fuzzy():
         "ratio": gmean(table["ratio"])
     }
     show("Seconds for a default rule fit", table.reset_index(names="task"), 2)
+
+
+def pipeline_against_mlp():
+    rows = []
+    for task in PAPER_TASKS + WIDER_TASKS:
+        X, y, *_ = next(folds(task))
+        mlp = make_pipeline(StandardScaler(), MLPClassifier(max_iter=1000, random_state=0))
+        ours = SurrogateClassifier(random_state=0)
+        with threadpool_limits(1):
+            seconds = best_seconds(partial(ours.fit, X, y), partial(mlp.fit, X, y), n_runs=2)
+        rows.append([task, *seconds, seconds[0] / seconds[1]])
+    rows.append(["geometric mean", *gmean([row[1:] for row in rows])])
+    columns = ["task", "network and rules", "MLP", "ratio"]
+    show("Seconds for the default pipeline, one thread", pd.DataFrame(rows, columns=columns), 2)
 
 
 def numpy_ldnm(X, y, epochs=2000, k=5, c=5, rate=0.01):
@@ -117,7 +141,7 @@ if __name__ == "__main__":
         LDNMClassifier(training="published"),
     ):
         model.fit(*next(folds("iris"))[:2])  # Compilation is timed apart, in startup.py.
-    ldnm_against_numpy()
-    two_cores_against_one()
-    rules_against_ex_fuzzy()
-    network_against_thefittest()
+    parts = [rules_against_ex_fuzzy, pipeline_against_mlp, ldnm_against_numpy]
+    for part in [*parts, two_cores_against_one, network_against_thefittest]:
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part()

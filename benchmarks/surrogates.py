@@ -1,15 +1,11 @@
-"""Imitating an MLP and a random forest: evoxai beside its peers, and with each part removed.
+"""Imitating an MLP and a random forest: evoxai beside its peers, and with each part removed."""
 
-Give a file name to also get the plot of fidelity against size.
-"""
-
-import sys
 import warnings
+from argparse import ArgumentParser
 
 import numpy as np
 import pandas as pd
 from common import PAPER_TASKS, WIDER_TASKS, folds, run_peers, show, timed
-from evoxai.surrogate._queries import make_queries
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
@@ -18,94 +14,134 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from evoxai import FuzzyRuleClassifier, MDTClassifier, explain
+from evoxai import FuzzyRuleClassifier, MDTClassifier, RuleListClassifier, explain
+from evoxai.rules._conditions import Threshold
+from evoxai.rules._terms import MEDIUM
 
 BLACK_BOXES = {
     "MLP": lambda: make_pipeline(StandardScaler(), MLPClassifier(max_iter=1000, random_state=0)),
     "forest": lambda: RandomForestClassifier(random_state=0),
 }
 GROUPS = {"paper's five": PAPER_TASKS, "wider five": WIDER_TASKS}
-PEERS = ["ex-fuzzy genetic", "ex-fuzzy mined", "ex-fuzzy FERL", "FIGS, 7 splits"]
-ABLATIONS = {
+OURS = {"fuzzy rules": {}, "rule list": {"surrogate": RuleListClassifier()}}
+# Which peers get the queries. The others would take too long on so many rows.
+PEERS = {
+    "RIPPER": True,
+    "optimal tree, 7 splits": True,
+    "FIGS, 7 splits": False,
+    "ex-fuzzy mined": False,
+    "ex-fuzzy FERL": False,
+    "ex-fuzzy genetic": False,
+}
+FURTHER = {
+    "MDT": {"surrogate": MDTClassifier()},
+    "no plain reading": {"surrogate": FuzzyRuleClassifier(plain_weight=0)},
     "no knot tuning": {"surrogate": FuzzyRuleClassifier(partition="uniform")},
     "no queries": {"n_queries": 0},
     "no local moves": {
         "surrogate": FuzzyRuleClassifier(local_moves=0, population_size=100, generations=100)
     },
+    # About as many moves as a default search makes, but all on founders.
+    "no evolution": {"surrogate": FuzzyRuleClassifier(population_size=54, generations=1)},
 }
-SIZES = range(1, 13)
+MEASURES = ["fidelity", "read plainly", "accuracy", "conditions", "numbers", "misnamed", "seconds"]
 
 
-def one_task(box, group, task):
+def count_numbers(rules):
+    """Count what it takes to state the rules: distinct knots and cuts, and named categories."""
+    knots = {(t.column, knot) for t in rules.fuzzy_terms for ramp in t.ramps for knot in ramp}
+    cuts = {(c.column, c.value) for c in rules.conditions if isinstance(c, Threshold)}
+    return len(knots | cuts) + rules.n_categories
+
+
+def count_misnamed(rules, X):
+    """Count ends that hold for over 60% of rows, negations for under 40%, and stray mediums."""
+    count = 0
+    for term in rules.fuzzy_terms:
+        cells = X.iloc[:, term.column].to_numpy(float)
+        share = np.mean(term.membership(cells) >= 0.5)
+        if term.shape == MEDIUM:
+            count += term.membership(np.median(cells, keepdims=True))[0] < 0.5
+        else:
+            count += share < 0.4 if term.name.startswith("not") else share > 0.6
+    return count
+
+
+def one_fold(box, fold, parts):
     warnings.simplefilter("ignore")
-    rows, jobs, truths = [], [], []
+    X, y, X_test, y_test = fold
+    model, rows, asked = BLACK_BOXES[box]().fit(X, y), [], []
+    answers = model.predict(X_test)
 
-    def add(surrogate, predictions, conditions, seconds, answers, y_test):
-        scores = [100 * np.mean(predictions == target) for target in (answers, y_test)]
-        rows.append([box, group, surrogate, *scores, conditions, seconds])
+    def add(name, own, plain, *sizes):
+        pairs = [(own, answers), (plain, answers), (own, y_test)]
+        rows.append([name, *(100 * np.mean(a == b) for a, b in pairs), *sizes])
 
-    for X, y, X_test, y_test in folds(task):
-        model = BLACK_BOXES[box]().fit(X, y)
-        truth = model.predict(X_test), y_test
-        variants = {"evoxai": {}, "evoxai MDT": {"surrogate": MDTClassifier()}}
-        if box == "MLP":
-            variants |= ABLATIONS
-        for name, settings in variants.items():
-            ours, seconds = timed(explain, model, X, random_state=0, **settings)
-            add(name, ours.predict(X_test), ours.rules_.n_conditions, seconds, *truth)
-            for size in SIZES if name == "evoxai" else ():
-                rules = ours.front_.select(n_conditions=size)
-                add(f"front {size}", rules.predict(X_test), rules.n_conditions, np.nan, *truth)
+    def add_rules(name, rules, seconds=np.nan):
+        sizes = rules.n_conditions, count_numbers(rules), count_misnamed(rules, X), seconds
+        add(name, rules.predict(X_test), rules.plain().predict(X_test), *sizes)
 
-        queries = make_queries(X, np.arange(10_000) % len(X), np.random.default_rng(0))
-        table = pd.concat([X, queries])
-        answers = model.predict(table)
-        for n_leaves in (2, 3, 4, 6, 8, 12, 16, 32):
-            tree = DecisionTreeClassifier(max_leaf_nodes=n_leaves, random_state=0)
-            _, seconds = timed(tree.fit, table, answers)
-            add(
-                f"CART, {n_leaves} leaves",
-                tree.predict(X_test),
-                tree.get_n_leaves() - 1,
-                seconds,
-                *truth,
-            )
-        jobs += [(peer, X, answers[: len(X)], X_test) for peer in PEERS]
-        truths += [truth] * len(PEERS)
+    def recording(table):
+        asked.append(table)
+        return model.predict(table)
 
-    for (peer, *_), result, truth in zip(jobs, run_peers(jobs), truths, strict=True):
-        add(peer, np.array(result["predictions"]), result["conditions"], result["seconds"], *truth)
-    return rows
+    for name, settings in (OURS | (FURTHER if "further" in parts else {})).items():
+        ours, seconds = timed(explain, model if asked else recording, X, random_state=0, **settings)
+        add_rules(name, ours.rules_, seconds)
+        for size in range(1, 13) if name in OURS else ():
+            add_rules(f"{name}, cut to {size}", ours.front_.select(n_conditions=size))
+
+    table = pd.concat(asked)
+    taught = model.predict(table)
+    for n_leaves in (2, 4, 6, 8, 12, 16, 32):
+        tree = DecisionTreeClassifier(max_leaf_nodes=n_leaves, random_state=0)
+        _, seconds = timed(tree.fit, table, taught)
+        own, n_splits = tree.predict(X_test), tree.get_n_leaves() - 1
+        add(f"CART, {n_leaves} leaves", own, own, n_splits, n_splits, np.nan, seconds)
+    if "peers" in parts:
+        sizes = {peer: None if gets_queries else len(X) for peer, gets_queries in PEERS.items()}
+        jobs = [(peer, table[:n], taught[:n], X_test) for peer, n in sizes.items()]
+        for peer, result in zip(PEERS, run_peers(jobs), strict=True):
+            own, numbers = np.array(result["predictions"]), result.get("numbers", np.nan)
+            add(peer, own, own, result["conditions"], numbers, np.nan, result["seconds"])
+            rows[-1][2] = rows[-1][2] if PEERS[peer] else np.nan
+    return pd.DataFrame(rows, columns=["surrogate", *MEASURES])
 
 
-def plot(means, path):
-    figure = Figure((9, 6.2), layout="constrained")
-    panels = means.groupby(["black box", "tasks"], sort=False)
-    for ax, ((box, group), panel) in zip(figure.subplots(2, 2).flat, panels, strict=True):
-        points = panel.set_index("surrogate")[["conditions", "fidelity"]]
-        for prefix, name in [("front", "evoxai, front"), ("CART", "CART with queries")]:
-            ax.plot(*points.filter(like=prefix, axis=0).to_numpy().T, ".-", label=name)
-        for marker, name in zip("*Xsv^D", ["evoxai", "evoxai MDT", *PEERS], strict=True):
-            ax.plot(*points.loc[name], marker, markersize=13 if marker == "*" else 7, label=name)
-        ax.set(
-            title=f"{box}, {group}", xscale="log", xlabel="conditions", ylabel="test fidelity (%)"
-        )
+def plot(results, path):
+    figure = Figure((9, 4), layout="constrained")
+    for ax, (group, panel) in zip(figure.subplots(1, 2), results.groupby("tasks"), strict=True):
+        points = panel.groupby("surrogate", sort=False)[["conditions", "fidelity"]].mean()
+        for name in [*OURS, "CART"]:
+            ax.plot(*points.filter(like=f"{name},", axis=0).to_numpy().T, ".-", label=name)
+        for marker, name in zip("XPsv^D", points.index.intersection(list(PEERS)), strict=False):
+            ax.plot(*points.loc[name], marker, markersize=7, label=name)
+        ax.set(title=group, xscale="log", xlabel="conditions", ylabel="test fidelity (%)")
         ax.set_xticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
-    figure.legend(
-        *ax.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
-    )
+    handles = ax.get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=5, frameon=False)
     figure.savefig(path, dpi=100)
 
 
 if __name__ == "__main__":
-    work = [(box, group, task) for box in BLACK_BOXES for group in GROUPS for task in GROUPS[group]]
-    rows = [row for part in Parallel(-1)(delayed(one_task)(*job) for job in work) for row in part]
-    columns = ["black box", "tasks", "surrogate", "fidelity", "accuracy", "conditions", "seconds"]
-    means = (
-        pd.DataFrame(rows, columns=columns).groupby(columns[:3], sort=False).mean().reset_index()
-    )
-    listed = means[~means["surrogate"].str.match(r"front|CART, (?!8)")]
-    for (box, group), table in listed.groupby(columns[:2], sort=False):
-        show(f"{box}, {group}", table[columns[2:]], 2)
-    if sys.argv[1:]:
-        plot(means, sys.argv[1])
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="peers; further: the MDT, and each part removed")
+    parser.add_argument("--box", choices=BLACK_BOXES, default="MLP")
+    parser.add_argument("--shuffle", type=int, default=0, help="the seed of the folds")
+    parser.add_argument("--folds", type=int, default=5, help="use only the first of the five")
+    parser.add_argument("--plot", metavar="FILE", help="draw fidelity against size")
+    options = parser.parse_args()
+    work = [
+        (group, fold)
+        for group, tasks in GROUPS.items()
+        for task in tasks
+        for fold in list(folds(task, options.shuffle))[: options.folds]
+    ]
+    parts = Parallel(-1)(delayed(one_fold)(options.box, fold, options.parts) for _, fold in work)
+    results = pd.concat(p.assign(tasks=g) for p, (g, _) in zip(parts, work, strict=True))
+    listed = results[~results["surrogate"].str.contains(r"cut to (?!7)|CART, (?!8)")]
+    for title, table in [("all ten", listed), *listed.groupby("tasks")]:
+        means = table.groupby("surrogate", sort=False)[MEASURES].mean().reset_index()
+        show(f"{options.box}, {title}", means, 2)
+    if options.plot:
+        plot(results, options.plot)
