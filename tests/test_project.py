@@ -43,7 +43,14 @@ def test_imports_point_down_the_layers():
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/tutorial.md", "docs/search.md", "docs/exports.md", "docs/comparing.md"],
+    [
+        "README.md",
+        "docs/tutorial.md",
+        "docs/decisions.md",
+        "docs/search.md",
+        "docs/exports.md",
+        "docs/comparing.md",
+    ],
 )
 def test_the_docs_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

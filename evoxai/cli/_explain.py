@@ -11,7 +11,7 @@ import pandas as pd
 from evoxai._core.settings import check_count, make_generator
 from evoxai._core.types import Booleans, Labels
 from evoxai.cli._input import load_training_table
-from evoxai.cli._learner import fit_rules
+from evoxai.cli._learner import fit_rules, refit_rules
 from evoxai.cli._output import claim, write_all
 from evoxai.cli._own_model import load_black_box, table_for_model
 from evoxai.persistence import dumps
@@ -28,6 +28,8 @@ def run(arguments: Namespace) -> None:
     """Fit on most rows, score on the rest, print, and write the files."""
     if arguments.conditions is not None:
         check_count("--conditions", arguments.conditions, least=0)
+    if arguments.stability is not None:
+        check_count("--stability", arguments.stability, least=1)
     black_box, y, is_numeric = None, None, False
     if arguments.model:
         black_box = load_black_box(arguments.model)
@@ -62,6 +64,9 @@ def run(arguments: Namespace) -> None:
         files = {"model.json": dumps(model), "rules.txt": f"{model.rules_}\n", "report.html": page}
         write_all(arguments.out, files, arguments.force)
         print(f"\nWrote {', '.join(_FILES)} to {arguments.out}")
+    if arguments.stability:  # It comes last, so that Ctrl-C during the refits loses nothing.
+        print("\nRefitting with other seeds, on resamples of the training rows ...", flush=True)
+        print(refit_rules(model, X[~is_test], None if y is None else y[~is_test], arguments))
 
 
 def _print(model: Any, scores: Scores, n_rows: int) -> None:

@@ -11,6 +11,7 @@ from evoxai.reading._sheet import Sheet
 from evoxai.scorecard import ScorecardRegressor
 from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor, explain
 from evoxai.surrogate._explain import make_learner, refuse_for_numbers
+from evoxai.surrogate._stability import Stability, find_stability
 
 
 def fit_rules(
@@ -41,9 +42,7 @@ def fit_rules(
             raise ValueError("With --direct, --threshold cuts a column of numbers, not of classes.")
         model = ScorecardRegressor() if is_numeric else make_learner(method or "fuzzy", monotone)
         model.set_params(**{"monotone": monotone} if monotone else {})
-        X = X.assign(
-            **dict.fromkeys(exclude or [], float("nan"))
-        )  # No learner uses a blank column.
+        X = _blanked(X, exclude)
     elif is_numeric:
         model = SurrogateRegressor(**wishes)
     elif method == "mdt" and not (exclude or monotone) and threshold is None:
@@ -53,6 +52,19 @@ def fit_rules(
             None, make_learner(method or "fuzzy"), threshold=threshold, **wishes
         )
     return model.set_params(**weighting, **running).fit(X, y)
+
+
+def refit_rules(
+    model: Any, X: pd.DataFrame, y: pd.Series | None, arguments: Namespace
+) -> Stability:
+    """Repeat the whole fit, but for the user's own black box, and count what recurs."""
+    X = _blanked(X, _constraints(X, arguments)[0]) if arguments.direct else X
+    y = None if arguments.model else y
+    return find_stability(model, X, y, None, arguments.stability, True, arguments.conditions)
+
+
+def _blanked(X: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:
+    return X.assign(**dict.fromkeys(names or [], float("nan")))  # No learner uses a blank column.
 
 
 def _constraints(X: pd.DataFrame, arguments: Namespace) -> tuple[Any, Any]:

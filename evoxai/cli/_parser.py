@@ -67,6 +67,14 @@ def _explain(parser: ArgumentParser) -> None:
         "scorecard; repeatable",
     )
     add("--conditions", type=int, metavar="N", help="take the best rules with at most N in all")
+    add(
+        "--stability",
+        type=int,
+        nargs="?",
+        const=10,
+        metavar="N",
+        help="refit N times (10) with other seeds and resampled rows, and say what recurs",
+    )
     add("--balanced", action="store_true", help="give every class the same weight")
     add("--test-size", type=float, default=0.25, metavar="SHARE", help="rows held out (0.25)")
     add("--max-time", type=float, metavar="SECONDS", help="stop early and keep the best so far")
@@ -79,6 +87,7 @@ def _predict(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="a model.json, or a text file of rules")
     add("data", metavar="DATA", help=_DATA_HELP)
+    add("--why", action="store_true", help="add the probability and up to four reasons")
     add("--out", type=Path, metavar="FILE", help="write the CSV here, not to standard output")
     add("--force", action="store_true", help="overwrite earlier output")
     _file_options(parser)

@@ -87,16 +87,22 @@ class Program:
         for factors, terms in zip([cost, *matrix], [self._distance + changes, *sums], strict=True):
             for unknown, factor in terms:
                 factors[unknown] += factor
-        found = scipy.optimize.milp(
-            cost,
-            integrality=is_whole,
-            bounds=(0, most),
-            constraints=(matrix, lows, highs),
-            options={"mip_rel_gap": 1e-7},
-        )
-        if found.x is None:
+        # Along ramps, HiGHS misses the optimum of about one program in 400 with its presolve, and
+        # of others without it. The better of both matched brute force.
+        has_ramps = any(steps is not None for *_, steps in self._moves)
+        results = [
+            scipy.optimize.milp(
+                cost,
+                integrality=is_whole,
+                bounds=(0, most),
+                constraints=(matrix, lows, highs),
+                options={"mip_rel_gap": 1e-7, "presolve": presolve},
+            )
+            for presolve in ([True, False] if has_ramps else [True])
+        ]
+        if not (solutions := [result.x for result in results if result.x is not None]):
             return None
-        row, counts = self._row.copy(), found.x.round().astype(int).tolist()
+        row, counts = self._row.copy(), min(solutions, key=cost.dot).round().astype(int).tolist()
         for column, stretch, taken, steps in self._moves:
             if counts[taken]:
                 row[column] = stretch.value(0 if steps is None else counts[steps])

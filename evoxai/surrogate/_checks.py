@@ -1,20 +1,19 @@
 """What a fitted surrogate can find out by going back to its black box."""
 
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from evoxai._core.settings import check_count, make_generator
+from evoxai._core.settings import make_generator
 from evoxai._core.types import Booleans, Labels, Table
 from evoxai.rules._estimator import RuleEstimator
 from evoxai.rules._goals import goal_of
 from evoxai.rules._trust import Trust, differ, find_trust
 from evoxai.rules._what_if import change_rows
 from evoxai.surrogate._disagreement import Disagreement, describe_disagreement
-from evoxai.surrogate._stability import Stability, count_recurrence, refit
+from evoxai.surrogate._stability import Stability, find_stability
 from evoxai.tables._frames import as_table, has_names, like, unused_name
 
 
@@ -137,13 +136,5 @@ class CheckedRules(RuleEstimator):
         -------
         Stability
         """
-        check_count("n_refits", n_refits, least=1)
         self._encode(X)
-        rng, refits = make_generator(self.random_state).spawn(1)[0], []
-        for other in islice(refit(self, X, y, sample_weight, resample, rng), n_refits):
-            if other.stop_reason_ == "interrupted":  # Half a search would look like instability.
-                raise KeyboardInterrupt
-            refits.append(
-                (other if n_conditions is None else other.select(n_conditions=n_conditions)).rules_
-            )
-        return count_recurrence(self.rules_, refits, X)
+        return find_stability(self, X, y, sample_weight, n_refits, resample, n_conditions)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import resample
 
 from evoxai._core.markup import html_table
-from evoxai._core.settings import draw_seed
+from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Table
 from evoxai.rules._phrases import briefly
 from evoxai.rules._readable import ReadableModel
@@ -81,7 +82,27 @@ class Stability:
         return [table for table in tables if len(table)]
 
 
-def refit(
+def find_stability(
+    estimator: Any,
+    X: Table,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+    n_refits: int,
+    is_resampled: bool,
+    n_conditions: int | None,
+) -> Stability:
+    """Refit a surrogate or, given ``y``, any estimator of rules, and count what recurs."""
+    check_count("n_refits", n_refits, least=1)
+    rng, refits = make_generator(estimator.random_state).spawn(1)[0], []
+    for other in islice(_refit(estimator, X, y, sample_weight, is_resampled, rng), n_refits):
+        if other.stop_reason_ == "interrupted":  # Half a search would look like instability.
+            raise KeyboardInterrupt
+        chosen = other if n_conditions is None else other.select(n_conditions=n_conditions)
+        refits.append(chosen.rules_)
+    return _count_recurrence(estimator.rules_, refits, X)
+
+
+def _refit(
     surrogate: Any,
     X: Table,
     y: ArrayLike | None,
@@ -114,7 +135,7 @@ def refit(
         )
 
 
-def count_recurrence(rules: ReadableModel, refits: Sequence[ReadableModel], X: Table) -> Stability:
+def _count_recurrence(rules: ReadableModel, refits: Sequence[ReadableModel], X: Table) -> Stability:
     """Set the refits' columns and answers beside those of the rules."""
     names = dict.fromkeys(name for model in (rules, *refits) for name in model.columns)
     columns = pd.DataFrame(

@@ -1,0 +1,51 @@
+"""The share of rows on which rules can stand in for a forest at 98% fidelity, with 90% confidence.
+
+A forest and its rules are fitted on half of a table. The other half is the population: held-out
+sets are drawn from it with replacement, so that each one's promise can be checked exactly.
+"""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from common import PAPER_TASKS, load, show
+from joblib import Parallel, delayed
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import train_test_split
+
+from evoxai import explain
+from evoxai.rules._firmness import firmness
+from evoxai.rules._trust import lowest_proven
+
+TASKS = [*PAPER_TASKS, "page_blocks", "contraceptive"]
+METHODS = ["fuzzy", "list", "scorecard"]
+FIDELITY, CONFIDENCE, N_DRAWS = 0.98, 0.9, 500
+
+
+def one_task(task):
+    warnings.simplefilter("ignore")
+    X, y = load(task)
+    X_train, X_rest, y_train, _ = train_test_split(X, y, test_size=0.5, random_state=0)
+    forest = RandomForestClassifier(random_state=0).fit(X_train, y_train)
+    rng, rows = np.random.default_rng(0), []
+    for method in METHODS:
+        rules = explain(forest, X_train, method=method, random_state=0).rules_
+        scores = firmness(rules, rules.read(X_rest))
+        differs = rules.predict(X_rest) != forest.predict(X_rest)
+        row = {"task": task, "method": method, "fidelity %": 100 * (1 - differs.mean())}
+        row["a quarter, rows"], broken = len(X) // 4, []
+        for name, size in [("a quarter", len(X) // 4), ("300", 300), ("1,000", 1000)]:
+            marks = [
+                scores >= lowest_proven(scores[held], differs[held], FIDELITY, CONFIDENCE)
+                for held in rng.integers(len(scores), size=(N_DRAWS, size))
+            ]
+            row[f"covered % with {name}"] = 100 * np.mean(marks)
+            broken.append(np.mean([differs[m].sum() > (1 - FIDELITY) * m.sum() for m in marks]))
+        rows.append(row | {"promise broken %, at worst": 100 * max(broken)})
+    return rows
+
+
+if __name__ == "__main__":
+    results = Parallel(n_jobs=-1)(map(delayed(one_task), TASKS))
+    table = pd.DataFrame([row for rows in results for row in rows])
+    show(f"Rows covered at 98% fidelity, by held-out size; mean of {N_DRAWS} draws", table)
