@@ -64,7 +64,8 @@ def refit_rules(
 
 
 def _blanked(X: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:
-    return X.assign(**dict.fromkeys(names or [], float("nan")))  # No learner uses a blank column.
+    """Make columns constant, and so of no use. Text stays text, so that real rows can be read."""
+    return X.assign(**{name: 0 if X[name].dtype.kind in "iuf" else "" for name in names or []})
 
 
 def _constraints(X: pd.DataFrame, arguments: Namespace) -> tuple[Any, Any]:
