@@ -11,13 +11,14 @@ from evoxai._model import closeness, comparable
 from evoxai.rules import _card_text
 from evoxai.rules._adding import AddingRules
 from evoxai.rules._evidence import Evidence, fidelity_by_class, wilson_interval
+from evoxai.rules._phrases import briefly
 from evoxai.tables._frames import as_frame
 from evoxai.tables._targets import check_numbers
 
 _NORMAL_95 = 1.96
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ScorecardEvidence(Evidence):
     """The :class:`Evidence` for a scorecard.
 
@@ -37,6 +38,30 @@ class ScorecardEvidence(Evidence):
     typical_error: float = np.nan
     error_95: float = np.nan
     probability_error: float = np.nan
+
+    def _headline(self) -> list[str]:
+        if not self.classes.empty:
+            gap = f"{100 * self.probability_error:.1f} percentage points"
+            on_probabilities = [f"Probabilities differ by {gap} on average."]
+            return super()._headline() + on_probabilities * (self.probability_error >= 0)
+        low, high = self.interval
+        typical, most = briefly(self.typical_error), briefly(self.error_95)
+        lines = [
+            f"Fidelity R² {self.fidelity:.3f} (95% interval {low:.3f} to {high:.3f}).",
+            f"The typical error is {typical}, and 95% of errors are below {most}.",
+        ]
+        if self.constraint_cost is not None:
+            free = self.fidelity + self.constraint_cost
+            lines.append(f"A card without the constraints scores R² {free:.3f}.")
+        return lines
+
+    def _has_plain_reading(self) -> bool:
+        return False  # A card prints both ends of each ramp, so nobody reads it as a step.
+
+    def _tables(self) -> list[pd.DataFrame]:
+        rules, *others = super()._tables()
+        points = {name: rules[name].map(briefly) for name in ("points", "mean_points")}
+        return [rules.assign(**points), *others]
 
 
 def decide(card: AddingRules, X: Table) -> pd.DataFrame:

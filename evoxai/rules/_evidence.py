@@ -1,20 +1,34 @@
 """How far to trust a rule base: per row, per rule and per class."""
 
 from dataclasses import dataclass
+from html import escape
 
 import numpy as np
 import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 
+from evoxai._core.markup import html_table
 from evoxai._core.types import Booleans, Floats, Labels, Table
 from evoxai._model import comparable
 from evoxai.rules import _text
 from evoxai.rules._inference import CompetingRules
+from evoxai.rules._words import count_noun
 from evoxai.tables._frames import as_frame
 
+_SHARES = {
+    "coverage",
+    "decides",
+    "precision",
+    "holds",
+    "precision_alone",
+    "fidelity",
+    "low",
+    "high",
+}
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Evidence:
     """How well rules match their targets: a black box's answers, or true labels.
 
@@ -53,6 +67,46 @@ class Evidence:
     plain_fidelity: float
     baseline: float
     constraint_cost: float | None = None
+
+    def __repr__(self) -> str:
+        rules, *others = self._tables()
+        # Conditions are long, so they go below the figures, which then fit on a line.
+        premises = "\n".join(f"{rule}: {text}" for rule, text in rules.pop("conditions").items())
+        tables = [table.reset_index().to_string(index=False) for table in (rules, *others)]
+        return "\n\n".join(["\n".join(self._headline()), premises, *tables])
+
+    def _repr_html_(self) -> str:
+        tables = (html_table(table.reset_index()) for table in self._tables())
+        return f"<p>{'<br>'.join(map(escape, self._headline()))}</p>{''.join(tables)}"
+
+    def _headline(self) -> list[str]:
+        (low, high), n_rows = self.interval, count_noun(self.classes["rows"].sum(), "row")
+        lines = [
+            f"Fidelity {self.fidelity:.1%} on {n_rows} (95% interval {low:.1%} to {high:.1%}).",
+            f"Always giving the commonest answer scores {self.baseline:.1%}.",
+        ]
+        if self._has_plain_reading():
+            lines.insert(1, f"Read plainly, the rules score {self.plain_fidelity:.1%}.")
+        if self.constraint_cost is not None:
+            free = self.fidelity + self.constraint_cost
+            lines.append(f"Rules without the constraints score {free:.1%}.")
+        return lines
+
+    def _has_plain_reading(self) -> bool:
+        """Whether reading plainly changes anything on these rows."""
+        is_same = np.allclose(self.rules["holds"], self.rules["coverage"])
+        return not is_same or self.plain_fidelity != self.fidelity
+
+    def _tables(self) -> list[pd.DataFrame]:
+        """Spell the figures per rule and, if there are classes, per class."""
+        tables = [self.rules.drop(columns="n_conditions"), self.classes]
+        return [
+            table.assign(
+                **{name: table[name].map(_spell_share) for name in table if name in _SHARES}
+            )
+            for table in tables
+            if len(table)
+        ]
 
 
 def decide(rules: CompetingRules, X: Table) -> pd.DataFrame:
@@ -107,6 +161,10 @@ def wilson_interval(hits: Booleans) -> tuple[float, float]:
     """Return the 95% confidence interval of a share."""
     low, high = scipy.stats.binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
     return float(low), float(high)
+
+
+def _spell_share(share: float) -> str:
+    return "" if np.isnan(share) else f"{share:.1%}"
 
 
 def _decide(rules: CompetingRules, values: Floats) -> pd.DataFrame:
