@@ -10,7 +10,9 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from evoxai import report
-from evoxai.report._style import BLUE, GREEN, RED
+from evoxai.report._figures import Picture
+from evoxai.report._style import BLUE, GREEN, RED, label
+from evoxai.rules import parse
 
 
 @pytest.fixture
@@ -18,7 +20,7 @@ def ax():
     return Figure().add_subplot()
 
 
-@pytest.mark.parametrize("kind", ["surrogate", "fuzzy", "mdt"])
+@pytest.mark.parametrize("kind", ["surrogate", "fuzzy", "list", "scorecard", "mdt"])
 def test_the_page_is_self_contained_and_keeps_text_as_text(kind):
     X, y = patients()
     X = X.rename(columns=r"<script>{}</script> $\frac$".format)
@@ -27,17 +29,20 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(kind):
     page = bs4.BeautifulSoup(
         report.render_report(model, X, y, title="<i>T", notes=["<i>N"]), "html.parser"
     )
-    assert not page.select("script, link, i, a")
-    assert page.h2.text == "Rules"
+    assert not page.select("[src]:not([src^=data]), link, i, a")
+    assert [heading.text for heading in page("h2")][:2] == ["Verdict", "Rules"]
+    assert [script["type"] for script in page("script")] == ["application/json", "module"]
+    assert not page.details.has_attr("open")
+    assert "Fidelity at each size" in page.details.text
     for expected in [
         "<script>TSH</script>",
         "<img src=x> $^$ urgent",
         "Seed: 7",
         "numba",
-        "Rules accuracy",
+        "held-out rows",
     ]:
         assert expected in page.text
-    assert len(page("img")) >= 4
+    assert len(page("img")) >= 3
     for image in page("img"):
         ElementTree.fromstring(
             base64.b64decode(image["src"].removeprefix("data:image/svg+xml;base64,"))
@@ -58,12 +63,21 @@ def test_network_plot_has_a_line_per_weight_and_a_colour_per_role(ax):
 
 
 def test_terms_plot_draws_the_models_knots(ax):
-    X, y = plane()
-    rules = quick("fuzzy").fit(X, y).rules_
-    assert report.plot_terms(rules, "x0", X, ax) is ax
-    assert tuple(ax.lines[1].get_xdata()[1:4]) == rules.terms()["knots"][0]
+    rules = parse("IF age is not high (from 70 to 50) AND age > 30 THEN young\nELSE old")
+    assert report.plot_terms(rules, "age", patients()[0], ax) is ax
+    term, step = (dict(line.get_xydata().tolist()) for line in ax.lines)
+    assert [term[age] for age in (30, 50, 70)] == [1, 1, 0]
+    assert [step[age] for age in (30, np.nextafter(30, 31))] == [0, 1]
+    assert ax.collections[0].get_offsets().tolist() == [[60, 0.5]]
     with pytest.raises(ValueError, match="column must be one of"):
         report.plot_terms(rules, "height")
+
+
+def test_equal_plots_make_equal_files_whatever_their_text():
+    rules = parse('IF "年齢\\u0001" > 30 THEN a\nELSE b')
+    picture = Picture("", lambda ax: report.plot_trees(rules, ax).set_title(label("a\x01")))
+    assert picture.render("svg") == picture.render("svg")
+    assert "年齢" in "".join(ElementTree.fromstring(picture.render("svg")).itertext())
 
 
 def test_terms_plot_draws_the_term_that_the_rule_names(ax):

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from evoxai._core.settings import check_choice
 from evoxai._core.types import Table
 from evoxai.report._style import BLUE, GREEN, GREY, ORANGE, RED, axes, label
-from evoxai.rules import Front, RuleBase
+from evoxai.rules import Front, RuleBase, Scorecard
 from evoxai.rules._conditions import Threshold
 from evoxai.rules._terms import Term
 from evoxai.tables._rounding import format_number
@@ -19,7 +19,7 @@ from evoxai.tables._schema import name_of
 
 
 def plot_terms(
-    rules: RuleBase, column: str, X: Table | None = None, ax: Axes | None = None
+    rules: RuleBase | Scorecard, column: str, X: Table | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw the terms and thresholds that the rules name for a column, over its histogram.
 
@@ -27,7 +27,7 @@ def plot_terms(
 
     Parameters
     ----------
-    rules : RuleBase
+    rules : RuleBase or Scorecard
     column : str
         A numeric column of ``rules``.
     X : DataFrame or array-like, optional
@@ -61,8 +61,9 @@ def plot_terms(
             name, turns = f"{condition.operator} {format_number(condition.value)}", []
         ax.plot(points, condition.membership(points), color=colour, label=label(name))
         ax.scatter(turns, [0.5] * len(turns), color=colour)
-    ax.set(xlabel=label(column, 45), ylabel="membership", xlim=(left, right), ylim=(0, 1.05))
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    ax.set(xlabel=label(column, 45), ylabel="how far it holds", xlim=(left, right), ylim=(0, 1.05))
+    ax.set_yticks([0, 0.5, 1])
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, borderaxespad=0)
     return ax
 
 
@@ -121,14 +122,16 @@ def plot_operators(
     return ax
 
 
-def plot_front(front: Front, chosen: RuleBase | None = None, ax: Axes | None = None) -> Axes:
+def plot_front(
+    front: Front, chosen: RuleBase | Scorecard | None = None, ax: Axes | None = None
+) -> Axes:
     """Draw training fidelity against size.
 
     Parameters
     ----------
     front : Front
-    chosen : RuleBase, optional
-        A rule base whose size to mark.
+    chosen : RuleBase or Scorecard, optional
+        The rules whose size to mark.
     ax : Axes, optional
 
     Returns
@@ -144,7 +147,9 @@ def plot_front(front: Front, chosen: RuleBase | None = None, ax: Axes | None = N
         ax.axvline(chosen.n_conditions, color=RED, linestyle=":", label="chosen")
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2)
-    ax.set(xlabel="conditions", ylabel="fidelity on training rows")
+    has_classes = len(front[0].classes) > 0
+    ax.set(xlabel="conditions", ylabel=f"{'fidelity' if has_classes else 'R²'} on training rows")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    if has_classes:
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
     return ax

@@ -2,21 +2,28 @@
 
 import base64
 from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
 
 import jinja2
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from evoxai._core.environment import versions
 from evoxai._core.types import Table
+from evoxai.report._calculator import calculator_data
 from evoxai.report._figures import Picture, rule_pictures, search_pictures
-from evoxai.report._scores import Scores
+from evoxai.report._rule_table import rule_table
+from evoxai.report._samples import disagreements, examples
+from evoxai.report._scores import Scores, three_digits
 from evoxai.rules import Scorecard
+from evoxai.rules._card_text import risk_table
 from evoxai.rules._estimator import RuleEstimator
-from evoxai.tables._frames import as_frame
+from evoxai.rules._phrases import percent
+from evoxai.rules._words import count_noun
 
-_MAX_DISAGREEMENTS = 20
+_MOST_TOTALS = 14  # as many as fit on a line
+_WIDEST_IN_A_COLUMN = 6  # inches
 
 
 def render_report(
@@ -27,16 +34,18 @@ def render_report(
     title: str = "Rules",
     notes: Sequence[str] = (),
 ) -> str:
-    """Return a self-contained page: rules, evidence, scores, plots, seed and versions.
+    """Return one offline page: the verdict, the rules with their evidence, and a calculator.
+
+    The page holds up to 15 rows of ``X``: their names, answers and the cells that the rules use.
 
     Parameters
     ----------
-    model : SurrogateClassifier, FuzzyRuleClassifier or MDTClassifier
-        Fitted.
+    model : estimator
+        Any fitted one that has ``rules_``.
     X : DataFrame or array-like
         Held-out rows.
     y : array-like, optional
-        Their true classes, for the accuracies.
+        Their true classes or numbers. Rules that imitate no model need them.
     title : str, default="Rules"
     notes : sequence of str
         Remarks on the data, shown at the end.
@@ -46,6 +55,8 @@ def render_report(
     str
     """
     check_is_fitted(model)
+    if not isinstance(model, RuleEstimator):
+        raise TypeError(f"{type(model).__name__} has no rules to report. Call explain on it first.")
     return render_page(model, X, Scores.measure(model, X, y), title, notes)
 
 
@@ -54,21 +65,17 @@ def render_page(
 ) -> str:
     """Fill the page with scores that are already measured."""
     rules = model.rules_
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("evoxai.report", "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters["percent"] = lambda share: "" if pd.isna(share) else f"{share:.1%}"
-    return environment.get_template("page.html").render(
+    values = rules.schema.encode(X, rules.used)
+    usual, differing = examples(scores, X, values), disagreements(scores, X, values)
+    return _template().render(
         title=title,
-        rules=rules,
-        is_card=isinstance(rules, Scorecard),
         scores=scores,
-        disagreements=scores.evidence.disagreements.head(_MAX_DISAGREEMENTS),
-        n_rows=len(as_frame(X)),
+        table=rule_table(scores, values),
+        risks=_risks(rules),
+        terms=[] if isinstance(rules, Scorecard) else rules.fuzzy_terms,
+        examples=usual,
+        disagreements=differing,
+        calculator=calculator_data(rules, usual + differing),
         rule_pictures=_embed(rule_pictures(model, X)),
         search_pictures=_embed(search_pictures(model)),
         notes=notes,
@@ -76,8 +83,33 @@ def render_page(
     )
 
 
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("evoxai.report", "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {
+        "percent": "{:.1%}".format,
+        "chance": percent,
+        "three_digits": three_digits,
+        "count": count_noun,
+    }
+    environment.policies["json.dumps_kwargs"] = {"default": lambda number: number.item()}
+    return environment.get_template("templates/page.html")
+
+
+def _risks(rules: Any) -> list[list[float]]:
+    """Pair totals with their probabilities, for a card of two classes."""
+    has_risks = isinstance(rules, Scorecard) and len(rules.classes) == 2 and rules.rules
+    return risk_table(rules, _MOST_TOTALS).to_numpy().tolist() if has_risks else []
+
+
 def _embed(pictures: Iterable[Picture]) -> list[tuple[str, str, bool]]:
     return [
-        (picture.caption, base64.b64encode(picture.render("svg")).decode(), picture.size[0] > 6.5)
-        for picture in pictures
+        (p.caption, base64.b64encode(p.render("svg")).decode(), p.size[0] >= _WIDEST_IN_A_COLUMN)
+        for p in pictures
     ]

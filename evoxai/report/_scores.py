@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,146 +13,160 @@ from evoxai._core.types import Labels, Table
 from evoxai._model import closeness, comparable
 from evoxai.dendritic import MDTClassifier
 from evoxai.network import Network
-from evoxai.rules import Evidence, RuleBase
+from evoxai.report._doubts import Doubt, doubts_on_fidelity, doubts_on_truth
+from evoxai.rules import RuleBase
 from evoxai.rules._estimator import RuleEstimator
 from evoxai.rules._evidence import fidelity_by_class
 from evoxai.rules._words import count_noun, spell_label
 from evoxai.surrogate._base import Surrogate
+from evoxai.tables._targets import check_numbers
 
 _MOST_CLASSES_LISTED = 12
-_WEAK_R2 = 0.5  # Below it, the card leaves more of the variation unexplained than it explains.
-_MORE_RULES = "allow more conditions (--conditions, or select), or try another --method"
-_BALANCE = 'weigh the classes equally (--balanced, or class_weight="balanced")'
+
+
+class Score(NamedTuple):
+    """A figure under its ``name`` in the terminal, and its ``caption`` on the page."""
+
+    name: str
+    caption: str
+    value: str
+    remark: str = ""
+    share: float | None = None  # from 0 to 1, if it can be drawn as a bar
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Evidence against the ``teacher`` that the rules imitate, labelled figures, and warnings."""
+    """How a model does on some rows, against the ``teacher`` that it imitates and the ``truth``.
 
+    ``own`` are its answers and ``wanted`` the teacher's. ``plain`` is the evidence for the plain
+    reading of fuzzy rules.
+    """
+
+    rules: Any
     teacher: str
-    evidence: Evidence
-    figures: dict[str, str]
-    warnings: list[str]
+    own: Labels
+    wanted: Labels
+    truth: Labels | None
+    evidence: Any
+    plain: Any
 
     @classmethod
     def measure(
         cls, model: RuleEstimator, X: Table, y: ArrayLike | None, *, is_direct: bool = False
     ) -> Self:
         """Score a model. Without a black box or a neuron, or if direct, it imitates the target."""
+        rules, own, truth = model.rules_, model.predict(X), None
+        if y is not None:
+            truth = comparable(y, own) if len(rules.classes) else check_numbers(y, len(own))
         if isinstance(model, Surrogate):
             is_network = isinstance(getattr(model.black_box_, "network_", None), Network)
-            teacher, answers = "network" if is_network else "black box", model.black_box_answers(X)
-            evidence = model.evidence(X)
+            teacher, wanted = "network" if is_network else "black box", model.black_box_answers(X)
         elif isinstance(model, MDTClassifier) and not is_direct:
-            teacher, answers = "neuron", model.ldnm_.predict(X)
-            evidence = model.rules_.evidence(X, answers)
-        elif y is None:
+            teacher, wanted = "neuron", model.ldnm_.predict(X)
+        elif truth is None:
             raise ValueError("These rules imitate no model, so the report needs the labels y.")
         else:
-            teacher, answers, evidence = "target", np.asarray(y), model.rules_.evidence(X, y)
+            teacher, wanted = "target", truth
+        evidence = model.evidence(X) if isinstance(model, Surrogate) else rules.evidence(X, wanted)
+        is_fuzzy = isinstance(rules, RuleBase) and rules.is_fuzzy
+        plain = rules.plain().evidence(X, wanted) if is_fuzzy else None
+        return cls(rules, teacher, own, wanted, truth, evidence, plain)
 
-        rules, figures = model.rules_, {}
-        is_numeric, warnings = not len(rules.classes), list(_doubts(evidence, teacher))
-        if y is not None:
-            measure, spell = ("R²", "{:.3f}") if is_numeric else ("accuracy", "{:.1%}")
-            if teacher != "target":
-                score = closeness(answers, y, is_numeric=is_numeric)
-                figures[f"{teacher.capitalize()} {measure}"] = spell.format(score)
-            figures[f"Rules {measure}"] = spell.format(model.score(X, y))
-        if y is not None and teacher != "target" and not is_numeric:
-            own = model.predict(X)
-            truth = comparable(y, own)
-            by_class = fidelity_by_class(own == truth, truth)
-            figures["Accuracy baseline"] = _baseline(by_class)
-            warnings += _doubts_on_truth(own == truth, by_class, evidence)
-        figures |= _number_figures(evidence) if is_numeric else _class_figures(evidence, rules)
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the model predicts a number, so that R² stands for every share."""
+        return not len(self.rules.classes)
+
+    @property
+    def figures(self) -> dict[str, str]:
+        """Every figure by its name, as the terminal prints it."""
+        scores = [*self.accuracies(), *self.fidelities(), *self.breakdown(), *self.sizes()]
+        return {score.name: score.value + score.remark for score in scores}
+
+    @property
+    def warnings(self) -> list[str]:
+        """Each doubt as one text."""
+        return list(map(" ".join, self.doubts()))
+
+    def doubts(self) -> Iterator[Doubt]:
+        """Say where the rules fail, and what may cure it."""
+        yield from doubts_on_fidelity(self.evidence, self.teacher)
+        if self._by_true_class is not None:
+            yield from doubts_on_truth(self._by_true_class, self.evidence)
+
+    def accuracies(self) -> Iterator[Score]:
+        """Score the teacher and the rules against the truth, if that is known."""
+        if self.truth is None:
+            return
+        measure, spell = ("R²", "{:.3f}") if self.is_numeric else ("accuracy", "{:.1%}")
+        for who, answers in [(self.teacher, self.wanted), ("rules", self.own)]:
+            if who != "target":
+                share = closeness(answers, self.truth, is_numeric=self.is_numeric)
+                name = f"{who.capitalize()} {measure}"
+                yield Score(name, f"The {who}", spell.format(share), share=share)
+        if self._by_true_class is not None:
+            yield _baseline("Accuracy baseline", self._by_true_class)
+
+    def fidelities(self) -> Iterator[Score]:
+        """Score the rules against their teacher, beside what there is to compare that with."""
+        evidence, (low, high) = self.evidence, map(self._spell, self.evidence.interval)
+        interval = f" (95% interval {low} to {high})"
+        yield self._share("Fidelity", "The rules", evidence.fidelity, interval)
+        if self.plain is not None:
+            caption = "The rules, read plainly"
+            yield self._share("Fidelity, read plainly", caption, self.plain.fidelity)
         if evidence.constraint_cost is not None:
             free = evidence.fidelity + evidence.constraint_cost
-            figures["Fidelity, unconstrained"] = f"{free:.3f}" if is_numeric else f"{free:.1%}"
-        figures["Size"] = rules.describe_size()
-        if isinstance(rules, RuleBase):
-            figures["Left to the default rule"] = f"{evidence.default_share:.1%}"
-        return cls(teacher, evidence, figures, warnings)
+            yield self._share("Fidelity, unconstrained", "Rules without the constraints", free)
+        if self.is_numeric:
+            yield Score("Fidelity baseline", "A guess", "R² 0", ", by always giving the mean", 0)
+        else:
+            yield _baseline("Fidelity baseline", evidence.classes)
+
+    def breakdown(self) -> Iterator[Score]:
+        """Give the fidelity on each class (of many, on the worst), or the sizes of the errors."""
+        evidence = self.evidence
+        worst_first = evidence.classes.sort_values("fidelity", kind="stable")
+        for row in worst_first[:_MOST_CLASSES_LISTED].sort_index().itertuples():
+            label, remark = spell_label(row.Index), f" of {count_noun(row.rows, 'row')}"
+            if self.plain is not None:
+                remark += f" ({self.plain.classes['fidelity'].loc[row.Index]:.1%} read plainly)"
+            caption = f"Where the {self.teacher} says {label}"
+            yield self._share(f"Fidelity on {label}", caption, row.fidelity, remark)
+        if self.is_numeric:
+            typical, high = map(three_digits, (evidence.typical_error, evidence.error_95))
+            yield Score("Typical error", "Half of the gaps are below", typical)
+            yield Score("95% of errors are below", "95% of the gaps are below", high)
+        if not np.isnan(gap := getattr(evidence, "probability_error", np.nan)):
+            name, points = "Probabilities differ by", f"{100 * gap:.1f} percentage points"
+            yield Score(name, name, points, " on average")
+
+    def sizes(self) -> Iterator[Score]:
+        """Say how much there is to read, and how many rows it leaves out."""
+        yield Score("Size", "", self.rules.describe_size())
+        if isinstance(self.rules, RuleBase):
+            share = f"{self.evidence.default_share:.1%}"
+            yield Score("Left to the default rule", "Rows on which no rule holds", share)
+
+    @cached_property
+    def _by_true_class(self) -> pd.DataFrame | None:
+        if self.truth is None or self.teacher == "target" or self.is_numeric:
+            return None
+        return fidelity_by_class(self.own == self.truth, self.truth)
+
+    def _spell(self, share: float) -> str:
+        return f"{share:.3f}" if self.is_numeric else f"{share:.1%}"
+
+    def _share(self, name: str, caption: str, share: float, remark: str = "") -> Score:
+        return Score(name, caption, "R² " * self.is_numeric + self._spell(share), remark, share)
 
 
-def _class_figures(evidence: Any, rules: Any) -> dict[str, str]:
-    low, high = evidence.interval
-    figures = {"Fidelity": f"{evidence.fidelity:.1%} (95% interval {low:.1%} to {high:.1%})"}
-    if isinstance(rules, RuleBase) and rules.is_fuzzy:
-        figures["Fidelity, read plainly"] = f"{evidence.plain_fidelity:.1%}"
-    figures["Fidelity baseline"] = _baseline(evidence.classes)
-    worst_first = evidence.classes.sort_values("fidelity", kind="stable")
-    for row in worst_first[:_MOST_CLASSES_LISTED].sort_index().itertuples():
-        name = f"Fidelity on {spell_label(row.Index)}"
-        figures[name] = f"{row.fidelity:.1%} of {count_noun(row.rows, 'row')}"
-    if not np.isnan(gap := getattr(evidence, "probability_error", np.nan)):
-        figures["Probabilities differ by"] = f"{100 * gap:.1f} percentage points on average"
-    return figures
-
-
-def _number_figures(evidence: Any) -> dict[str, str]:
-    low, high = evidence.interval
-    return {
-        "Fidelity": f"R² {evidence.fidelity:.3f} (95% interval {low:.3f} to {high:.3f})",
-        "Fidelity baseline": "R² 0, by always giving the mean",
-        "Typical error": _three_digits(evidence.typical_error),
-        "95% of errors are below": _three_digits(evidence.error_95),
-    }
-
-
-def _three_digits(number: float) -> str:
+def three_digits(number: float) -> str:
+    """Spell a measured number without false precision."""
     return f"{float(f'{number:.3g}'):,.10g}"
 
 
-def _baseline(by_class: pd.DataFrame) -> str:
+def _baseline(name: str, by_class: pd.DataFrame) -> Score:
     rows = by_class["rows"]
-    return f"{rows.max() / rows.sum():.1%}, by always answering {spell_label(rows.idxmax())}"
-
-
-def _doubts(evidence: Evidence, teacher: str) -> Iterator[str]:
-    """Say where the rules fail to stand for their teacher, and what may cure it."""
-    if evidence.classes.empty:
-        if not evidence.fidelity >= _WEAK_R2:
-            yield (
-                f"The card explains less than half of how the {teacher} varies. Do not rely on it; "
-                "allow more conditions (--conditions, or select)."
-            )
-        return
-    if evidence.fidelity <= evidence.baseline + 1e-12:
-        commonest = spell_label(evidence.classes["rows"].idxmax())
-        cure = _MORE_RULES if len(evidence.classes) > 1 else _BALANCE
-        yield (
-            f"The rules match the {teacher} no better than always answering {commonest}. To do "
-            f"better, {cure}."
-        )
-    if missed := _missed(evidence.classes):
-        yield (
-            f"The rules miss most rows that the {teacher} calls {missed}. To catch more, "
-            f"{_BALANCE}, or allow more conditions (--conditions, or select)."
-        )
-
-
-def _doubts_on_truth(is_right: Labels, by_class: pd.DataFrame, evidence: Evidence) -> Iterator[str]:
-    """Say where the rules fail on the true classes, which the teacher may do too."""
-    cure = f"{_BALANCE}, or explain a lower cut on the probability (--threshold)"
-    cure = cure if len(by_class) == 2 else _BALANCE
-    if is_right.sum() <= by_class["rows"].max():
-        commonest = spell_label(by_class["rows"].idxmax())
-        yield (
-            f"The rules are no more accurate than always answering {commonest}. If the other "
-            f"classes matter, {cure}."
-        )
-        return
-    told = evidence.classes.index[evidence.classes["fidelity"] < 0.5]
-    if missed := _missed(by_class.drop(told, errors="ignore")):
-        yield f"The rules miss most rows that are truly {missed}. To catch more, {cure}."
-
-
-def _missed(by_class: pd.DataFrame) -> str:
-    """List the classes of which under half is caught, largest first."""
-    missed = by_class[by_class["fidelity"] < 0.5].sort_values("rows", ascending=False)
-    named = [
-        f"{spell_label(row.Index)} (they catch {round(row.fidelity * row.rows)} of {row.rows})"
-        for row in missed[:3].itertuples()
-    ]
-    return ", ".join(named + [f"and {len(missed) - 3} more"] * (len(missed) > 3))
+    share, remark = rows.max() / rows.sum(), f", by always answering {spell_label(rows.idxmax())}"
+    return Score(name, "A guess", f"{share:.1%}", remark, share)

@@ -1,5 +1,6 @@
 """What the plots share: colours, labels and axes."""
 
+import re
 import textwrap
 
 from matplotlib.axes import Axes
@@ -20,7 +21,8 @@ def axes(ax: Axes | None, width: float = 6.4, height: float = 3.8) -> Axes:
 
 def label(text: object, width: int = 30, max_lines: int = 2) -> str:
     """Wrap a user's text, and keep matplotlib from reading it as a formula."""
-    lines = textwrap.wrap(str(text), width)
+    text = re.sub(r"[\x00-\x1f]", " ", str(text))  # SVG cannot hold control characters.
+    lines = textwrap.wrap(text, width)
     if len(lines) > max_lines:  # Long names tend to differ at their ends.
-        lines = [*lines[: max_lines - 1], "\N{HORIZONTAL ELLIPSIS}" + str(text)[1 - width :]]
+        lines = [*lines[: max_lines - 1], "\N{HORIZONTAL ELLIPSIS}" + text[1 - width :]]
     return "\n".join(lines).replace("$", r"\$")
