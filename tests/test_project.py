@@ -2,12 +2,14 @@
 
 import ast
 import doctest
+import inspect
 import os
 import re
 import runpy
 import shutil
 import subprocess
 import sys
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -41,28 +43,46 @@ def test_imports_point_down_the_layers():
                 assert other == own or depth[other] > depth[own], f"{path} imports {other}"
 
 
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
 @pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/tutorial.md",
-        "docs/decisions.md",
-        "docs/search.md",
-        "docs/exports.md",
-        "docs/comparing.md",
-    ],
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.stem
 )
 def test_the_docs_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})
 
 
-def test_docstring_examples():
-    from evoxai.evolution import _ga
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_docs_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE) if anchor else []
+        slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in slugs, anchor
 
-    assert doctest.testmod(_ga) == (0, 1)
+
+ESTIMATORS = [name for name in evoxai.__all__ if name.endswith(("Classifier", "Regressor"))]
+
+
+@pytest.mark.parametrize(
+    "name", [*ESTIMATORS, "explain", "rules.parse", "evolution.SelfConfiguringGA"]
+)
+def test_each_docstring_has_an_example_that_runs(name):
+    module = inspect.getmodule(attrgetter(name)(evoxai))
+    failed, attempted = doctest.testmod(module)
+    assert ">>>" in attrgetter(name)(evoxai).__doc__
+    assert failed == 0 < attempted
+
+
+def test_subpackages_load_on_first_use():
+    script = "import evoxai; evoxai.experiments.compare, evoxai.rules.parse, evoxai.network.Network"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert not hasattr(evoxai, "absent")
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)

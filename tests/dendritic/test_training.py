@@ -7,7 +7,7 @@ from sklearn.datasets import load_wine, make_classification
 
 from evoxai import LDNMClassifier, MDTClassifier
 from evoxai.dendritic._blocks import make_blocks, make_scratch
-from evoxai.dendritic._kernels import descend, gradient
+from evoxai.dendritic._kernels import _MEAN_MEMORY, _SQUARE_MEMORY, MAX_W, adam, descend, gradient
 
 
 def numpy_loss(parameters, x, targets, weights, cross_entropy):
@@ -89,3 +89,41 @@ def test_memory_does_not_grow_as_rows_by_branches_by_columns():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10 * X.nbytes
+
+
+def test_adam_matches_numpy():
+    parameters, (x, targets, weights) = random_problem(200)
+    rows, penalty, rate = (x, targets, weights / weights.sum()), 0.01, 0.02
+    (w, q), mean, square, losses = parameters.astype(float), 0, 0, []
+    for step in range(1, 9):
+        losses.append(numpy_loss(np.array([w, q]), *rows, True))
+        by_w, by_q = finite_differences(np.array([w, q]), *rows, True)
+        closure = expit(5 * (q - np.minimum(w, 0)))
+        push = penalty * 5 * closure * (1 - closure)
+        slope = np.array([by_w - push * (w < 0) + (by_q + push) / 2, by_q + push])  # w, q - w / 2
+        mean = _MEAN_MEMORY * mean + (1 - _MEAN_MEMORY) * slope
+        square = _SQUARE_MEMORY * square + (1 - _SQUARE_MEMORY) * slope**2
+        move = rate * mean / (1 - _MEAN_MEMORY**step) / np.sqrt(square / (1 - _SQUARE_MEMORY**step))
+        new_w = (w - move[0]).clip(-MAX_W, MAX_W)
+        w, q = new_w, q - move[1] + (new_w - w) / 2
+
+    blocks, found = make_blocks(*rows), np.empty(8)
+    adam(parameters, blocks, make_scratch(blocks, 3), np.full(8, 5.0), penalty, rate, found)
+    np.testing.assert_allclose(found, losses, rtol=1e-3)
+    np.testing.assert_allclose(parameters, [w, q], atol=2e-3)
+
+
+def test_trees_of_a_neuron_that_was_cut_short_are_still_small():
+    X = np.random.default_rng(0).normal(size=(1000, 60))
+    y = np.arange(1000) % 100
+    model = MDTClassifier(max_time=1e-9, random_state=0).fit(X + (y[:, None] == range(60)), y)
+    assert model.pruned_.n_synapses > 1000
+    assert model.rules_.n_conditions < 100
+
+
+def test_default_trees_reach_their_floor_on_new_rows():
+    X, y = load_wine(return_X_y=True)
+    model = MDTClassifier(random_state=0).fit(X[::2], y[::2])
+    assert model.ldnm_.score(X[1::2], y[1::2]) > 0.9
+    assert model.score(X[1::2], y[1::2]) > 0.85
+    assert model.rules_.n_conditions <= 10
