@@ -129,8 +129,8 @@ def where_time_goes():
     X, y, *_ = next(folds("breast_cancer"))
     rows = []
     for model, kernels in [
-        (evoxai.EvolvedNetworkClassifier(random_state=0), {"descend", "make_children"}),
-        (evoxai.SurrogateClassifier(random_state=0), {"descend", "make_children", "improve"}),
+        (evoxai.EvolvedNetworkClassifier(random_state=0), {"descend", "next_generation"}),
+        (evoxai.SurrogateClassifier(random_state=0), {"descend", "next_generation", "improve"}),
         (evoxai.FuzzyRuleClassifier(random_state=0), {"improve"}),
         (evoxai.MDTClassifier(random_state=0), {"adam", "gradient"}),
     ]:

@@ -13,7 +13,7 @@ from evoxai.network._arrays import new_workspace, wire
 from evoxai.network._descent import descend, new_memory
 from evoxai.network._grammar import Layout
 from evoxai.network._kernels import RowBlocks
-from evoxai.network._weight_ga import encode, levels_by_code, make_children
+from evoxai.network._weight_ga import decode_unscored, encode, levels_by_code, next_generation
 
 _START_PROBABILITIES = GENOME_OPERATORS.start()
 _PRODUCTS_PER_CALL = 5e8  # About a tenth of a second, so that a search can stop promptly.
@@ -59,6 +59,8 @@ class WeightSearch:
         self._stream = new_stream(rng)
         first = _scatter(start, np.diff(wiring.starts), settings.population_size, rng)
         self._genomes, self._fitness = encode(first, settings.n_bits), np.full(len(first), np.nan)
+        self._chosen = np.empty((len(first) - 1, len(self._probabilities)), np.int64)
+        self._decoded = np.empty(first.shape, np.float32)
         self._score_new()
 
     @property
@@ -91,24 +93,19 @@ class WeightSearch:
         return float(losses.min())
 
     def _breed(self) -> None:
-        """Replace all members but the best, which moves to the front."""
-        genomes, fitness, stream = self._genomes, self._fitness, self._stream
-        self._genomes, self._fitness = np.empty_like(genomes), np.empty_like(fitness)
-        elite, children = fitness.argmax(), (self._genomes[1:], self._fitness[1:])
-        self._genomes[0], self._fitness[0] = genomes[elite], fitness[elite]
-        chosen = np.empty((len(genomes) - 1, len(self._probabilities)), np.int64)
-        draw_operators(self._probabilities, stream, chosen)
+        fitness, chosen, settings = self._fitness, self._chosen, self._settings
+        draw_operators(self._probabilities, self._stream, chosen)
         wheels = selection_wheels(fitness)
-        make_children(genomes, fitness, wheels, chosen, self._settings.n_bits, stream, *children)
+        next_generation(self._genomes, fitness, wheels, chosen, settings.n_bits, self._stream)
         self._score_new()
-        adapt(self._probabilities, chosen, self._fitness[1:], self._settings.generations)
+        adapt(self._probabilities, chosen, fitness[1:], settings.generations)
 
     def _score_new(self) -> None:
-        (new,) = np.isnan(self._fitness).nonzero()
-        losses = np.empty(len(new))
-        descend(*self._problem, self._levels.take(self._genomes[new]), self._decay, 0, losses)
-        self._fitness[new] = -losses
-        self.n_scored += len(new)
+        count = decode_unscored(self._genomes, self._fitness, self._levels, self._decoded)
+        losses = np.empty(count)
+        descend(*self._problem, self._decoded[:count], self._decay, 0, losses)
+        self._fitness[np.isnan(self._fitness)] = -losses
+        self.n_scored += count
 
     def _mutate_by_gradient(self, should_stop: Callable[[], bool]) -> float:
         """Put a copy of the best member, after gradient steps, in place of the worst.

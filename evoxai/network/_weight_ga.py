@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from evoxai._core.draws import Stream
-from evoxai._core.jit import allocating_kernel
+from evoxai._core.jit import allocating_kernel, kernel
 from evoxai._core.types import Floats, Integers
 from evoxai.evolution._gray import from_gray, to_gray
 from evoxai.evolution._kernels import cross, flip_bits
@@ -27,24 +27,45 @@ def levels_by_code(n_bits: int) -> Floats:
 
 
 @allocating_kernel
-def make_children(
+def next_generation(
     genomes: Integers,
     fitness: Floats,
     wheels: Floats,
     chosen: Integers,
     n_bits: int,
     stream: Stream,
-    children: Integers,
-    child_fitness: Floats,
 ) -> None:
-    """Make each child by its ``chosen`` operators. Its fitness is NaN unless it copies a parent."""
-    donors = np.empty(genomes.shape[1], np.int64)
-    for child in range(len(children)):
+    """Move the best member to the front, and replace the rest by the ``chosen`` operators.
+
+    A child's fitness is NaN unless it copies a parent.
+    """
+    size, n_genes = genomes.shape
+    children, child_fitness = np.empty((size - 1, n_genes), np.uint16), np.empty(size - 1)
+    donors, elite = np.empty(n_genes, np.int64), 0
+    for child in range(size - 1):
         cross(chosen[child, 0], chosen[child, 1], fitness, wheels, stream, donors)
-        for gene in range(len(donors)):
+        for gene in range(n_genes):
             children[child, gene] = genomes[donors[gene], gene]
         flip_bits(children[child], n_bits, chosen[child, 2], stream)
         parent, is_copy = donors[0], True
-        for gene in range(len(donors)):
+        for gene in range(n_genes):
             is_copy &= children[child, gene] == genomes[parent, gene]
         child_fitness[child] = fitness[parent] if is_copy else np.nan
+        elite = child + 1 if fitness[child + 1] > fitness[elite] else elite
+    for member in range(size):  # The elite goes first, before it can be overwritten.
+        fitness[member] = child_fitness[member - 1] if member else fitness[elite]
+        source = children[member - 1] if member else genomes[elite]
+        for gene in range(n_genes):
+            genomes[member, gene] = source[gene]
+
+
+@kernel
+def decode_unscored(genomes: Integers, fitness: Floats, levels: Floats, out: Floats) -> int:
+    """Fill the first rows of ``out`` with the weights of members without fitness; count them."""
+    count = 0
+    for member in range(len(genomes)):
+        if np.isnan(fitness[member]):
+            for gene in range(genomes.shape[1]):
+                out[count, gene] = levels[genomes[member, gene]]
+            count += 1
+    return count
