@@ -53,7 +53,8 @@ def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
     page = Page("Evolved networks and their fuzzy rules", "fuzzy", reproduction)
     loaded = map(datasets.load, _EXAMPLE_SIZES)
     tasks = {data.name: Task(data.X, data.y.to_numpy()) for data in loaded}
-    budget = {"population_size": 4, "generations": 2} if reproduction.quick else {}
+    small_budget = {"population_size": 4, "generations": 2, "weight_generations": 10}
+    budget = small_budget if reproduction.quick else {}
     learners = _learners(reproduction.quick)
     network = EvolvedNetworkClassifier().set_params(**budget)
     published_network = clone(network).set_params(training="published")
@@ -113,8 +114,8 @@ def _test_halving(page: Page, comparison: Comparison, configurations: list[str])
         "Both sides have the same learner, budget, seed and rows, without queries. *Published* is "
         "a network trained without gradients, and for the rules a plain GA on uniform three-term "
         "partitions; the paper gives no budgets, so that has 100 individuals for 150 generations. "
-        "Sizes are mean conditions, and *low* to *high* is the "
-        "difference's 95% interval from the corrected resampled t-test.",
+        "Sizes are mean conditions, and *low* to *high* is the difference's 95% interval from the "
+        "corrected resampled t-test.",
     )
     page.table("claim", table, digits=2)
 
