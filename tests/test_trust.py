@@ -146,3 +146,20 @@ def test_refits_get_new_seeds_and_the_selected_size(one_cut):
     assert len(set(map(str, refits))) > 1
     small = one_cut.stability(table(400, 0), n_refits=2, n_conditions=1)
     assert [rules.columns for rules in small.refits] == [["a"], ["a"]]
+
+
+def test_a_surrogate_of_a_number_has_all_the_checks():
+    def box(X):
+        return 10 * X["a"] + 3 * X["b"] ** 2
+
+    X, new = table(300, 0), table(300, 1)
+    model = explain(box, X, n_queries=300, random_state=0).select(n_conditions=1)
+    changed = model.what_if(new[model.predict(new) < 8].head(15), to=8)
+    assert (model.predict(changed[list(X)]) >= 8).all()
+    assert changed["black_box_agrees"].tolist() == (box(changed) >= 8).tolist()
+    assert [model.trust(new, tolerance=gap).share for gap in (3, 0.1)] == [1, 0]
+    assert model.disagreement(new, tolerance=1.5).rules.columns[0] == "b"
+    found = model.stability(X, n_refits=2, n_conditions=1)
+    answers = [rules.predict(X) for rules in found.refits]
+    assert found.decisions["highest"].tolist() == np.max(answers, axis=0).tolist()
+    assert "Over 2 refits" in str(found)

@@ -2,12 +2,14 @@
 
 import itertools
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import patients, quick, rule_base
 
+from evoxai import load
 from evoxai.rules import Scorecard, parse
 from evoxai.rules._adding import ScoringRule
 from evoxai.rules._conditions import Missing, OneOf, Threshold
@@ -169,3 +171,11 @@ def test_a_wrong_class_or_column_is_refused():
         rules.what_if({"x": 0}, to="yes", fixed=["z"])
     assert rules.what_if({"x": 0}, to="yes", fixed=["x"]).empty
     assert len(rules.what_if({"x": 0, "y": 1}, to="yes", fixed=["y"])) == 1
+
+
+def test_a_version_1_file_has_no_range_and_still_works():
+    model = load(Path(__file__).parents[1] / "fixtures/format1/fuzzy.json")
+    X = patients()[0].head(10)
+    changed = model.what_if(X, to="urgent")
+    assert model.predict(changed).tolist() == ["urgent"] * 10
+    assert changed.dtypes.equals(X.dtypes)
