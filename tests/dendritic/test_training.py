@@ -7,7 +7,15 @@ from sklearn.datasets import load_wine, make_classification
 
 from evoxai import LDNMClassifier, MDTClassifier
 from evoxai.dendritic._blocks import make_blocks, make_scratch
-from evoxai.dendritic._kernels import _MEAN_MEMORY, _SQUARE_MEMORY, MAX_W, adam, descend, gradient
+from evoxai.dendritic._kernels import (
+    _EPSILON,
+    _MEAN_MEMORY,
+    _SQUARE_MEMORY,
+    MAX_W,
+    adam,
+    descend,
+    gradient,
+)
 
 
 def numpy_loss(parameters, x, targets, weights, cross_entropy):
@@ -103,7 +111,8 @@ def test_adam_matches_numpy():
         slope = np.array([by_w - push * (w < 0) + (by_q + push) / 2, by_q + push])  # w, q - w / 2
         mean = _MEAN_MEMORY * mean + (1 - _MEAN_MEMORY) * slope
         square = _SQUARE_MEMORY * square + (1 - _SQUARE_MEMORY) * slope**2
-        move = rate * mean / (1 - _MEAN_MEMORY**step) / np.sqrt(square / (1 - _SQUARE_MEMORY**step))
+        size = rate * np.sqrt(1 - _SQUARE_MEMORY**step) / (1 - _MEAN_MEMORY**step)
+        move = size * mean / (np.sqrt(square) + _EPSILON)
         new_w = (w - move[0]).clip(-MAX_W, MAX_W)
         w, q = new_w, q - move[1] + (new_w - w) / 2
 
