@@ -15,6 +15,7 @@ import joblib
 import numba
 from tqdm import tqdm
 
+from evoxai._core.jit import announce_compiling
 from evoxai._core.settings import check_number
 
 Task = TypeVar("Task")
@@ -58,6 +59,8 @@ class SearchControl:
             self._owns_signal = True
             signal.signal(signal.SIGINT, self._interrupt)
             self._cleanup.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+        if self._verbose:
+            self._cleanup.enter_context(announce_compiling())
         self._pool = ThreadPoolExecutor(self.n_threads)
         self._cleanup.callback(self._pool.shutdown, cancel_futures=True)
         return self

@@ -1,13 +1,16 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import intrinsic
+from tqdm import tqdm
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -73,6 +76,25 @@ def _prefer_512_bits(_typing_context: object) -> tuple[object, Callable[..., obj
 @with_machine_code(_prefer_512_bits)
 def use_widest_vectors() -> None:
     """Let the calling kernel use 512-bit registers, which LLVM avoids on Intel's processors."""
+
+
+class _CompileNotice(event.Listener):
+    """Says once why a first run pauses."""
+
+    was_given = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not _CompileNotice.was_given:
+            _CompileNotice.was_given = True
+            tqdm.write("Compiling the search; later runs skip this.", sys.stderr)
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def announce_compiling() -> AbstractContextManager[object]:
+    """Within this context, tell the user if a kernel has to be compiled."""
+    return event.install_listener("numba:compile", _CompileNotice())
 
 
 def _compile(function: Function, **options: bool) -> Function:

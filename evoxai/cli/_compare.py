@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from evoxai.cli._input import load_training_table
-from evoxai.cli._output import claim, write_all
+from evoxai.cli._output import check_writable, write_all
 from evoxai.experiments import Comparison, Ranking, compare
 from evoxai.experiments._comparison import NUMERIC_NOTE
 from evoxai.experiments._tasks import Task
@@ -29,7 +29,9 @@ def run(arguments: Namespace) -> None:
         tables[name] = Task.checked(table.X, table.y, table.is_continuous)
         print(f"{name}:", *table.notes, sep="\n  ", flush=True)
     if arguments.out:
-        claim(arguments.out, [*_FILES, _RANKS_FILE] if len(tables) > 1 else _FILES, arguments.force)
+        check_writable(
+            arguments.out, [*_FILES, _RANKS_FILE] if len(tables) > 1 else _FILES, arguments.force
+        )
 
     comparison = compare(
         tables,

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evoxai._core.jit import announce_compiling
 from evoxai._core.settings import check_count, make_generator
 from evoxai._core.types import Booleans, Labels
 from evoxai.cli._input import load_training_table
 from evoxai.cli._learner import fit_rules, refit_rules
-from evoxai.cli._output import claim, write_all
+from evoxai.cli._output import check_writable, write_all
 from evoxai.cli._own_model import load_black_box, table_for_model
 from evoxai.persistence import dumps
 from evoxai.report._page import render_page
@@ -44,12 +45,12 @@ def run(arguments: Namespace) -> None:
     strata = check_targets(y, len(X)) if is_stratified else np.zeros(len(X))
     is_test = _hold_out(strata, arguments.test_size, arguments.seed)
     if arguments.out:
-        claim(arguments.out, _FILES, arguments.force)
+        check_writable(arguments.out, _FILES, arguments.force)
     print(*notes, sep="\n", end="\n\n", flush=True)
 
-    model = fit_rules(
-        X[~is_test], None if y is None else y[~is_test], is_numeric, black_box, arguments
-    )
+    X_train, y_train = X[~is_test], None if y is None else y[~is_test]
+    with announce_compiling():
+        model = fit_rules(X_train, y_train, is_numeric, black_box, arguments)
     if arguments.conditions is not None:
         model = model.select(n_conditions=arguments.conditions)
     y_test = None if y is None else y[is_test]
@@ -66,7 +67,7 @@ def run(arguments: Namespace) -> None:
         print(f"\nWrote {', '.join(_FILES)} to {arguments.out}")
     if arguments.stability:  # It comes last, so that Ctrl-C during the refits loses nothing.
         print("\nRefitting with other seeds, on resamples of the training rows ...", flush=True)
-        print(refit_rules(model, X[~is_test], None if y is None else y[~is_test], arguments))
+        print(refit_rules(model, X_train, y_train, arguments))
 
 
 def _print(model: Any, scores: Scores, n_rows: int) -> None:

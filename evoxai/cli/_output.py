@@ -7,7 +7,7 @@ from pathlib import Path
 from evoxai._core.files import write_together
 
 
-def claim(folder: Path, names: Iterable[str], force: bool) -> None:
+def check_writable(folder: Path, names: Iterable[str], force: bool) -> None:
     """Make sure that these files can be written, and that nothing would be lost."""
     for path in (folder / name for name in names):
         if path.is_dir():
@@ -23,5 +23,5 @@ def claim(folder: Path, names: Iterable[str], force: bool) -> None:
 
 def write_all(folder: Path, files: Mapping[str, str | bytes], force: bool) -> None:
     """Write files by name: all of them, or none."""
-    claim(folder, files, force)
+    check_writable(folder, files, force)
     write_together({folder / name: content for name, content in files.items()})

@@ -9,7 +9,7 @@ import evoxai
 from evoxai._core.markup import csv_table
 from evoxai._model_file import read_rules
 from evoxai.cli._input import file_options, open_data
-from evoxai.cli._output import claim, write_all
+from evoxai.cli._output import check_writable, write_all
 from evoxai.reading import table_for_prediction
 from evoxai.tables._frames import unused_name
 
@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> None:
     if out and out.suffix.lower() in _OTHER_FORMATS:
         raise ValueError(f"--out writes CSV, so it cannot be named {out.name}.")
     if out:
-        claim(out.parent, [out.name], arguments.force)
+        check_writable(out.parent, [out.name], arguments.force)
     options = file_options(arguments)
     sheet = open_data(arguments.data, model.schema.names, options)
     table = table_for_prediction(sheet, model.schema, model.columns, options)

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from evoxai._core.settings import check_count
-from evoxai.cli._output import claim, write_all
+from evoxai.cli._output import check_writable, write_all
 from evoxai.experiments import _reproduce_dendritic, _reproduce_fuzzy
 from evoxai.experiments._results import Reproduction
 from evoxai.experiments._runner import Execution
@@ -17,7 +17,7 @@ def run(arguments: Namespace) -> None:
     check_count("--seed", arguments.seed, least=0, most=2**32 - 1)
     out = arguments.out
     if out:
-        claim(out, ["README.md", "summary.csv", "folds.csv"], arguments.force)
+        check_writable(out, ["README.md", "summary.csv", "folds.csv"], arguments.force)
     checkpoint = out and out / "checkpoints"
     execution = Execution(arguments.jobs, arguments.scheduler, checkpoint, sys.stderr.isatty())
     files = _PAPERS[arguments.paper](Reproduction(arguments.quick, arguments.seed, execution))

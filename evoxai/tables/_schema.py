@@ -11,8 +11,7 @@ from pandas.api import types as dtypes
 
 from evoxai._core.records import Record, finite, typed
 from evoxai._core.types import Floats, Integers, Scalar, Table
-from evoxai.tables._frames import as_frame as as_frame
-from evoxai.tables._frames import has_names
+from evoxai.tables._frames import as_frame, has_names
 from evoxai.tables._limits import MAX_CATEGORIES, check_size
 
 UNSEEN = -1.0

@@ -11,9 +11,7 @@ from numpy.typing import ArrayLike
 from evoxai._core.types import Booleans, ClassWeight, Floats, Integers, Labels, Table
 from evoxai.tables._frames import as_frame, has_names
 from evoxai.tables._schema import Schema
-from evoxai.tables._targets import check_numbers, check_weights, combine_weights
-from evoxai.tables._targets import check_targets as check_targets
-from evoxai.tables._targets import is_continuous as is_continuous
+from evoxai.tables._targets import check_numbers, check_targets, check_weights, combine_weights
 
 _MAX_ROWS_TO_MERGE = 50_000  # Sorting more would cost as much as searching a sample does.
 _ADDITIVE = ("weights", "counts", "real_counts")
