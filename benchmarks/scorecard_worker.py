@@ -4,6 +4,7 @@ import json
 import sys
 import time
 import warnings
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -53,11 +54,13 @@ def faster_risk(X, y, size):
 
 
 PEERS = {"FIGS": figs, "RuleFit": rule_fit, "EBM": boosting_machine, "FasterRisk": faster_risk}
+LIBRARIES = {"EBM": "interpret.glassbox", "FasterRisk": "fasterrisk.binarization_util"}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     path, results = Path(sys.argv[1]), []
     for peer, size, X, y, X_test in json.loads(path.read_text()):
+        import_module(LIBRARIES.get(peer, "imodels"))  # Importing is no part of a fit.
         start = time.process_time()
         predict, conditions = PEERS[peer](np.array(X, float), np.array(y, float), size)
         seconds = time.process_time() - start
