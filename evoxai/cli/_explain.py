@@ -18,8 +18,8 @@ from evoxai.cli._own_model import load_black_box, table_for_model
 from evoxai.persistence import dumps
 from evoxai.report._page import render_page
 from evoxai.report._scores import Scores
+from evoxai.tables._column import spelling
 from evoxai.tables._rounding import format_number
-from evoxai.tables._schema import spelling
 from evoxai.tables._targets import check_targets
 
 _FILES = ("model.json", "rules.txt", "report.html")

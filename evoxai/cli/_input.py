@@ -15,7 +15,7 @@ from evoxai.reading import (
     read_sheet,
     table_for_training,
 )
-from evoxai.tables._schema import Column
+from evoxai.tables._column import Column
 
 _LISTED = 12
 

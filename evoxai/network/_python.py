@@ -2,8 +2,9 @@
 
 from evoxai._core.types import Labels
 from evoxai.network._target import LINEAR_SPREADS, TargetScale
+from evoxai.tables._column import plain, spelling
 from evoxai.tables._features import Feature, FeatureMap
-from evoxai.tables._schema import Schema, plain, spelling
+from evoxai.tables._schema import Schema
 
 _OUTPUTS = '''\
 import math

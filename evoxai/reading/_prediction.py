@@ -14,7 +14,8 @@ from evoxai.reading._cells import Cells
 from evoxai.reading._numbers import NumberReader
 from evoxai.reading._sheet import FileOptions, Sheet
 from evoxai.reading._unusable import unreadable_reason
-from evoxai.tables._schema import Column, Schema, spelling
+from evoxai.tables._column import Column, spelling
+from evoxai.tables._schema import Schema
 
 
 def table_for_prediction(

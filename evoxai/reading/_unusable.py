@@ -10,8 +10,8 @@ from pandas.api import types as dtypes
 from evoxai._core.types import Floats
 from evoxai.reading._cells import Cells
 from evoxai.reading._numerals import matching
+from evoxai.tables._column import TIME_KINDS
 from evoxai.tables._limits import MAX_CATEGORIES
-from evoxai.tables._schema import TIME_KINDS
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (

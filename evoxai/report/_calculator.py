@@ -15,7 +15,7 @@ from evoxai.rules._conditions import Condition, OneOf, Threshold
 from evoxai.rules._phrases import Notes
 from evoxai.rules._terms import Term
 from evoxai.rules._words import spell_category, spell_label, spell_name
-from evoxai.tables._schema import UNSEEN, Column
+from evoxai.tables._column import UNSEEN, Column
 
 _ANY_OTHER = "another value"
 

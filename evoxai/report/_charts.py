@@ -14,8 +14,8 @@ from evoxai.report._style import BLUE, GREEN, GREY, ORANGE, RED, axes, label
 from evoxai.rules import Front, RuleBase, Scorecard
 from evoxai.rules._conditions import Threshold
 from evoxai.rules._terms import Term
+from evoxai.tables._column import name_of
 from evoxai.tables._rounding import format_number
-from evoxai.tables._schema import name_of
 
 
 def plot_terms(

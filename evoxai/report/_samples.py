@@ -10,9 +10,9 @@ from evoxai.report._scores import Scores
 from evoxai.rules import RuleBase
 from evoxai.rules._phrases import briefly
 from evoxai.rules._words import spell_category, spell_label
+from evoxai.tables._column import UNSEEN, Column, name_of, plain
 from evoxai.tables._frames import as_frame
 from evoxai.tables._rounding import format_number
-from evoxai.tables._schema import UNSEEN, Column, name_of, plain
 
 # These rows are users' data, in a file that is made to be passed on.
 _MOST_EXAMPLES = 5

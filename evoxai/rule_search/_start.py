@@ -7,7 +7,8 @@ import numpy as np
 from evoxai.rules import RuleBase, parse
 from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold
 from evoxai.rules._inference import Rule, Rules
-from evoxai.tables._schema import UNSEEN, Column, Schema, plain, spelling
+from evoxai.tables._column import UNSEEN, Column, plain, spelling
+from evoxai.tables._schema import Schema
 from evoxai.tables._training import TrainingSet
 
 

@@ -154,7 +154,8 @@ def make_variable(
         commonest = np.argsort(-counts, kind="stable")[:MAX_NAMED_CATEGORIES]
         return Variable(index, CATEGORY, codes[commonest])
     is_published = vocabulary.partition == "uniform"
-    if not is_published and (levels := levels_of(cells)) is not None:
+    wants_terms = is_published or index in vocabulary.term_names
+    if not wants_terms and (levels := levels_of(cells)) is not None:
         return Variable(index, LEVELS, levels, sign=sign)
 
     if vocabulary.partition != "crisp" and not any(isinstance(c, Threshold) for c in start):

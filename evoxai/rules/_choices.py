@@ -11,7 +11,7 @@ import pandas as pd
 
 from evoxai._core.types import Floats
 from evoxai.rules._conditions import Condition, borders_of
-from evoxai.tables._schema import Column
+from evoxai.tables._column import Column
 
 _STEPS_IN_RANGE = 200  # at least; a changed number then has about three digits
 _STEPS_BETWEEN_BORDERS = 10  # at least, so that a narrow band or ramp can be entered

@@ -11,7 +11,8 @@ from evoxai._core.types import Scalar
 from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold
 from evoxai.rules._terms import MEDIUM, Ramp, Term
 from evoxai.rules._words import NUMBER, hide_quoted, read_text, read_value
-from evoxai.tables._schema import Column, Schema, plain
+from evoxai.tables._column import Column, plain
+from evoxai.tables._schema import Schema
 
 _UNBOUND = -1
 _OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!=", "<>": "!=", "==": "=", "=<": "<=", "=>": ">="}

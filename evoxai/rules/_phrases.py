@@ -10,8 +10,8 @@ from evoxai._core.types import Floats, Labels
 from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold
 from evoxai.rules._terms import MEDIUM, Term
 from evoxai.rules._words import spell_category, spell_name, spell_term
+from evoxai.tables._column import UNSEEN, Column, plain
 from evoxai.tables._rounding import format_number
-from evoxai.tables._schema import UNSEEN, Column, plain
 
 _COMPARISONS = {
     "<": "below {}",

@@ -7,7 +7,8 @@ from evoxai.rules._conditions import Condition, OneOf, Threshold
 from evoxai.rules._inference import CompetingRules
 from evoxai.rules._readable import ReadableModel
 from evoxai.rules._terms import Term
-from evoxai.tables._schema import Schema, plain, spelling
+from evoxai.tables._column import plain, spelling
+from evoxai.tables._schema import Schema
 
 _HEAD = '''\
 def predict(row):

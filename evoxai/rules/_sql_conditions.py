@@ -10,7 +10,7 @@ from evoxai._core.types import Scalar
 from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold
 from evoxai.rules._dialects import Dialect
 from evoxai.rules._terms import Ramp, Term
-from evoxai.tables._schema import Column, spelling
+from evoxai.tables._column import Column, spelling
 
 _NAN = "'nan', '-nan'"  # DuckDB and PostgreSQL store it, and order it above every number.
 _GAPS_AMONG_NUMBERS = f"'', 'na', {_NAN}"  # what importing a CSV file as text leaves

@@ -6,7 +6,7 @@ from itertools import chain
 from evoxai.rules._dialects import find_dialect
 from evoxai.rules._readable import HasConditions, ReadableModel
 from evoxai.rules._sql_conditions import SqlColumn
-from evoxai.tables._schema import plain
+from evoxai.tables._column import plain
 
 _MOST_ARGUMENTS = 100  # SQLite's functions take no more, in some builds.
 

@@ -11,8 +11,8 @@ from evoxai._core.types import Booleans, Floats
 from evoxai.rules._choices import Choices
 from evoxai.rules._goals import Goal
 from evoxai.rules._program import Program
+from evoxai.tables._column import UNSEEN, Column, plain
 from evoxai.tables._frames import as_frame, as_table, has_names
-from evoxai.tables._schema import UNSEEN, Column, plain
 
 # Rounding can break a tie the wrong way. The search is then repeated, keeping clear of ties.
 _MARGINS = (0.0, 1e-5, 1e-3)

@@ -1,7 +1,6 @@
 """Fitting a black box, and then rules to its answers: the part that classes and numbers share."""
 
 import copy
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -9,28 +8,21 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone, is_regressor
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import has_fit_parameter
 
 from evoxai._core.control import SearchControl
 from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Floats, Labels, Table
-from evoxai._estimator import TableEstimator
 from evoxai._model import closeness
 from evoxai.rules._monotone import Monotone
 from evoxai.surrogate._black_box import BlackBox, Teacher, check_black_box
 from evoxai.surrogate._checks import CheckedRules
-from evoxai.surrogate._imitation import imitation_set
+from evoxai.surrogate._imitation import imitation_set, rows_to_ask
+from evoxai.surrogate._parts import configure_part, fit_black_box
 from evoxai.tables._frames import as_frame, has_names
 from evoxai.tables._limits import check_size
-from evoxai.tables._targets import check_numbers, check_targets, combine_weights
 from evoxai.tables._training import TrainingSet
 
-_BLACK_BOX_TIME_SHARE = 0.7
 _GRACE_SECONDS = 0.3  # what the rules get when the time is already up
-_MAX_ASKED_ROWS = 250_000  # No learner reads more.
 
 
 class Surrogate(CheckedRules):
@@ -66,7 +58,8 @@ class Surrogate(CheckedRules):
         self.__dict__.pop("stop_reason_", None)
         box_rng, rng = self._generators()
         with SearchControl(self.title, self.n_jobs, self.max_time, verbose=False) as control:
-            model = self._fit_black_box(X, y, sample_weight, box_rng, control)
+            template = self.default_black_box() if self.black_box is None else self.black_box
+            model = fit_black_box(template, self, X, y, sample_weight, box_rng, control)
             X, sample_weight = rows_to_ask(X, sample_weight)
             return self._imitate(self._teacher(model, X), sample_weight, rng, control)
 
@@ -120,6 +113,19 @@ class Surrogate(CheckedRules):
         )
 
     def select(self, *, n_conditions: int | None = None, min_fidelity: float | None = None) -> Self:
+        """Return a copy that predicts with another member of ``front_``, without refitting.
+
+        Parameters
+        ----------
+        n_conditions : int, optional
+            Take the most faithful one with at most this many conditions in all.
+        min_fidelity : float, optional
+            Take the smallest one that is at least this faithful on the real training rows.
+
+        Returns
+        -------
+        estimator
+        """
         other = super().select(n_conditions=n_conditions, min_fidelity=min_fidelity)
         other.surrogate_ = copy.copy(self.surrogate_)
         other.surrogate_.rules_ = other.rules_
@@ -155,49 +161,6 @@ class Surrogate(CheckedRules):
     def _generators(self) -> list[np.random.Generator]:
         """Draw apart for both parts, so that explaining the fitted black box gives these rules."""
         return np.random.default_rng(draw_seed(make_generator(self.random_state))).spawn(2)
-
-    def _part(
-        self, template: BaseEstimator, rng: np.random.Generator, seconds: float | None
-    ) -> Any:
-        """Clone a part, and fill in the settings that it leaves open."""
-        part = clone(template)
-        for name, value in part.get_params().items():
-            if name.rpartition("__")[2] == "random_state" and value is None:
-                part.set_params(**{name: draw_seed(rng)})
-        if isinstance(part, TableEstimator):
-            limits = [limit for limit in (seconds, part.max_time) if limit is not None]
-            part.set_params(
-                n_jobs=part.n_jobs or self.n_jobs,
-                verbose=part.verbose or self.verbose,
-                max_time=min(limits, default=None),
-            )
-        return part
-
-    def _fit_black_box(
-        self,
-        X: Table,
-        y: ArrayLike | None,
-        sample_weight: ArrayLike | None,
-        rng: np.random.Generator,
-        control: SearchControl,
-    ) -> BlackBox:
-        template = self.default_black_box() if self.black_box is None else self.black_box
-        if isinstance(template, FrozenEstimator):
-            return template.estimator
-        if not hasattr(template, "fit"):
-            return template
-        targets = (check_numbers if is_regressor(self) else check_targets)(y, len(as_frame(X)))
-        model = self._part(template, rng, self.max_time and self.max_time * _BLACK_BOX_TIME_SHARE)
-        weighting, class_weight = {}, getattr(self, "class_weight", None)
-        if sample_weight is not None or class_weight is not None:
-            if keyword := _weight_keyword(model):
-                weighting[keyword] = combine_weights(targets, sample_weight, class_weight)
-            else:
-                warnings.warn("The black box takes no weights; only the rules do.", stacklevel=3)
-        with control.delegating():
-            model.fit(X, targets, **weighting)
-        control.record(getattr(model, "stop_reason_", "completed"))
-        return model
 
     def _imitate(
         self,
@@ -253,7 +216,7 @@ class Surrogate(CheckedRules):
         rng: np.random.Generator,
         control: SearchControl,
     ) -> Any:
-        learner = self._part(template, rng, control.seconds_left(least=_GRACE_SECONDS))
+        learner = configure_part(template, self, rng, control.seconds_left(least=_GRACE_SECONDS))
         header = teacher.frame.iloc[:1].drop(columns=teacher.frame.columns[[*data.schema.left_out]])
         with control.delegating(), learner.search_control() as own:
             learner.fit_encoded(data, header if teacher.is_named else header.to_numpy(), own)
@@ -274,21 +237,3 @@ def check_monotone(learner: Any, monotone: Monotone) -> None:
             f"monotone cannot be made to hold with {type(learner).__name__}. Use the method "
             "'list' or 'scorecard'."
         )
-
-
-def rows_to_ask(X: Table, sample_weight: ArrayLike | None) -> tuple[Table, ArrayLike | None]:
-    """Cut a huge table down to as many rows as the learners read, and as the weights allow."""
-    if (n_rows := len(as_frame(X))) <= _MAX_ASKED_ROWS or sample_weight is not None:
-        return X, sample_weight
-    rows = np.sort(np.random.default_rng(n_rows).choice(n_rows, _MAX_ASKED_ROWS, replace=False))
-    return _safe_indexing(X, rows), None
-
-
-def _weight_keyword(model: Any) -> str | None:
-    """Return the argument by which weights reach a model, even inside a pipeline or a search."""
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        return (keyword := _weight_keyword(last)) and f"{name}__{keyword}"
-    if has_fit_parameter(model, "sample_weight"):
-        return "sample_weight"
-    return _weight_keyword(model.estimator) if hasattr(model, "refit") else None

@@ -122,7 +122,8 @@ class Teacher:
 
     @property
     def _has_probabilities(self) -> bool:
-        return hasattr(self._owner, "predict_proba")
+        is_predict = hasattr(self.model, "predict") or self._method == "predict"
+        return is_predict and hasattr(self._owner, "predict_proba")
 
     @cached_property
     def _real_outputs(self) -> np.ndarray:

@@ -11,9 +11,10 @@ from evoxai._core.settings import check_choice
 from evoxai._core.types import ClassWeight, Seed, Table
 from evoxai.rules._monotone import Monotone
 from evoxai.scorecard import ScorecardRegressor
-from evoxai.surrogate._base import check_monotone, rows_to_ask
+from evoxai.surrogate._base import check_monotone
 from evoxai.surrogate._black_box import BlackBox, Teacher, check_black_box
 from evoxai.surrogate._estimator import METHODS, SurrogateClassifier
+from evoxai.surrogate._imitation import rows_to_ask
 from evoxai.surrogate._regressor import SurrogateRegressor
 from evoxai.tables._limits import check_size
 

@@ -6,19 +6,31 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.utils import _safe_indexing
 
 from evoxai._core.control import SearchControl
-from evoxai._core.types import ClassWeight, Floats
+from evoxai._core.types import ClassWeight, Floats, Table
 from evoxai.surrogate._black_box import Answers, Teacher
+from evoxai.tables._column import unusable_reason
+from evoxai.tables._frames import as_frame
 from evoxai.tables._queries import make_queries, spread_origins
-from evoxai.tables._schema import Schema, unusable_reason
+from evoxai.tables._schema import Schema
 from evoxai.tables._targets import check_numbers, check_targets, check_weights, combine_weights
 from evoxai.tables._training import TrainingSet, count_rows, split_targets
 
 _ENOUGH_ROWS = 12_000  # Agreement is then known to about a condition's price.
 _ENOUGH_CELLS = 2_400_000  # A very wide table gets fewer, or making them would outlast the search.
+_MAX_ASKED_ROWS = 250_000  # No learner reads more.
 _QUERIES_AT_ONCE = 2_000  # A slow model still lets the fit stop promptly.
 _REAL_SHARE = 0.3  # The real rows keep at least this much of the weight.
+
+
+def rows_to_ask(X: Table, sample_weight: ArrayLike | None) -> tuple[Table, ArrayLike | None]:
+    """Cut a huge table down to as many rows as the learners read, and as the weights allow."""
+    if (n_rows := len(as_frame(X))) <= _MAX_ASKED_ROWS or sample_weight is not None:
+        return X, sample_weight
+    rows = np.sort(np.random.default_rng(n_rows).choice(n_rows, _MAX_ASKED_ROWS, replace=False))
+    return _safe_indexing(X, rows), None
 
 
 def imitation_set(

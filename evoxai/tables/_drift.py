@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from evoxai._core.types import Floats
+from evoxai.tables._column import UNSEEN, Column
 from evoxai.tables._rounding import format_number
-from evoxai.tables._schema import UNSEEN, Column, Schema
+from evoxai.tables._schema import Schema
 
 _FEW_CELLS = 5  # So few can lie just outside the range by chance.
 _ENOUGH_TO_MEET_A_CATEGORY = 20

@@ -11,8 +11,9 @@ def roundest(low: Floats, high: Floats) -> Floats:
     chosen = np.array(low, dtype=float)
     finest = np.floor(np.log10(np.maximum(high / 2 - low / 2, 1e-305)) + np.log10(2)) - 1
     for exponent in (finest + np.arange(4)[:, None]).clip(max=308):
-        candidate = _decimal(np.round(middle / 10.0**exponent), exponent)
-        chosen = np.where((low <= candidate) & (candidate < high), candidate, chosen)
+        for point in (low, middle):  # The middle is best, but may round up to `high` itself.
+            candidate = _decimal(np.round(point / 10.0**exponent), exponent)
+            chosen = np.where((low <= candidate) & (candidate < high), candidate, chosen)
     return chosen + 0.0  # Adding zero turns -0.0 into 0.0.
 
 

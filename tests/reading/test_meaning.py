@@ -10,7 +10,7 @@ import pytest
 from files import CASES, read, read_for, said, written
 
 from evoxai.reading import FileOptions
-from evoxai.tables._schema import Column
+from evoxai.tables._column import Column
 
 AS_SPELT = FileOptions(cleans=False)
 

@@ -72,7 +72,15 @@ def test_evidence(rules):
 
 @pytest.mark.parametrize(
     ("low", "high", "expected"),
-    [(1.5171, 1.5189, 1.518), (96.2, 130, 100), (-0.4, 0.3, 0), (2.6e-9, 3.3e-9, 3e-9), (4, 5, 4)],
+    [
+        (1.5171, 1.5189, 1.518),
+        (96.2, 130, 100),
+        (-0.4, 0.3, 0),
+        (2.6e-9, 3.3e-9, 3e-9),
+        (4, 5, 4),
+        (5, 6, 5),
+        (0.3, 0.4, 0.3),
+    ],
 )
 def test_thresholds_get_few_digits(low, high, expected):
     assert roundest(np.array([low]), np.array([high])) == expected

@@ -14,7 +14,8 @@ from evoxai.rules import Scorecard, parse
 from evoxai.rules._adding import ScoringRule
 from evoxai.rules._conditions import OneOf, Threshold
 from evoxai.rules._terms import Ramp, Term
-from evoxai.tables._schema import Column, Schema
+from evoxai.tables._column import Column
+from evoxai.tables._schema import Schema
 
 DOUBLE, NAN = "DOUBLE PRECISION", float("nan")
 HIGH = "x is high (from 1 to 3)"

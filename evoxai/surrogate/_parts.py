@@ -1,0 +1,78 @@
+"""Setting up a surrogate's two parts, and fitting the first: its black box."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from evoxai._core.control import SearchControl
+from evoxai._core.settings import draw_seed
+from evoxai._core.types import Table
+from evoxai._estimator import TableEstimator
+from evoxai.surrogate._black_box import BlackBox
+from evoxai.tables._frames import as_frame
+from evoxai.tables._targets import check_numbers, check_targets, combine_weights
+
+_BLACK_BOX_TIME_SHARE = 0.7  # Rules reach most of their fidelity early; a network does not.
+
+
+def configure_part(
+    template: BaseEstimator, owner: TableEstimator, rng: np.random.Generator, seconds: float | None
+) -> Any:
+    """Clone a part, and fill in from its owner the settings that it leaves open."""
+    part = clone(template)
+    for name, value in part.get_params().items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            part.set_params(**{name: draw_seed(rng)})
+    if isinstance(part, TableEstimator):
+        limits = [limit for limit in (seconds, part.max_time) if limit is not None]
+        part.set_params(
+            n_jobs=part.n_jobs or owner.n_jobs,
+            verbose=part.verbose or owner.verbose,
+            max_time=min(limits, default=None),
+        )
+    return part
+
+
+def fit_black_box(
+    template: Any,
+    owner: TableEstimator,
+    X: Table,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+    rng: np.random.Generator,
+    control: SearchControl,
+) -> BlackBox:
+    """Fit a clone of an estimator. A function or a frozen estimator is returned as it is."""
+    if isinstance(template, FrozenEstimator):
+        return template.estimator
+    if not hasattr(template, "fit"):
+        return template
+    targets = (check_numbers if is_regressor(owner) else check_targets)(y, len(as_frame(X)))
+    seconds = owner.max_time and owner.max_time * _BLACK_BOX_TIME_SHARE
+    model = configure_part(template, owner, rng, seconds)
+    weighting, class_weight = {}, getattr(owner, "class_weight", None)
+    if sample_weight is not None or class_weight is not None:
+        if keyword := _weight_keyword(model):
+            weighting[keyword] = combine_weights(targets, sample_weight, class_weight)
+        else:
+            warnings.warn("The black box takes no weights; only the rules do.", stacklevel=3)
+    with control.delegating():
+        model.fit(X, targets, **weighting)
+    control.record(getattr(model, "stop_reason_", "completed"))
+    return model
+
+
+def _weight_keyword(model: Any) -> str | None:
+    """Return the argument by which weights reach a model, even inside a pipeline or a search."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return (keyword := _weight_keyword(last)) and f"{name}__{keyword}"
+    if has_fit_parameter(model, "sample_weight"):
+        return "sample_weight"
+    return _weight_keyword(model.estimator) if hasattr(model, "refit") else None
