@@ -5,6 +5,7 @@ import json
 import bs4
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from helpers import patients, plane, quick
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -115,6 +116,26 @@ def test_the_page_holds_few_rows_and_only_the_columns_in_use():
     assert [(column["name"], len(column["cells"])) for column in columns] == [("TSH", 15)]
     assert str(page).count("patient ") == 15 + 10  # The disagreements are named twice.
     assert "holds 15 rows" in words(page)
+
+
+@pytest.mark.parametrize("kind", ["list", "scorecard"])
+@pytest.mark.parametrize("form", ["array", "polars", "two levels", "repeated index", "one row"])
+def test_any_table_and_any_labels(kind, form):
+    X, y = plane()
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    X, y = {
+        "array": (X, y.astype(bool)),
+        "polars": (polars.DataFrame(frame.to_dict("list")), polars.Series(y.astype(str))),
+        "two levels": (frame.set_index([y, np.arange(300)]), pd.cut(frame["a"] + frame["b"], 3)),
+        "repeated index": (frame.set_axis(["same"] * 300), pd.Series(y.astype(str), dtype=object)),
+        "one row": (frame, y),
+    }[form]
+    model = quick(kind).fit(X, y).select(n_conditions=2)
+    X, y = (X[:1], y[:1]) if form == "one row" else (X, y)
+    page = page_of(model, X, y)
+    assert f"{model.score(X, y):.1%} of {len(X)} held-out row" in words(page.select_one(".lead"))
+    n_differing = round((1 - model.score(X, y)) * len(X))
+    assert len(page.select("#disagreements button")) == min(n_differing, 10)
 
 
 def test_a_model_without_rules_is_refused():

@@ -9,7 +9,7 @@ from helpers import patients, plane, quick
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from evoxai import report
+from evoxai import load, report, save
 from evoxai.report._figures import Picture
 from evoxai.report._style import BLUE, GREEN, RED, label
 from evoxai.rules import parse
@@ -47,6 +47,15 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(kind):
         ElementTree.fromstring(
             base64.b64decode(image["src"].removeprefix("data:image/svg+xml;base64,"))
         )
+
+
+@pytest.mark.parametrize("kind", ["surrogate", "mdt"])
+def test_a_saved_model_gives_the_same_page(kind, tmp_path):
+    X, y = patients()
+    model = quick(kind).fit(X, y)
+    save(model, tmp_path / "model.json")
+    page = report.render_report(load(tmp_path / "model.json"), X, y)
+    assert page.splitlines() == report.render_report(model, X, y).splitlines()
 
 
 def test_network_plot_has_a_line_per_weight_and_a_colour_per_role(ax):
@@ -106,6 +115,14 @@ def test_trees_plot_shows_every_condition(ax):
     rules = quick("mdt").fit(*patients()).rules_
     shown = {text.get_text() for text in report.plot_trees(rules, ax).texts}
     assert set(rules.to_frame()["conditions"].iloc[:-1].str.split(" AND ").sum()) <= shown
+
+
+def test_trees_of_a_list_keep_their_order_and_all_their_categories(ax):
+    kinds = [f"category number {number}" for number in range(9)]
+    rules = parse(f"IF kind is one of {{{', '.join(kinds)}}} THEN a\nIF age > 3 THEN b\nELSE a")
+    shown = [" ".join(text.get_text().split()) for text in report.plot_trees(rules, ax).texts]
+    assert "ELSE tree 2" in shown
+    assert rules.to_frame()["conditions"].iloc[0] in shown
 
 
 def test_search_plots_make_their_own_axes():

@@ -11,6 +11,7 @@ from evoxai.rules._text import spell_conditions
 
 _MARKS = [("o", BLUE, BLUE), ("s", ORANGE, ORANGE), ("o", "white", GREY), ("X", "black", "white")]
 _TREES_PER_ROW = 3
+_BOX_WIDTH, _BOX_LINES = 26, 10  # characters in a line, and lines before a condition is cut short
 
 
 def neuron_size(model: DendriticModel) -> tuple[float, float]:
@@ -71,16 +72,20 @@ def _grid(rules: RuleBase) -> tuple[int, int, float]:
 def trees_size(rules: RuleBase) -> tuple[float, float]:
     """Return a figure size, in inches, that fits the trees."""
     n_columns, n_rows, height = _grid(rules)
-    return 3.3 * n_columns, 0.8 * n_rows * height
+    texts = (label(c.describe(rules.schema), _BOX_WIDTH, _BOX_LINES) for c in rules.conditions)
+    n_lines = max([3, *(text.count("\n") + 1 for text in texts)])
+    return 3.3 * n_columns, (0.38 + 0.14 * n_lines) * n_rows * height
 
 
 def plot_trees(rules: RuleBase, ax: Axes | None = None) -> Axes:
-    """Draw crisp rules as trees joined by OR: a row that fails one tree goes on to the next.
+    """Draw crisp rules as trees: a row that fails one tree goes on to the next.
+
+    Trees for one class are joined by OR. Among several classes the order matters, so by ELSE.
 
     Parameters
     ----------
     rules : RuleBase
-        An MDT's ``rules_``.
+        The ``rules_`` of an MDT or a rule list.
     ax : Axes, optional
 
     Returns
@@ -91,24 +96,25 @@ def plot_trees(rules: RuleBase, ax: Axes | None = None) -> Axes:
         raise ValueError("Only crisp rules are trees; these are fuzzy.")
     ax, (n_columns, n_rows, height) = axes(ax, *trees_size(rules)), _grid(rules)
     *answers, default = rules.outcomes
+    joint = "OR " if len(set(answers)) == 1 else "ELSE "
 
     def box(x: float, y: float, text: object, colour: str, width: int) -> None:
         frame = {"boxstyle": "round,pad=0.35", "facecolor": "white", "edgecolor": colour}
-        ax.text(x, y, label(text, width, 3), ha="center", va="center", size=8, bbox=frame)
+        ax.text(x, y, label(text, width, _BOX_LINES), ha="center", va="center", size=8, bbox=frame)
 
     for at, (rule, answer) in enumerate(zip(rules.rules, answers, strict=True)):
         x, top = at % n_columns + 0.33, at // n_columns * height + 0.75
-        ax.text(x, top - 0.5, f"{'OR ' if at else ''}tree {at + 1}", ha="center", weight="bold")
+        ax.text(x, top - 0.55, f"{joint if at else ''}tree {at + 1}", ha="center", weight="bold")
         is_last = at == rules.n_rules - 1
         for y, condition in enumerate(spell_conditions(rules, rule)):
             ax.plot([x + 0.48, x, x], [top + y + 0.55, top + y, top + y + 1], color=GREY, zorder=1)
             ax.text(x - 0.02, top + y + 0.55, "yes", ha="right", va="center", size=7, color=GREY)
             ax.text(x + 0.27, top + y + 0.5, "no", ha="center", va="center", size=7, color=GREY)
-            box(x, top + y, condition, BLUE, 26)
+            box(x, top + y, condition, BLUE, _BOX_WIDTH)
             box(x + 0.48, top + y + 0.55, default if is_last else f"tree {at + 2}", GREY, 14)
-        box(x, top + len(rule.conditions), answer, GREEN, 26)
+        box(x, top + len(rule.conditions), answer, GREEN, _BOX_WIDTH)
     if not rules.n_rules:
-        box(0.5, 0.75, default, GREEN, 26)
+        box(0.5, 0.75, default, GREEN, _BOX_WIDTH)
     ax.set(xlim=(0, n_columns), ylim=(n_rows * height - 0.3, 0))
     ax.set_axis_off()
     return ax

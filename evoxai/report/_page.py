@@ -22,7 +22,7 @@ from evoxai.rules._estimator import RuleEstimator
 from evoxai.rules._phrases import percent
 from evoxai.rules._words import count_noun
 
-_MOST_TOTALS = 14  # as many as fit on a line
+_MOST_TOTALS = 28  # as many as fit on two lines
 _WIDEST_IN_A_COLUMN = 6  # inches
 
 

@@ -63,8 +63,8 @@ def disagreements(scores: Scores, X: Table, values: Floats) -> list[Sample]:
 
 def _in_turns(rows: Integers, kinds: np.ndarray) -> Integers:
     """Put the first row of each kind first, then the second of each, and so on."""
-    turns = pd.Series(rows).groupby(kinds[rows]).cumcount().to_numpy()
-    return rows[np.lexsort([kinds[rows], turns])]
+    by_kind = pd.Series(rows).groupby(kinds[rows])
+    return rows[np.lexsort([by_kind.ngroup(), by_kind.cumcount()])]
 
 
 def _samples(scores: Scores, X: Table, values: Floats, rows: Integers) -> list[Sample]:
