@@ -117,3 +117,13 @@ def test_method_is_short_for_a_learner():
     assert "2. ELSE IF" in str(explain(box, X, method="list", n_queries=0, random_state=0).rules_)
     with pytest.raises(ValueError, match="either method or surrogate"):
         explained(box, X, method="list")
+
+
+def test_a_scorecard_follows_a_risk_that_is_never_the_answer():
+    y = np.random.default_rng(0).random(len(X)) < 0.1 + 0.1 * Y
+    box = LogisticRegression().fit(X, y)
+    model = explain(box, X, method="scorecard", n_queries=2000, random_state=0)
+    assert not box.predict(X).any()
+    assert np.corrcoef(model.predict_proba(X)[:, 1], box.predict_proba(X)[:, 1])[0, 1] > 0.9
+    assert model.evidence(X).probability_error < 0.02
+    assert model.rules_.n_conditions <= 8

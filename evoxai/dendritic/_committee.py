@@ -15,12 +15,11 @@ from evoxai.dendritic import _sparse
 from evoxai.dendritic._blocks import blocks_by_class
 from evoxai.dendritic._neuron import SOMA_STEEPNESS, SOMA_THRESHOLD, DendriticNeuron
 from evoxai.tables._features import FeatureMap
-from evoxai.tables._queries import make_queries, spread_origins
+from evoxai.tables._queries import WIDE_SPREAD, make_queries, spread_origins
 from evoxai.tables._training import TrainingSet
 
 _ENOUGH_ROWS = 4_096
 _N_MEMBERS, _EPOCHS, _PRICE = 32, 400, 0.0007
-_SPREAD = 0.5  # wider than a surrogate's, since the border must be learnt from so few rows
 _SHARPNESS = 4  # Firm answers make steep synapses, which lose little when they become steps.
 
 
@@ -44,7 +43,7 @@ def consult_committee(
     if n_classes > 2 or data.sample_size >= _ENOUGH_ROWS:
         return real
     origins = spread_origins(n_rows, _ENOUGH_ROWS - int(data.sample_size), rng)
-    queries = make_queries(data.schema, data.values, origins, rng, _SPREAD)
+    queries = make_queries(data.schema, data.values, origins, rng, WIDE_SPREAD)
     made_up = features.transform(queries, np.float32)
     blocks = blocks_by_class(*real)
 

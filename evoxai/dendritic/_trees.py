@@ -14,11 +14,11 @@ from evoxai.rules._logic import cut_down, order_by_precision, round_thresholds
 from evoxai.rules._readable import size
 from evoxai.rules._selection import Selector
 from evoxai.tables._price import price_of_size
-from evoxai.tables._queries import make_queries, spread_origins
+from evoxai.tables._queries import WIDE_SPREAD, make_queries, spread_origins
 from evoxai.tables._training import TrainingSet
 
 _MAX_ROWS, _MAX_HURRIED_ROWS = 8_000, 1_000
-_IMITATION_ROWS = 3_000
+_IMITATION_ROWS = 8_000  # With 3,000 rows and the narrow spread, the trees lost 0.5 of fidelity.
 _LABEL_SHARE = 0.1  # Among thresholds that follow the neuron equally well, the labels decide.
 # The penalty is in units of loss, and a condition's price in agreement. With more classes, a
 # condition concerns fewer of the rows.
@@ -80,7 +80,7 @@ def _imitation_rows(
 ) -> TrainingSet:
     """Add made-up rows that the neuron labels, so that thresholds follow it between the rows."""
     origins = spread_origins(len(data), max(len(data), _IMITATION_ROWS), rng)
-    values = make_queries(data.schema, data.values, origins, rng)
+    values = make_queries(data.schema, data.values, origins, rng, WIDE_SPREAD)
     weights = data.weights[origins] * data.weights.sum() / data.weights[origins].sum()
     return TrainingSet(
         data.schema,

@@ -151,7 +151,8 @@ class SurrogateClassifier(Surrogate, TableClassifier):
         known = teacher.classes
         is_complete = known is not None and np.isin(data.classes, known).all()
         self.classes_ = np.sort(known) if known is not None and is_complete else data.classes
-        if len(given := data.classes[data.class_totals > 0].tolist()) == 1:
+        given = data.classes[data.class_totals > 0].tolist()
+        if len(given) == 1 and (data.probabilities is None or len(data.classes) == 1):
             message = (
                 f"The black box answers {given[0]!r} on every row; only a default rule is left."
             )

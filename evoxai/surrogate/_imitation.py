@@ -53,10 +53,14 @@ def imitation_set(
     parts = [Answers(targets[kept], None if shares is None else shares.iloc[kept])]
     check = check_numbers if is_numeric else check_targets
     is_constant = len(pd.unique(check(parts[0].targets, len(frame)))) == 1
+    # A rare risk may never be the answer, and its probability is still worth imitating.
+    is_rare_risk = (
+        is_constant and with_probabilities and shares is not None and shares.shape[1] == 2
+    )
 
     if n_queries is None:
         n_queries = max(min(_ENOUGH_ROWS, _ENOUGH_CELLS // frame.shape[1]) - len(frame), 0)
-    origins = spread_origins(len(frame), 0 if is_constant else n_queries, rng)
+    origins = spread_origins(len(frame), 0 if is_constant and not is_rare_risk else n_queries, rng)
     if len(origins) and not control.should_stop():
         queries = make_queries(schema, values, origins, rng)
         rows = schema.write(frame, values, origins, queries).reset_index(drop=True)
@@ -73,6 +77,9 @@ def imitation_set(
         targets, np.append(weights, discount * weights[origins]), class_weight
     )
     classes, labels = split_targets(targets, is_numeric)
+    if is_rare_risk and shares is not None:
+        classes = np.sort(np.array(shares.columns.tolist()))
+        labels = np.searchsorted(classes, targets)
     counts = count_rows(sample_weight, len(teacher.frame))[kept]
     data = TrainingSet(
         schema,

@@ -8,6 +8,7 @@ from evoxai._core.types import Floats, Integers
 from evoxai.tables._schema import Schema
 
 SPREAD = 0.3  # of the noise, in standard deviations: between the rows, but not far from them
+WIDE_SPREAD = 0.5  # for a neuron, which is smooth enough to be asked farther from the rows
 _SWAP = 0.1  # the chance that a made-up row takes a category from another row
 _FEW_VALUES = 20  # Codes and grades have nothing between their values.
 
