@@ -14,7 +14,7 @@ from evoxai.tables._training import TrainingSet
 
 __all__ = ["FuzzyRuleClassifier"]
 
-_PLAIN_WEIGHT = 0.4  # Each tenth more costs about 0.3 of fidelity, and gains 0.7 read plainly.
+_PLAIN_WEIGHT = 0.35  # A tenth more costs about 0.35 of fidelity, and gains 0.75 read plainly.
 
 
 class FuzzyRuleClassifier(SearchedRules):
@@ -31,7 +31,7 @@ class FuzzyRuleClassifier(SearchedRules):
         or, as published, keep three terms on evenly spaced knots.
     plain_weight : float, optional
         From 0 to 1: how much the search counts the plain reading's agreement beside the rules'
-        own. More keeps the two closer. By default 0.4, or 0 with the uniform partition.
+        own. More keeps the two closer. By default 0.35, or 0 with the uniform partition.
     size_penalty : float, default=0.0035
         About how much agreement a condition must add to be kept.
     knots : dict, optional

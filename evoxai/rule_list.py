@@ -19,7 +19,7 @@ class RuleListClassifier(SearchedRules):
         The most rules, besides the default rule. By default, four more than there are classes.
     max_conditions : int, default=4
         The most conditions in one rule.
-    size_penalty : float, default=0.0035
+    size_penalty : float, default=0.0033
         About how much agreement a condition must add to be kept.
     knots : dict, optional
         The only cuts allowed, by column name, such as ``{"age": 65, "bmi": (25, 30)}``.
@@ -69,7 +69,7 @@ class RuleListClassifier(SearchedRules):
         *,
         max_rules: int | None = None,
         max_conditions: int = 4,
-        size_penalty: float = 0.0035,
+        size_penalty: float = 0.0033,
         knots: Knots = None,
         monotone: Monotone = None,
         start: RuleBase | str | None = None,

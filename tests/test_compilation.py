@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -81,3 +82,22 @@ def test_a_numba_without_its_private_hooks(tmp_path):
 def test_the_private_hooks_are_used_where_numba_has_them():
     expected = {"_nrt": False, "no_cfunc_wrapper": True, "forceinline": True}
     assert expected.items() <= uniform.targetoptions.items()
+
+
+@pytest.mark.slow
+def test_a_change_in_any_file_compiles_again_and_says_so(tmp_path):
+    package = Path(evoxai.__file__).parent
+    shutil.copytree(package, tmp_path / "evoxai", ignore=shutil.ignore_patterns("__pycache__"))
+    script = (
+        "from evoxai.evolution import SelfConfiguringGA as GA;"
+        "GA(4, 2, verbose=True).maximize(sum, n_bits=3)"
+    )
+
+    def compiles():
+        command = [sys.executable, "-c", script]
+        return b"Compiling" in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr
+
+    assert [compiles(), compiles()] == [True, False]
+    with (tmp_path / "evoxai" / "rules" / "_terms.py").open("a") as file:
+        file.write("# edited\n")
+    assert compiles()

@@ -28,16 +28,10 @@ _PRIVATE_OPTIONS = {
     "forceinline": True,
 }
 
-# Numba's cache notices an edit to a kernel's own file only, so a digest of the files that it may
-# call into goes into its cache key.
-_PACKAGE = Path(__file__).parents[1]
-_SHARED_SOURCES = ("_core/jit.py", "_core/fastmath.py", "_core/draws.py", "evolution/_kernels.py")
-
-
-def _digest(folder: Path) -> str:
-    paths = [*(_PACKAGE / name for name in _SHARED_SOURCES), *sorted(folder.glob("*.py"))]
-    sources = (source for path in paths if b"_core.jit" in (source := path.read_bytes()))
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
+# Numba's cache notices an edit to a kernel's own file only, though kernels call into other files
+# and read their constants. So a digest of all the source goes into every cache key.
+_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:8]
 
 
 def kernel(function: Function) -> Function:
@@ -98,7 +92,7 @@ def announce_compiling() -> AbstractContextManager[object]:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
+    function.__qualname__ += f"_{_DIGEST}"
     try:
         return _njit(function, cache=True, **options)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.

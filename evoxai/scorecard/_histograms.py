@@ -10,7 +10,7 @@ from llvmlite import ir
 from evoxai._core.fastmath import ONE
 from evoxai._core.jit import allocating_kernel, with_machine_code
 from evoxai._core.types import Floats, Integers
-from evoxai.scorecard._kernels import BLOCK, Layout, Rows, forward
+from evoxai.scorecard._kernels import BLOCK, CardRows, Layout, forward
 
 LANES = 8  # A bin's sums are added eight at a time; LLVM leaves such short loops scalar.
 
@@ -44,7 +44,7 @@ def _add_lanes(sums: Floats, at: int, terms: Floats, start: int) -> None:
 
 @allocating_kernel
 def sum_by_bin(
-    rows: Rows,
+    rows: CardRows,
     layout: Layout,
     parameters: Floats,
     slopes: Floats,

@@ -16,7 +16,7 @@ NUMBER, TWO_CLASSES, MANY_CLASSES = range(3)
 _LEAST_LOG_ODDS = np.float32(-20)  # Smaller shares would multiply into slow subnormal numbers.
 
 
-class Rows(NamedTuple):
+class CardRows(NamedTuple):
     """Rows in whole blocks, with weights that sum to 1.
 
     ``values`` and ``bins`` have the shape (variables, rows), and ``targets`` (scores, rows). A
@@ -45,7 +45,7 @@ class Layout(NamedTuple):
 
 @inline
 def forward(
-    rows: Rows, layout: Layout, parameters: Floats, start: int, slopes: Floats, state: Floats
+    rows: CardRows, layout: Layout, parameters: Floats, start: int, slopes: Floats, state: Floats
 ) -> float:
     """Return one block's loss.
 
@@ -95,7 +95,7 @@ def forward(
 
 
 @inline
-def _loss(rows: Rows, start: int, state: Floats) -> float:
+def _loss(rows: CardRows, start: int, state: Floats) -> float:
     """Turn the scores in ``state[0]`` into shares, errors and curvatures."""
     weights, total = rows.weights[start:], ZERO
     share, error, curvature, target = state[0, 0], state[1, 0], state[2, 0], rows.targets[0, start:]
@@ -147,7 +147,7 @@ def _loss(rows: Rows, start: int, state: Floats) -> float:
 
 @kernel
 def differentiate(
-    rows: Rows,
+    rows: CardRows,
     layout: Layout,
     parameters: Floats,
     slopes: Floats,

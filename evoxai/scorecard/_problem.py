@@ -10,7 +10,7 @@ import numpy as np
 from evoxai._core.buffers import aligned_zeros
 from evoxai._core.types import Booleans, Floats
 from evoxai.scorecard._draft import Clause, Draft
-from evoxai.scorecard._kernels import BLOCK, NUMBER, Layout, Rows, differentiate
+from evoxai.scorecard._kernels import BLOCK, NUMBER, CardRows, Layout, differentiate
 from evoxai.scorecard._newton import newton_step
 from evoxai.scorecard._variables import GAP, Variable
 
@@ -31,7 +31,7 @@ class Problem:
     """
 
     variables: list[Variable]
-    rows: Rows
+    rows: CardRows
     ridge: float
     steepness_price: float = 0.0
     list_prices: Mapping[int, Floats] = field(default_factory=dict)

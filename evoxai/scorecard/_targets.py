@@ -9,7 +9,7 @@ from scipy.special import logit, softmax
 
 from evoxai._core.buffers import aligned, aligned_zeros
 from evoxai._core.types import Floats
-from evoxai.scorecard._kernels import BLOCK, MANY_CLASSES, NUMBER, TWO_CLASSES, Rows
+from evoxai.scorecard._kernels import BLOCK, MANY_CLASSES, NUMBER, TWO_CLASSES, CardRows
 from evoxai.scorecard._variables import FARTHEST, Variable
 from evoxai.tables._training import TrainingSet
 
@@ -72,7 +72,7 @@ class Target:
             aims = data.probabilities / data.probabilities.sum(axis=0)
         return aims[1:] if self.kind == TWO_CLASSES else aims
 
-    def rows(self, data: TrainingSet, variables: list[Variable], wanted: Iterable[int]) -> Rows:
+    def rows(self, data: TrainingSet, variables: list[Variable], wanted: Iterable[int]) -> CardRows:
         """Lay out rows for the kernels. Variables that are not wanted stay 0."""
         shape = (len(variables), len(data) + -len(data) % BLOCK)
         values, bins = aligned_zeros(shape, np.float32), aligned_zeros(shape, np.uint8)
@@ -81,7 +81,7 @@ class Target:
             values[at, : len(data)] = variables[at].scale(cells)
             bins[at, : len(data)] = variables[at].bin(cells)
         weights = pad(data.weights / data.weights.sum())
-        return Rows(values, bins, pad(self.aims(data, sharpen=True)), weights, self.kind, _TAIL)
+        return CardRows(values, bins, pad(self.aims(data, sharpen=True)), weights, self.kind, _TAIL)
 
     def focus(self, data: TrainingSet, n_rows: int, rng: np.random.Generator) -> TrainingSet:
         """Draw rows, the more likely the more they tell, and weigh them to stand for all."""

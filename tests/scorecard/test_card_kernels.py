@@ -4,7 +4,7 @@ from scipy.special import expit, softmax
 
 from evoxai.scorecard._draft import Clause, Draft, Line
 from evoxai.scorecard._histograms import sum_by_bin
-from evoxai.scorecard._kernels import BLOCK, MANY_CLASSES, NUMBER, TWO_CLASSES, Rows
+from evoxai.scorecard._kernels import BLOCK, MANY_CLASSES, NUMBER, TWO_CLASSES, CardRows
 from evoxai.scorecard._newton import newton_step
 from evoxai.scorecard._problem import Problem
 from evoxai.scorecard._proposals import Opening, Proposer
@@ -15,13 +15,13 @@ N_ROWS, TAIL = 2 * BLOCK, 1 / 16
 
 
 def make_case(kind):
-    """Rows with gaps and a category, and a card with every kind of rule."""
+    """CardRows with gaps and a category, and a card with every kind of rule."""
     rng, n_scores = np.random.default_rng(kind), 3 if kind == MANY_CLASSES else 1
     table = np.vstack([rng.normal(size=(3, N_ROWS)), rng.integers(5, size=N_ROWS)])
     table[1, ::7] = np.nan
     variables = [make_variable(at, cells, at == 3, 0, 0) for at, cells in enumerate(table)]
     noise, weights = rng.normal(size=(n_scores, N_ROWS)), rng.random(N_ROWS)
-    rows = Rows(
+    rows = CardRows(
         np.array([v.scale(table[v.column]) for v in variables], np.float32),
         np.array([v.bin(table[v.column]) for v in variables], np.uint8),
         [2 * noise, expit(noise), softmax(noise, axis=0)][kind].astype(np.float32),
