@@ -38,7 +38,7 @@ def _learners(quick: bool) -> dict[str, FuzzyRuleClassifier]:
     budget = {"population_size": 4, "generations": 3} if quick else {}
     published = FuzzyRuleClassifier(
         partition="uniform", max_conditions=16, local_moves=0, population_size=100, generations=150
-    ).set_params(**budget)
+    ).set_params(size_penalty=0.003, **budget)
     default = FuzzyRuleClassifier().set_params(**budget)
     return {
         "published": published,
