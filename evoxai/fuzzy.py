@@ -41,8 +41,10 @@ class FuzzyRuleClassifier(SearchedRules):
         Names by column name, such as ``{"age": ("young", "adult", "old")}``.
     start : RuleBase or str, optional
         Rules, or their text, from which the search starts. It may change or drop any of them.
-    population_size, generations : int, default=8 and 12
-        The budget of the GA. With local moves, it ends once three generations have gained nothing.
+    population_size : int, default=8
+        The GA's members.
+    generations : int, optional
+        Run so many. By default up to 12, ending once three have gained nothing.
     local_moves : int, optional
         Annealed moves that improve each child; 0 gives a plain GA. By default from 800 on a small
         table to 2,400 on a large one.
@@ -89,7 +91,7 @@ class FuzzyRuleClassifier(SearchedRules):
         term_names: Mapping[str, Sequence[str]] | None = None,
         start: RuleBase | str | None = None,
         population_size: int = 8,
-        generations: int = 12,
+        generations: int | None = None,
         local_moves: int | None = None,
         class_weight: ClassWeight = None,
         random_state: Seed = None,

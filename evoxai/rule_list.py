@@ -28,8 +28,10 @@ class RuleListClassifier(SearchedRules):
         from the second class, on any row; with -1, never toward it.
     start : RuleBase or str, optional
         Rules, or their text, from which the search starts. It may change or drop any of them.
-    population_size, generations : int, default=8 and 12
-        The budget of the GA. With local moves, it ends once three generations have gained nothing.
+    population_size : int, default=8
+        The GA's members.
+    generations : int, optional
+        Run so many. By default up to 12, ending once three have gained nothing.
     local_moves : int, optional
         Annealed moves that improve each child; 0 gives a plain GA. By default from 800 on a small
         table to 2,400 on a large one.
@@ -74,7 +76,7 @@ class RuleListClassifier(SearchedRules):
         monotone: Monotone = None,
         start: RuleBase | str | None = None,
         population_size: int = 8,
-        generations: int = 12,
+        generations: int | None = None,
         local_moves: int | None = None,
         class_weight: ClassWeight = None,
         random_state: Seed = None,

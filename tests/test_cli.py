@@ -11,6 +11,7 @@ import pytest
 from helpers import patients
 
 from evoxai import MDTClassifier, load
+from evoxai.report._scores import Scores
 
 MODEL = Path(__file__).parent / "fixtures" / "format1" / "surrogate.json"
 
@@ -47,10 +48,10 @@ def test_explain_then_predict(evoxai, data, tmp_path, method, teacher):
 def test_held_out_rows_never_reach_the_model(evoxai, data, monkeypatch):
     fit, score = (
         create_autospec(method, side_effect=method)
-        for method in (MDTClassifier.fit, MDTClassifier.score)
+        for method in (MDTClassifier.fit, Scores.measure)
     )
     monkeypatch.setattr(MDTClassifier, "fit", fit)
-    monkeypatch.setattr(MDTClassifier, "score", score)
+    monkeypatch.setattr(Scores, "measure", score)
     evoxai("explain", data, "--method", "mdt")
     seen = {"fit": set(fit.call_args.args[1].index), "score": set(score.call_args.args[1].index)}
     assert not seen["fit"] & seen["score"]

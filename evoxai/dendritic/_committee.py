@@ -4,6 +4,8 @@ On a few hundred rows, chance decides which synapses a sparse neuron keeps. The 
 is steadier than any one member, and made-up rows show the sparse neuron where its border runs.
 """
 
+import math
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from evoxai.tables._training import TrainingSet
 
 _ENOUGH_ROWS = 4_096
 _N_MEMBERS, _EPOCHS, _PRICE = 32, 400, 0.0007
+_TIME_SHARE = 0.5  # of max_time; the neuron itself needs the rest
 _SHARPNESS = 4  # Firm answers make steep synapses, which lose little when they become steps.
 
 
@@ -43,20 +46,29 @@ def consult_committee(
     if n_classes > 2 or data.sample_size >= _ENOUGH_ROWS:
         return real
     origins = spread_origins(n_rows, _ENOUGH_ROWS - int(data.sample_size), rng)
+    deadline = time.monotonic() + (control.seconds_left(least=0.0) or math.inf) * _TIME_SHARE
     queries = make_queries(data.schema, data.values, origins, rng, WIDE_SPREAD)
     made_up = features.transform(queries, np.float32)
     blocks = blocks_by_class(*real)
 
-    def vote(member: int, rng: np.random.Generator) -> Floats:
+    def should_stop() -> bool:
+        return control.should_stop() or time.monotonic() > deadline
+
+    def vote(member: int, rng: np.random.Generator) -> Floats | None:
         label = member % 2
+        if should_stop():
+            return None
         training = _sparse.SparseTraining(blocks[label], _sparse.N_BRANCHES, _PRICE, _sparse.RATE)
-        parameters, _ = training.sharpen(_EPOCHS, rng, control.should_stop)
+        parameters, _ = training.sharpen(_EPOCHS, rng, should_stop)
+        if should_stop():
+            return None
         potential = DendriticNeuron.whole(label, parameters).potential(made_up, _sparse.STEEPNESS)
         own = expit(SOMA_STEEPNESS * (potential - SOMA_THRESHOLD))
         return own if label else 1 - own
 
-    votes = control.map(lambda task: vote(*task), enumerate(rng.spawn(_N_MEMBERS)))
-    if control.should_stop():
+    cast = control.map(lambda task: vote(*task), enumerate(rng.spawn(_N_MEMBERS)))
+    if len(votes := [vote for vote in cast if vote is not None]) < _N_MEMBERS:
+        control.record("max_time")
         return real
     second = expit(_SHARPNESS * logit(np.mean(votes, axis=0)))
     shares = np.hstack([real.shares, [1 - second, second]])

@@ -24,7 +24,7 @@ from evoxai.dendritic._neuron import SOMA_STEEPNESS, SOMA_THRESHOLD
 _C, _GAMMA, _HALF = np.float32(SOMA_STEEPNESS), np.float32(SOMA_THRESHOLD), np.float32(0.5)
 _VAST = np.float32(1e15)  # A branch below 1 / _VAST outputs 0, not a slow subnormal number.
 MAX_W = 3.0
-_BLOCKS_PER_STEP = 2
+BLOCKS_PER_STEP = 2
 _MEAN_MEMORY, _SQUARE_MEMORY, _EPSILON = 0.9, 0.99, 1e-5
 
 
@@ -161,7 +161,7 @@ def adam(
     shape, n_blocks = parameters.shape, len(blocks.inputs)
     slope = np.empty(shape, np.float32)
     mean, square = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    n_batches = -(-n_blocks // _BLOCKS_PER_STEP)
+    n_batches = -(-n_blocks // BLOCKS_PER_STEP)
     for step, k in enumerate(steepness):
         batch = step % n_batches
         first, last = batch * n_blocks // n_batches, (batch + 1) * n_blocks // n_batches

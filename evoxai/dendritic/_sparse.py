@@ -1,12 +1,13 @@
 """Training a neuron that loses almost nothing when it is pruned and hardened."""
 
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 
 import numpy as np
 
 from evoxai._core.types import Floats
 from evoxai.dendritic._blocks import make_scratch
-from evoxai.dendritic._kernels import RowBlocks, adam, gradient
+from evoxai.dendritic._kernels import BLOCKS_PER_STEP, RowBlocks, adam, gradient
 from evoxai.dendritic._neuron import CONSTANT_0, CONSTANT_1, connection_states
 
 FIRST_STEEPNESS, STEEPNESS = 5.0, 18.0
@@ -15,6 +16,7 @@ _PENALTY_PER_PRICE = 1.5  # A half-closed synapse pays only part of the penalty.
 _INITIAL_W, _NARROW = 0.5, 30  # The first w's spread, which shrinks beyond this many inputs.
 _SATURATED = 3.0  # With w = 0, this much q leaves a synapse fully open or shut.
 _EPOCHS_PER_CALL, _REPAIR_EPOCHS = 100, 40
+_SYNAPSES_PER_CALL = 4e8  # A very wide table gets fewer epochs a call, to stop promptly.
 
 
 class SparseTraining:
@@ -36,23 +38,26 @@ class SparseTraining:
         """Train while the steepness rises. Return the parameters and the loss at each epoch."""
         parameters = self._nearly_open(rng)
         schedule = np.geomspace(FIRST_STEEPNESS, STEEPNESS, epochs)
-        losses = []
-        for stage in np.array_split(schedule, max(1, epochs // _EPOCHS_PER_CALL)):
+        per_epoch = self._n_branches * self._blocks.inputs[:BLOCKS_PER_STEP].size
+        per_call = int(np.clip(_SYNAPSES_PER_CALL / max(per_epoch, 1), 10, _EPOCHS_PER_CALL))
+        losses, penalty = [], self._price * _PENALTY_PER_PRICE
+        for stage in np.array_split(schedule, max(1, epochs // per_call)):
+            is_last = should_stop()  # One more epoch then leaves a loss to compare by.
             losses.append(
-                self._adam(parameters, stage, self._price * _PENALTY_PER_PRICE, self._rate)
+                self._adam(parameters, stage[:1] if is_last else stage, penalty, self._rate)
             )
-            if should_stop():
+            if is_last:
                 break
         return parameters, np.concatenate(losses)
 
     def trim(self, parameters: Floats, should_stop: Callable[[], bool]) -> tuple[Floats, float]:
         """Remove what does not pay. Return the parameters, and their loss with their price."""
-        cost = self._settle(parameters)
-        while not should_stop():
-            trials = [(self._cost(trial), trial) for trial in _simplifications(parameters)]
-            if not trials:
+        cost = self._cost(parameters) if should_stop() else self._settle(parameters)
+        while True:
+            trials = takewhile(lambda _: not should_stop(), _simplifications(parameters))
+            simpler = min(trials, key=self._cost, default=None)
+            if simpler is None or should_stop():
                 break
-            _, simpler = min(trials, key=lambda pair: pair[0])
             if (simpler_cost := self._settle(simpler)) > cost:
                 break
             parameters, cost = simpler, simpler_cost

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
@@ -116,8 +115,7 @@ def _read(dataset: Any, lineup: Lineup) -> tuple[Task, ArrayLike | None]:
     if lineup.suits(is_numeric=True) != lineup.suits(is_numeric=False):
         is_numeric = lineup.suits(is_numeric=True)
     else:
-        is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
-        is_numeric = y is not None and not is_categorical and is_continuous(y)
+        is_numeric = y is not None and is_continuous(y)
     return Task.checked(X, y, is_numeric), groups
 
 

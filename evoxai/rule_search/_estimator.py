@@ -39,7 +39,7 @@ class SearchedRules(RuleEstimator, TableClassifier):
     knots: Knots
     start: RuleBase | str | None
     population_size: int
-    generations: int
+    generations: int | None
     local_moves: int | None
 
     def check_settings(self) -> None:
@@ -49,7 +49,8 @@ class SearchedRules(RuleEstimator, TableClassifier):
         check_count("max_conditions", self.max_conditions, most=50)
         check_number("size_penalty", self.size_penalty, allow_zero=True)
         check_count("population_size", self.population_size, least=2)
-        check_count("generations", self.generations)
+        if self.generations is not None:
+            check_count("generations", self.generations)
         if self.local_moves is not None:
             check_count("local_moves", self.local_moves, least=0)
 

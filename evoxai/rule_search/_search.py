@@ -28,6 +28,7 @@ _FRONT_PRICES = (0.05, 0.15, 0.4, 0.7, 2.0, 4.0, 10.0, 30.0)
 # A few children a generation can rank only a few operators.
 _ENOUGH_TO_RANK_ALL = 30
 _FEW_OPERATORS = (("rank", "tournament_3"), ("none", "two_point", "uniform_2"))
+_MOST_GENERATIONS = 12  # Searches nearly always stall sooner.
 _PATIENCE, _LEAST_GAIN = 3, 0.1  # generations, and the share of a condition's price
 _CHILD_TEMPERATURE = 0.3  # of a founder's; any hotter, and a child melts what it has inherited
 _TUNING_MOVES = 150  # per condition
@@ -42,7 +43,7 @@ class RuleSearchSettings:
     price: float
     temperature: float
     population_size: int
-    generations: int
+    generations: int | None  # None ends the search when it has stopped gaining.
     local_moves: int
 
 
@@ -82,16 +83,17 @@ class RuleSearch:
     def run(self) -> tuple[list[Rules], pd.DataFrame]:
         """Return the best rules found at each size, and the history."""
         settings = self._settings
-        self._control.expect(settings.generations)
+        generations = settings.generations or _MOST_GENERATIONS
+        self._control.expect(generations)
         is_small = settings.population_size < _ENOUGH_TO_RANK_ALL
         result = evolve(
             self,
             settings.population_size,
-            settings.generations,
+            generations,
             self._rng,
             self._control,
             self.operators.start(*_FEW_OPERATORS if is_small else ()),
-            patience=_PATIENCE if settings.local_moves else None,
+            patience=None if settings.generations else _PATIENCE,
             least_gain=_LEAST_GAIN * settings.price,
         )
         prices = (settings.price * factor for factor in _FRONT_PRICES)

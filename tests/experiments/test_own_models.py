@@ -297,8 +297,9 @@ def test_a_target_declared_as_classes_or_as_a_number_stays_so(evoxai, tmp_path, 
         flags = ["--target", target, flag, target, "--cv", 2, "--jobs", 1]
         status, text, _ = evoxai("compare", tmp_path / "a.csv", *flags)
         assert (status, "rmse" in text) == (0, flag == "--numeric")
-    for dtype, score in [(int, "r2"), ("category", "accuracy")]:
-        assert score in compare(table[["x"]], table["many"].astype(dtype), cv=2).summary
+    # In Python, up to 100 whole numbers are classes however rare, as they were in release 0.1.
+    for y, score in [(table["many"], "accuracy"), (table["many"] + 0.5, "r2")]:
+        assert score in compare(table[["x"]], y, cv=2).summary
 
 
 @pytest.mark.parametrize(
