@@ -6,6 +6,7 @@ from scipy.special import expit
 from sklearn.datasets import load_wine, make_classification
 
 from evoxai import LDNMClassifier, MDTClassifier
+from evoxai._core.control import SearchControl
 from evoxai.dendritic._blocks import make_blocks, make_scratch
 from evoxai.dendritic._kernels import (
     _EPSILON,
@@ -16,6 +17,9 @@ from evoxai.dendritic._kernels import (
     descend,
     gradient,
 )
+from evoxai.dendritic._sparse import SparseTraining
+from evoxai.dendritic._trees import tuned_trees
+from evoxai.tables._training import TrainingSet
 
 
 def numpy_loss(parameters, x, targets, weights, cross_entropy):
@@ -122,12 +126,22 @@ def test_adam_matches_numpy():
     np.testing.assert_allclose(parameters, [w, q], atol=2e-3)
 
 
-def test_trees_of_a_neuron_that_was_cut_short_are_still_small():
-    X = np.random.default_rng(0).normal(size=(1000, 60))
-    y = np.arange(1000) % 100
-    model = MDTClassifier(max_time=1e-9, random_state=0).fit(X + (y[:, None] == range(60)), y)
-    assert model.pruned_.n_synapses > 1000
-    assert model.rules_.n_conditions < 100
+def test_trees_of_a_neuron_that_was_cut_short_are_still_small(monkeypatch):
+    y = np.arange(600) % 30
+    X = np.random.default_rng(0).normal(size=(600, 30)) + 4 * (y[:, None] == range(30))
+    # Time runs out after training, before any idle synapse has been trimmed.
+    monkeypatch.setattr(SparseTraining, "trim", lambda _, parameters, __: (parameters, 0.0))
+    pruned = (
+        LDNMClassifier(epochs=300, n_starts=1, size_penalty=0.0005, random_state=0)
+        .fit(X, y)
+        .pruned_
+    )
+    with SearchControl("test", None, 1e-9, False) as control:
+        data, rng = TrainingSet.build(X, y), np.random.default_rng(0)
+        trees = tuned_trees(pruned, data, 0.0035, rng, control)
+    assert pruned.n_synapses > 500
+    assert trees.n_conditions < 80
+    assert trees.score(X, y) > 0.6
 
 
 def test_default_trees_reach_their_floor_on_new_rows():
