@@ -13,6 +13,7 @@ from small_fits import ESTIMATORS
 
 import evoxai
 from evoxai._core.draws import uniform
+from evoxai.cli import main
 
 # Numba uses these options itself, so they are only hidden from its callers.
 WITHOUT_HOOKS = """
@@ -101,3 +102,23 @@ def test_a_change_in_any_file_compiles_again_and_says_so(tmp_path):
     with (tmp_path / "evoxai" / "rules" / "_terms.py").open("a") as file:
         file.write("# edited\n")
     assert compiles()
+
+
+@pytest.mark.slow
+def test_a_second_core_compiles_the_rules_and_changes_no_model(tmp_path):
+    script = """
+import contextlib, io, json, sys
+from numba.core import event
+from evoxai.cli import main
+
+with event.install_recorder("numba:compile") as events, contextlib.redirect_stdout(io.StringIO()):
+    main(["explain", "iris", "--jobs", "2", "--out", sys.argv[1]])
+print(json.dumps([each.data["dispatcher"].py_func.__module__ for _, each in events.buffer]))
+"""
+    cold = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_NUM_THREADS": "2"}
+    compiled_here = run_python("-c", script, str(tmp_path / "two"), **cold)
+    assert "evoxai.network._descent" in compiled_here
+    assert [module for module in compiled_here if module.startswith("evoxai.rule_search")] == []
+    main(["explain", "iris", "--jobs", "1", "--out", str(tmp_path / "one")])
+    one, two = ((tmp_path / name / "rules.txt").read_text() for name in ("one", "two"))
+    assert one == two

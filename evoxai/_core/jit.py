@@ -1,5 +1,6 @@
 """How kernels are compiled and cached."""
 
+import functools
 import hashlib
 import sys
 from collections.abc import Callable
@@ -72,23 +73,31 @@ def use_widest_vectors() -> None:
     """Let the calling kernel use 512-bit registers, which LLVM avoids on Intel's processors."""
 
 
-class _CompileNotice(event.Listener):
-    """Says once why a first run pauses."""
-
-    was_given = False
+class _FirstCompile(event.Listener):
+    def __init__(self, action: Callable[[], object]) -> None:
+        self._pending = [action]
 
     def on_start(self, _: event.Event) -> None:
-        if not _CompileNotice.was_given:
-            _CompileNotice.was_given = True
-            tqdm.write("Compiling the search; later runs skip this.", sys.stderr)
+        while self._pending:
+            self._pending.pop()()
 
     def on_end(self, _: event.Event) -> None:
         pass
 
 
+def before_compiling(action: Callable[[], object]) -> AbstractContextManager[object]:
+    """Within this context, call ``action`` once if a kernel is not in the cache."""
+    return event.install_listener("numba:compile", _FirstCompile(action))
+
+
 def announce_compiling() -> AbstractContextManager[object]:
     """Within this context, tell the user if a kernel has to be compiled."""
-    return event.install_listener("numba:compile", _CompileNotice())
+    return before_compiling(_give_notice)
+
+
+@functools.cache  # once in a process
+def _give_notice() -> None:
+    tqdm.write("Compiling the search; later runs skip this.", sys.stderr)
 
 
 def _compile(function: Function, **options: bool) -> Function:

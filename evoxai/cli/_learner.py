@@ -6,10 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from evoxai.cli._rehearsal import compile_on_two_cores
 from evoxai.dendritic import MDTClassifier
 from evoxai.reading._sheet import Sheet
 from evoxai.scorecard import ScorecardRegressor
 from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor, explain
+from evoxai.surrogate._base import Surrogate
 from evoxai.surrogate._explain import make_learner, refuse_for_numbers
 from evoxai.surrogate._stability import Stability, find_stability
 
@@ -51,7 +53,10 @@ def fit_rules(
         model = SurrogateClassifier(
             None, make_learner(method or "fuzzy"), threshold=threshold, **wishes
         )
-    return model.set_params(**weighting, **running).fit(X, y)
+    configured: Any = model.set_params(**weighting, **running)
+    if isinstance(configured, Surrogate):
+        compile_on_two_cores(configured)
+    return configured.fit(X, y)
 
 
 def refit_rules(

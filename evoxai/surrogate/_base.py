@@ -137,14 +137,15 @@ class Surrogate(CheckedRules):
             check_count("n_queries", self.n_queries, least=0, most=1_000_000)
         if self.black_box is not None:
             check_black_box(self.black_box)
-        learner = self._learner()
+        learner = self.learner()
         if not issubclass(type(learner), self.learners):
             names = ", ".join(kind.__name__ for kind in self.learners)
             raise TypeError(f"surrogate must be one of these: {names}.")
         check_monotone(learner, self.monotone)
         learner.check_settings()
 
-    def _learner(self) -> Any:
+    def learner(self) -> Any:
+        """Return the unfitted estimator of the rules."""
         return self.learners[0]() if self.surrogate is None else self.surrogate
 
     def _teacher(self, model: BlackBox, X: Table) -> Teacher:
@@ -171,7 +172,7 @@ class Surrogate(CheckedRules):
     ) -> Self:
         self._check_teacher(teacher)
         self._record_columns(teacher.frame if teacher.is_named else teacher.frame.iloc[:1].values)
-        self.black_box_, template = teacher.model, self._learner()
+        self.black_box_, template = teacher.model, self.learner()
         data = imitation_set(
             teacher,
             self.n_queries,
