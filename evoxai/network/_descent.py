@@ -98,25 +98,25 @@ def descend(
     n_gradients: int,
     losses: Floats,
 ) -> None:
-    """Improve each weight vector in place with so many gradients, and store its objective.
+    """Improve a lone weight vector in place with so many gradients, and store its objective.
 
-    With no gradients this only scores them. A second kernel for that would double the compile time.
+    With no gradients this scores any number of them. A second kernel would double the compile time.
     """
     gradient, direction, trial = memory.vectors[0], memory.vectors[1], memory.vectors[2]
     trial_gradient = memory.vectors[3, : len(trial) if n_gradients else 0]
-    for member in range(len(members)):
-        weights, loss, length, slope = members[member], np.inf, 0.0, 0.0
-        for count in range(max(n_gradients, 1)):
-            for at in range(len(weights)):
-                moved = weights[at] - np.float32(length) * direction[at]
-                trial[at] = smaller(larger(moved, -_MAX_WEIGHT), _MAX_WEIGHT)
-            trial_loss = objective(wiring, rows, work, trial, decay, trial_gradient)
-            if not n_gradients:
-                loss = trial_loss
-            elif trial_loss <= loss - _LEAST_DECREASE * length * slope:
-                _accept(memory, weights, count > 0)
-                _aim(memory, gradient, direction)
-                loss, length, slope = trial_loss, 1.0, max(_dot(gradient, direction), 0.0)
-            else:
-                length *= _SHORTENING
-        losses[member] = loss
+    scored = memory.vectors[2:3] if n_gradients else members
+    loss, length, slope = np.inf, 0.0, 0.0
+    for count in range(max(n_gradients, 1)):
+        for at in range(len(trial_gradient)):
+            moved = members[0, at] - np.float32(length) * direction[at]
+            trial[at] = smaller(larger(moved, -_MAX_WEIGHT), _MAX_WEIGHT)
+        objective(wiring, rows, work, scored, decay, trial_gradient, losses)
+        if not n_gradients:
+            return
+        if losses[0] <= loss - _LEAST_DECREASE * length * slope:
+            _accept(memory, members[0], count > 0)
+            _aim(memory, gradient, direction)
+            loss, length, slope = losses[0], 1.0, max(_dot(gradient, direction), 0.0)
+        else:
+            length *= _SHORTENING
+    losses[0] = loss

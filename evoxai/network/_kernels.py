@@ -168,39 +168,43 @@ def objective(
     wiring: Wiring,
     rows: RowBlocks,
     work: Workspace,
-    weights: Floats,
+    members: Floats,
     decay: float,
     gradient: Floats,
-) -> float:
-    """Return the loss with weight decay, and fill ``gradient`` unless it is empty.
+    losses: Floats,
+) -> None:
+    """Store each weight vector's loss with decay. With only one, ``gradient`` need not be empty.
 
     For numbers the loss is the logarithm of the typical miss. Like cross-entropy that is a
     log-likelihood, so one decay and one price per weight serve both.
     """
-    first_output, loss = len(work.totals) - wiring.n_outputs, 0.0
-    if len(gradient):
-        for at in range(len(wiring.leaving)):
-            work.leaving_weights[at] = weights[wiring.leaving[at]]
+    first_output, scale = len(work.totals) - wiring.n_outputs, 1.0
+    outputs, errors = work.totals[first_output:], work.errors[first_output:]
+    for at in range(len(wiring.leaving) if len(gradient) else 0):
+        work.leaving_weights[at] = members[0, wiring.leaving[at]]
     for at in range(len(gradient)):
         gradient[at] = ZERO
+    for member in range(len(members)):
+        losses[member] = 0.0
     for block in range(len(rows.targets)):
         for unit in range(len(wiring.features)):
             cells, out = rows.features[block, wiring.features[unit]], work.units[unit]
             for row in range(len(out)):
                 out[row] = cells[row]
-        forward(wiring, weights, work.units, work.totals)
-        outputs, errors = work.totals[first_output:], work.errors[first_output:]
-        loss += output_loss(
-            outputs, rows.targets[block], rows.weights[block], rows.is_numeric, errors
-        )
+        for member in range(len(members)):
+            forward(wiring, members[member], work.units, work.totals)
+            losses[member] += output_loss(
+                outputs, rows.targets[block], rows.weights[block], rows.is_numeric, errors
+            )
         if len(gradient):
             backward(wiring, work, gradient)
-    scale = 1.0
-    if rows.is_numeric:
-        scale = 1 / (LEAST_VARIANCE + 2 * loss)
-        loss = -0.5 * np.log(scale)
-    for at in range(len(weights)):
-        loss += decay * weights[at] * weights[at]
+    for member in range(len(members)):
+        loss, weights = losses[member], members[member]
+        if rows.is_numeric:
+            scale = 1 / (LEAST_VARIANCE + 2 * loss)
+            loss = -0.5 * np.log(scale)
+        for at in range(len(weights)):
+            loss += decay * weights[at] * weights[at]
+        losses[member] = loss
     for at in range(len(gradient)):
-        gradient[at] = scale * gradient[at] + 2 * decay * weights[at]
-    return loss
+        gradient[at] = scale * gradient[at] + 2 * decay * members[0, at]

@@ -71,7 +71,8 @@ def test_the_loss_matches_numpy_and_the_gradient_finite_differences(
         assert run_descent(layout, rows, members, 0) == pytest.approx(expected, rel=1e-3)
 
         wiring, weights, gradient = wire(layout), members[0], np.empty_like(members[0])
-        objective(wiring, rows, new_workspace(wiring, rows), weights, DECAY, gradient)
+        work = new_workspace(wiring, rows)
+        objective(wiring, rows, work, members[:1], DECAY, gradient, np.empty(1))
         for at in rng.permutation(layout.n_weights)[:8]:
             step = 1e-6 * (np.arange(layout.n_weights) == at)
             above, below = (numpy_objective(weights + s, layout, data) for s in (step, -step))
