@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_digits
 from sklearn.model_selection import StratifiedKFold
 
 from evoxai import datasets
@@ -16,15 +17,21 @@ from evoxai._core.markup import markdown_table
 
 PAPER_TASKS = ["transfusion", "breast_cancer", "credit_risk", "banknote", "user_knowledge"]
 WIDER_TASKS = ["bupa", "appendicitis", "contraceptive", "dermatology", "page_blocks"]
+HARD_TASKS = ["digits", "vehicle", "satimage", "vowel"]
+NUMBER_TASKS = ["airfoil", "auto_mpg", "concrete", "fish_toxicity", "insurance", "power_plant"]
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 def load(name):
-    """Load a named dataset, or a file from the folder ``wider`` inside EVOXAI_DATA."""
+    """Load a named dataset, or a file from one of the folders inside EVOXAI_DATA."""
     if name in datasets.names():
         data = datasets.load(name)
         return data.X, data.y.to_numpy(str)
-    table = pd.read_csv(Path(os.environ["EVOXAI_DATA"], "wider", f"{name}.csv"), na_values="?")
+    if name == "digits":
+        X, y = load_digits(return_X_y=True, as_frame=True)
+        return X, y.to_numpy()
+    folder = "hard" if name in HARD_TASKS else "regression" if name in NUMBER_TASKS else "wider"
+    table = pd.read_csv(Path(os.environ["EVOXAI_DATA"], folder, f"{name}.csv"), na_values="?")
     return table.iloc[:, :-1], np.asarray(table.iloc[:, -1])
 
 

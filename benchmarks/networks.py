@@ -3,18 +3,15 @@
 Usage: networks.py [seed of the folds] [groups of tasks]. Times are CPU seconds on one thread.
 """
 
-import os
 import sys
 import time
 import warnings
-from pathlib import Path
 
 import joblib
 import pandas as pd
-from common import PAPER_TASKS, WIDER_TASKS, load, show
+from common import HARD_TASKS, NUMBER_TASKS, PAPER_TASKS, WIDER_TASKS, load, show
 from scipy.stats import gmean
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.datasets import load_digits
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
@@ -26,22 +23,16 @@ from sklearn.preprocessing import StandardScaler
 from evoxai import EvolvedNetworkClassifier, EvolvedNetworkRegressor
 
 GROUPS = {
-    "hard": ["digits", "vehicle", "satimage", "vowel"],
+    "hard": HARD_TASKS,
     "paper": PAPER_TASKS,
     "wider": WIDER_TASKS,
-    "regression": ["airfoil", "auto_mpg", "concrete", "fish_toxicity", "insurance", "power_plant"],
+    "regression": NUMBER_TASKS,
 }
 
 
 def read(group, task):
-    if task == "digits":
-        X, y = load_digits(return_X_y=True, as_frame=True)
-    elif group in {"hard", "regression"}:
-        table = pd.read_csv(Path(os.environ["EVOXAI_DATA"], group, f"{task}.csv"))
-        X, y = table.iloc[:, :-1], table.iloc[:, -1]
-    else:
-        X, y = load(task)
-    return X, y.to_numpy() if group == "regression" else pd.factorize(y)[0]
+    X, y = load(task)
+    return X, y if group == "regression" else pd.factorize(y)[0]
 
 
 def fixed_network(n_weights, n_inputs, n_outputs, is_numeric):

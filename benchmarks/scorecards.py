@@ -9,11 +9,11 @@ import sys
 import time
 import tracemalloc
 import warnings
-from pathlib import Path
+from itertools import chain
 
 import numpy as np
 import pandas as pd
-from common import PAPER_TASKS, WIDER_TASKS, folds, run_peers, show, synthetic
+from common import NUMBER_TASKS, PAPER_TASKS, WIDER_TASKS, folds, load, run_peers, show, synthetic
 from joblib import Parallel, delayed
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import r2_score, roc_auc_score
@@ -25,7 +25,6 @@ from sklearn.preprocessing import StandardScaler
 from evoxai import ScorecardClassifier, explain
 
 SHUFFLE = int(os.environ.get("EVOXAI_SHUFFLE", 0))
-NUMBER_TASKS = ["airfoil", "auto_mpg", "concrete", "fish_toxicity", "insurance", "power_plant"]
 BINARY_TASKS = ["transfusion", "heart", "heart_failure", "bupa", "german", "credit_risk"]
 
 
@@ -92,11 +91,11 @@ def mlp():
 
 
 def imitate_numbers(task):
-    table = pd.read_csv(Path(os.environ["EVOXAI_DATA"], "regression", f"{task}.csv"))
-    (X_all,), y = with_categories(table.iloc[:, :-1]), table.iloc[:, -1]
+    X_all, y = load(task)
+    (X_all,) = with_categories(X_all)
     for fold, (train, test) in enumerate(KFold(5, shuffle=True, random_state=SHUFFLE).split(y)):
         X, X_test = X_all.iloc[train], X_all.iloc[test]
-        box = HistGradientBoostingRegressor(random_state=0).fit(X, y.iloc[train])
+        box = HistGradientBoostingRegressor(random_state=0).fit(X, y[train])
         answers = box.predict(X_test)
         card, seconds = cpu_timed(explain, box, X, random_state=0)
         cards = {f"scorecard, at most {size}": card.select(n_conditions=size) for size in (7, 12)}
@@ -130,7 +129,8 @@ def imitate_risks(library):
         "XGBoost": XGBClassifier(enable_categorical=True, n_jobs=1, random_state=0),
         "LightGBM": LGBMClassifier(n_jobs=1, verbose=-1, random_state=0),
     }[library]
-    for X, y, X_test, y_test in folds("german", SHUFFLE):
+    # On 1,000 rows, one shuffle's gap in AUC strays from the mean by as much as the gap itself.
+    for X, y, X_test, y_test in chain(*(folds("german", SHUFFLE + at) for at in range(5))):
         X, X_test = with_categories(X, X_test)
         risks = box.fit(X, y).predict_proba(X_test)[:, 1]
         yield "black box", roc_auc_score(y_test, risks), np.nan, np.nan, np.nan
@@ -154,7 +154,8 @@ def risks():
     table = means(
         gather(imitate_risks, ["scikit-learn", "XGBoost", "LightGBM"], columns), "task", "model"
     )
-    show("Imitating boosting on german, five folds", table.rename(columns={"task": "black box"}), 3)
+    title = "Imitating boosting on german, five shuffles of five folds"
+    show(title, table.rename(columns={"task": "black box"}), 3)
 
 
 def fit_steps(task):

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 
 import numpy as np
 import pandas as pd
-from common import PAPER_TASKS, WIDER_TASKS, folds, run_peers, show, timed
+from common import HARD_TASKS, PAPER_TASKS, WIDER_TASKS, folds, run_peers, show, timed
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
@@ -41,9 +41,8 @@ FURTHER = {
     "no local moves": {
         "surrogate": FuzzyRuleClassifier(local_moves=0, population_size=100, generations=100)
     },
-    # About as many moves as a default search makes, but all on founders.
-    "no evolution": {"surrogate": FuzzyRuleClassifier(population_size=54, generations=1)},
 }
+SEED = {"random_state": 0}
 MEASURES = ["fidelity", "read plainly", "accuracy", "conditions", "numbers", "misnamed", "seconds"]
 
 
@@ -67,6 +66,12 @@ def count_misnamed(rules, X):
     return count
 
 
+def without_evolution(fitted):
+    """Return a learner that spends as many moves as a fitted one did, but all on founders."""
+    size, n_generations = fitted.surrogate_.population_size, len(fitted.surrogate_.history_)
+    return FuzzyRuleClassifier(population_size=1 + (size - 1) * n_generations, generations=1)
+
+
 def one_fold(box, fold, parts):
     warnings.simplefilter("ignore")
     X, y, X_test, y_test = fold
@@ -86,10 +91,13 @@ def one_fold(box, fold, parts):
         return model.predict(table)
 
     for name, settings in (OURS | (FURTHER if "further" in parts else {})).items():
-        ours, seconds = timed(explain, model if asked else recording, X, random_state=0, **settings)
+        ours, seconds = timed(explain, model if asked else recording, X, **SEED, **settings)
         add_rules(name, ours.rules_, seconds)
         for size in range(1, 13) if name in OURS else ():
             add_rules(f"{name}, cut to {size}", ours.front_.select(n_conditions=size))
+        if name == "fuzzy rules" and "evolution" in parts:
+            rules, seconds = timed(explain, model, X, surrogate=without_evolution(ours), **SEED)
+            add_rules("no evolution", rules.rules_, seconds)
 
     table = pd.concat(asked)
     taught = model.predict(table)
@@ -125,7 +133,12 @@ def plot(results, path):
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="peers; further: the MDT, and each part removed")
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        help="peers; evolution: the same moves without it; further: the MDT, and parts removed",
+    )
+    parser.add_argument("--hard", action="store_true", help="use the four many-class tasks instead")
     parser.add_argument("--box", choices=BLACK_BOXES, default="MLP")
     parser.add_argument("--shuffle", type=int, default=0, help="the seed of the folds")
     parser.add_argument("--folds", type=int, default=5, help="use only the first of the five")
@@ -133,14 +146,14 @@ if __name__ == "__main__":
     options = parser.parse_args()
     work = [
         (group, fold)
-        for group, tasks in GROUPS.items()
+        for group, tasks in ({"hard four": HARD_TASKS} if options.hard else GROUPS).items()
         for task in tasks
         for fold in list(folds(task, options.shuffle))[: options.folds]
     ]
-    parts = Parallel(-1)(delayed(one_fold)(options.box, fold, options.parts) for _, fold in work)
-    results = pd.concat(p.assign(tasks=g) for p, (g, _) in zip(parts, work, strict=True))
+    tables = Parallel(-1)(delayed(one_fold)(options.box, fold, options.parts) for _, fold in work)
+    results = pd.concat(p.assign(tasks=g) for p, (g, _) in zip(tables, work, strict=True))
     listed = results[~results["surrogate"].str.contains(r"cut to (?!7)|CART, (?!8)")]
-    for title, table in [("all ten", listed), *listed.groupby("tasks")]:
+    for title, table in [("all", listed), *listed.groupby("tasks")]:
         means = table.groupby("surrogate", sort=False)[MEASURES].mean().reset_index()
         show(f"{options.box}, {title}", means, 2)
     if options.plot:

@@ -28,7 +28,7 @@ _FRONT_PRICES = (0.05, 0.15, 0.4, 0.7, 2.0, 4.0, 10.0, 30.0)
 # A few children a generation can rank only a few operators.
 _ENOUGH_TO_RANK_ALL = 30
 _FEW_OPERATORS = (("rank", "tournament_3"), ("none", "two_point", "uniform_2"))
-_MOST_GENERATIONS = 12  # Searches nearly always stall sooner.
+_MOST_GENERATIONS = 12  # Few classes stall sooner, and with many, twice as long gained no fidelity.
 _PATIENCE, _LEAST_GAIN = 3, 0.1  # generations, and the share of a condition's price
 _CHILD_TEMPERATURE = 0.3  # of a founder's; any hotter, and a child melts what it has inherited
 _TUNING_MOVES = 150  # per condition
