@@ -19,11 +19,13 @@ def figs(X, y, size):
 
 
 def rule_fit(X, y, size):
+    """Its penalties come from a fixed grid, so the target is standardised."""
     from imodels import RuleFitRegressor
 
-    model = RuleFitRegressor(max_rules=size, random_state=0).fit(X, y)
+    model = RuleFitRegressor(max_rules=size, random_state=0).fit(X, (y - y.mean()) / y.std())
     linear_terms = np.count_nonzero(model.coef[: X.shape[1]])
-    return model.predict, int(linear_terms + sum(len(rule.terms) for rule in model.rules_))
+    conditions = int(linear_terms + sum(len(rule.terms) for rule in model.rules_))
+    return lambda rows: y.mean() + y.std() * model.predict(rows), conditions
 
 
 def boosting_machine(X, y, size):

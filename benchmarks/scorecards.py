@@ -101,7 +101,7 @@ def imitate_numbers(task):
         cards = {f"scorecard, at most {size}": card.select(n_conditions=size) for size in (7, 12)}
         for name, model in ({"scorecard": card} | cards).items():
             yield name, fold, model.fidelity(X_test), model.rules_.n_conditions, seconds
-        peers = [("FIGS", 7), ("FIGS", 12), ("RuleFit", 12), ("EBM", 0)]
+        peers = [("FIGS", 7), ("FIGS", 12), ("RuleFit", 12), ("RuleFit", 30), ("EBM", 0)]
         for peer, size in [] if fold else peers:
             result = run_peer(peer, size, X, box.predict(X), X_test)
             fidelity = r2_score(answers, result["predictions"])

@@ -9,7 +9,7 @@ from evoxai._core.types import Floats
 from evoxai.dendritic._kernels import RowBlocks, Scratch
 
 _VECTOR = 16  # rows in the widest register
-_MAX_BLOCK = 512
+_MAX_BLOCK = 512  # rows, so that a block's synapses stay in the cache
 
 
 def make_blocks(inputs: Floats, targets: np.ndarray, weights: Floats) -> RowBlocks:

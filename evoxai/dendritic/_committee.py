@@ -20,7 +20,8 @@ from evoxai.tables._features import FeatureMap
 from evoxai.tables._queries import WIDE_SPREAD, make_queries, spread_origins
 from evoxai.tables._training import TrainingSet
 
-_ENOUGH_ROWS = 4_096
+_ENOUGH_ROWS = 4_096  # On so many, the choice of synapses is steady without queries.
+# Averaging smooths out single members' faults, so each gets a short training and a light penalty.
 _N_MEMBERS, _EPOCHS, _PRICE = 32, 400, 0.0007
 _TIME_SHARE = 0.5  # of max_time; the neuron itself needs the rest
 _SHARPNESS = 4  # Firm answers make steep synapses, which lose little when they become steps.

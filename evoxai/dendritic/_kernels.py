@@ -23,8 +23,9 @@ from evoxai.dendritic._neuron import SOMA_STEEPNESS, SOMA_THRESHOLD
 
 _C, _GAMMA, _HALF = np.float32(SOMA_STEEPNESS), np.float32(SOMA_THRESHOLD), np.float32(0.5)
 _VAST = np.float32(1e15)  # A branch below 1 / _VAST outputs 0, not a slow subnormal number.
-MAX_W = 3.0
-BLOCKS_PER_STEP = 2
+MAX_W = 3.0  # Else a synapse would escape the penalty, and the slow rise of k, by growing steep.
+BLOCKS_PER_STEP = 2  # A step then costs the same on any number of rows.
+# Adam's. The squares are forgotten sooner than usual, since the loss changes as k rises.
 _MEAN_MEMORY, _SQUARE_MEMORY, _EPSILON = 0.9, 0.99, 1e-5
 
 

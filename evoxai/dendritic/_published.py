@@ -9,11 +9,11 @@ from evoxai._core.types import Floats
 from evoxai.dendritic._blocks import make_scratch
 from evoxai.dendritic._kernels import RowBlocks, descend
 
-STEEPNESS, RATE, EPOCHS = 5.0, 0.01, 2000
+STEEPNESS, RATE, EPOCHS = 5.0, 0.01, 2000  # the paper's, as is the range
 _INITIAL_RANGE = 1.5
-_SAMPLE_ROWS = 16
-_LIVE_OUTPUT = 1e-3
-_DRAWS_PER_BRANCH = 20
+_SAMPLE_ROWS = 16  # enough to tell a live branch from a dead one
+_LIVE_OUTPUT = 1e-3  # Below this, the published epochs hardly move a branch.
+_DRAWS_PER_BRANCH = 20  # enough for the paper's 13 columns
 _SYNAPSES_PER_CALL = 3e8  # About a tenth of a second, so that training can stop promptly.
 
 

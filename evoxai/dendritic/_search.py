@@ -17,7 +17,7 @@ from evoxai.tables._features import FeatureMap
 from evoxai.tables._price import price_of_size
 from evoxai.tables._training import TrainingSet
 
-_MAX_ROWS = 8_192
+_MAX_ROWS = 8_192  # Training visits each of these many times; more would be seen too rarely.
 
 
 @dataclass(frozen=True)

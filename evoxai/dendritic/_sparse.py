@@ -10,12 +10,15 @@ from evoxai.dendritic._blocks import make_scratch
 from evoxai.dendritic._kernels import BLOCKS_PER_STEP, RowBlocks, adam, gradient
 from evoxai.dendritic._neuron import CONSTANT_0, CONSTANT_1, connection_states
 
+# Synapses start as soft as the paper's, so that gradients reach them, and end nearly as steps, so
+# that the trees agree with the neuron.
 FIRST_STEEPNESS, STEEPNESS = 5.0, 18.0
+# Rate times epochs lets a weight cross its range twice. Pruning leaves about half the branches.
 RATE, EPOCHS, N_BRANCHES = 0.02, 600, 8
 _PENALTY_PER_PRICE = 1.5  # A half-closed synapse pays only part of the penalty.
 _INITIAL_W, _NARROW = 0.5, 30  # The first w's spread, which shrinks beyond this many inputs.
 _SATURATED = 3.0  # With w = 0, this much q leaves a synapse fully open or shut.
-_EPOCHS_PER_CALL, _REPAIR_EPOCHS = 100, 40
+_EPOCHS_PER_CALL, _REPAIR_EPOCHS = 100, 40  # A repair starts near a minimum, and needs few.
 _SYNAPSES_PER_CALL = 4e8  # A very wide table gets fewer epochs a call, to stop promptly.
 
 

@@ -17,7 +17,7 @@ from evoxai.tables._price import price_of_size
 from evoxai.tables._queries import WIDE_SPREAD, make_queries, spread_origins
 from evoxai.tables._training import TrainingSet
 
-_MAX_ROWS, _MAX_HURRIED_ROWS = 8_000, 1_000
+_MAX_ROWS, _MAX_HURRIED_ROWS = 8_000, 1_000  # When time is up, fewer must do.
 _IMITATION_ROWS = 8_000  # With 3,000 rows and the narrow spread, the trees lost 0.5 of fidelity.
 _LABEL_SHARE = 0.1  # Among thresholds that follow the neuron equally well, the labels decide.
 # The penalty is in units of loss, and a condition's price in agreement. With more classes, a

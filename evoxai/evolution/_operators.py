@@ -13,7 +13,7 @@ from evoxai.evolution._kernels import CROSSOVERS, MUTATIONS, SELECTIONS
 Choice: TypeAlias = str | Sequence[str] | None
 
 _FAMILIES = ("selection", "crossover", "mutation")
-_CLONING_PROBABILITY = 0.1
+_CLONING_PROBABILITY = 0.1  # at the start; a copy tries nothing new but its mutation
 
 
 @dataclass(frozen=True)

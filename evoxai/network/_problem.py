@@ -19,7 +19,7 @@ from evoxai.tables._training import TrainingSet
 # Ranking trees takes fewer rows than fitting a model. Either takes time in proportion to them.
 _MAX_SEARCH_ROWS = 3_000
 _MAX_FINAL_ROWS = 20_000
-_HELD_OUT_SHARE = 0.3
+_HELD_OUT_SHARE = 0.3  # Fewer would rank the trees by luck; more would starve their training.
 
 
 class Split(NamedTuple):

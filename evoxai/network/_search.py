@@ -18,10 +18,10 @@ from evoxai.network._trainer import Trained, Trainer
 from evoxai.tables._price import price_of_size
 from evoxai.tables._training import TrainingSet
 
-_MAX_DEPTH = 5
+_MAX_DEPTH = 5  # It has room for 32 leaves: every block of inputs, and several layers.
 _MAX_HIDDEN = 64  # A larger network would take a whole generation's time, and is left unscored.
 _LEAST_GAIN = 0.002  # in loss: less than the held-out rows can tell from chance
-_N_FINALISTS = 4
+_N_FINALISTS = 4  # After so short a training, the leader is not yet sure to be the best.
 _N_ALTERNATIVES = 6  # other sizes for the front, which are finished too, though more briefly
 
 

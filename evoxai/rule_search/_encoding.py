@@ -16,9 +16,10 @@ from evoxai.tables._rounding import count_digits
 from evoxai.tables._training import TrainingSet
 
 _MAX_COLUMNS = 200  # the most telling ones; the moves would hardly ever try the others
-_SHARED_DRAWS = 4
-_WEIGHT_UNITS = 2**30
+_SHARED_DRAWS = 4  # for each column's own: four draws in five go by merit, and none is shut out
+_WEIGHT_UNITS = 2**30  # Weights are whole numbers, whose sum must fit in 32 bits.
 _ROW_BLOCK = 256  # Rows are padded to whole turns of the unrolled vector loops.
+# Few rows expose most bad moves, and steep growth keeps the stages of a good one few.
 _FIRST_STAGE, _STAGE_GROWTH = 512, 3
 _MARGIN = 0.1  # about one standard deviation, per row, of what a useful move changes
 _DIGIT_COST = 0.05  # of a condition: enough to prefer 120 to 119.7, and too little to cost fidelity

@@ -27,6 +27,7 @@ _MAX_SEARCH_ROWS = 32_768  # Most moves are dropped after the first few hundred.
 _MAX_EXACT_ROWS = 250_000  # Agreement is then known to 0.001, a third of a condition's price.
 _SPARE_RULES = 4  # beyond one for each class; the price of size rarely lets more pay
 _TEMPERATURE = 0.0025  # about a condition's price, so that one can be tried before it pays
+# The least gain that rows can show falls with their root. A surrogate's 12,000 rows get the most.
 _MOVES_PER_ROOT_OF_ROWS, _FEWEST_AND_MOST_MOVES = 22, (800, 2_400)
 
 

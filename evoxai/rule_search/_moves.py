@@ -15,6 +15,8 @@ from evoxai.rule_search._genome import (
     count_conditions,
 )
 
+# Draws in search of a row. Many find one in 20 almost surely; a rule's later conditions get few,
+# since they should be added only if many rows intrude.
 _TRIES, _FEW_TRIES = 64, 16
 # Where each kind of move ends on a scale from 0 to 1. Half of all moves tune a condition, since a
 # new one rarely pays before it is tuned; the rest write a new rule.

@@ -22,7 +22,7 @@ from evoxai.rules._readable import size
 from evoxai.rules._selection import Selector
 
 _MAX_MOVES_PER_CALL = 10_000  # Short calls let the search stop promptly.
-_MAX_ARCHIVED_SIZE = 500
+_MAX_ARCHIVED_SIZE = 500  # Each task holds a genome for every size, and nobody reads more.
 # Lower and higher prices, as multiples of the real one, fill in the rest of the front.
 _FRONT_PRICES = (0.05, 0.15, 0.4, 0.7, 2.0, 4.0, 10.0, 30.0)
 # A few children a generation can rank only a few operators.

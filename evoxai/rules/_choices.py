@@ -17,7 +17,7 @@ _STEPS_IN_RANGE = 200  # at least; a changed number then has about three digits
 _STEPS_BETWEEN_BORDERS = 10  # at least, so that a narrow band or ramp can be entered
 _MOST_STEPS_IN_RANGE = 1e6  # A border with very many digits does not pass them on.
 _MOST_STEPS_ON_A_RAMP = 1e4  # Finer ones would drown in the solver's tolerance.
-_ENOUGH_TO_LOOK_WHOLE = 20
+_ENOUGH_TO_LOOK_WHOLE = 20  # cells; fewer may all be whole by chance
 
 
 class Stretch(NamedTuple):

@@ -6,10 +6,10 @@ from evoxai._core.types import Floats
 from evoxai.rules._conditions import Threshold
 from evoxai.tables._rounding import roundest
 
-_N_QUANTILES = 128
+_N_QUANTILES = 128  # Neighbouring knots then differ by under 1% of the rows.
 _N_EVEN_STEPS = 24  # These reach into long tails and wide gaps, where no quantile lies.
 _N_CUTS = 256  # A step has no slope to make up for a coarse grid.
-_FEW_LEVELS = 10
+_FEW_LEVELS = 10  # Grades and counts up to this many read better as numbers than as terms.
 _LARGEST_KNOT = 1e300  # Differences between knots must stay finite.
 
 

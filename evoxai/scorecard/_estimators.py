@@ -12,7 +12,7 @@ from evoxai.rules._monotone import Monotone, monotone_signs
 from evoxai.scorecard._learning import CardSettings, learn_cards
 from evoxai.tables._training import TrainingSet
 
-_MOST_RULES_BY_DEFAULT = 64
+_MOST_RULES_BY_DEFAULT = 64  # A tuning step's time grows with the square of the rules.
 
 
 class _CardEstimator(RuleEstimator):

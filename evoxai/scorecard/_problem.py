@@ -14,7 +14,7 @@ from evoxai.scorecard._kernels import BLOCK, NUMBER, CardRows, Layout, different
 from evoxai.scorecard._newton import newton_step
 from evoxai.scorecard._variables import GAP, Variable
 
-_FIRST_DAMPING = 0.01
+_FIRST_DAMPING = 0.01  # Tuning starts near a minimum, where Newton's own step is nearly right.
 # Beyond these points a rule's penalty grows linearly, or splitting it into copies would pay.
 _LARGE_POINTS = 2
 _DIFFERENCE = np.array([[1, 0], [-1, 1]])  # the lower half of its square's Hessian

@@ -21,7 +21,7 @@ _FRONT_SIZE = 13  # The front reaches this size, and three conditions beyond the
 _NEGLIGIBLE = 0.01  # in prices; growth ends when three conditions together gain less
 _LEAST_MERIT = 1e-3  # A column that is useless alone may still serve beside another.
 _PATIENCE = 3  # generations, without a gain of a tenth of the price
-_N_SWEEPS = 2
+_N_SWEEPS = 2  # The second passes on to its neighbours what a size gained in the first.
 _FIRST_OPENINGS = 8  # Greedy growth scans this many classes, and this many rules, at each size.
 
 

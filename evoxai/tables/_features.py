@@ -15,7 +15,7 @@ Scaling: TypeAlias = Literal["standard", "range", "rank"]
 _MAX_INDICATORS = 32  # per column; rarer categories act like unseen ones
 _LINEAR_SPREADS = 2  # interquartile ranges from the median within which scaling is linear
 _TAIL_LEVELS = np.arange(-8.0, 9.0)
-_N_RANKS = 17
+_N_RANKS = 17  # quantiles: enough to even out a skewed column, and few to store
 _LARGEST = 1e150  # Squares must stay finite.
 
 

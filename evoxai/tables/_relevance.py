@@ -5,7 +5,7 @@ import numpy as np
 from evoxai._core.types import Floats
 from evoxai.tables._training import TrainingSet
 
-_N_BINS = 6
+_N_BINS = 6  # They show a bend or a peak, and are still well filled on a hundred rows.
 
 
 def column_relevance(data: TrainingSet) -> Floats:
