@@ -1,7 +1,6 @@
 """What all of evoxai's estimators have in common: each is a thin shell around a plain model."""
 
 from collections.abc import Callable
-from html import escape
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evoxai._core.control import SearchControl, StopReason
+from evoxai._core.markup import html_text
 from evoxai._core.settings import make_generator
 from evoxai._core.types import ClassWeight, Floats, Labels, Seed, Table
 from evoxai._model import Model, closeness
@@ -123,7 +123,7 @@ class TableEstimator(BaseEstimator):
     def _repr_html_(self) -> Callable[[], str]:
         if not self.__sklearn_is_fitted__():
             return super()._repr_html_
-        return lambda: f"<div><code>{escape(repr(self))}</code>{self._summary_html()}</div>"
+        return lambda: html_text(repr(self), tag="code") + self._summary_html()
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not self.__sklearn_is_fitted__():

@@ -1,5 +1,7 @@
 """What a notebook shows: tables, in which users' text stays text."""
 
+import re
+
 import bs4
 import numpy as np
 import pytest
@@ -9,13 +11,15 @@ from evoxai import ScorecardRegressor
 from evoxai.experiments import compare
 from evoxai.rules import parse
 
-CODE = "</td><img src=x onerror=alert(1)>"
+CODE = "</td><img src=x onerror=alert(1)> $"
 
 
 def shown(thing):
     page = bs4.BeautifulSoup(thing._repr_html_(), "html.parser")
     assert page.table
     assert not page("img")
+    for amount in page(string=re.compile(r"\$")):
+        assert amount.find_parent(class_="mathjax_ignore")
     return page
 
 

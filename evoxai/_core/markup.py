@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from html import escape
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,8 @@ from evoxai._core import latex
 # A spreadsheet would run such a cell as a formula. An amount or a lone sign is harmless.
 _SIGNED = r"^\s*[-+=@]"
 _HARMLESS = r"^\s*(?:--|[-+](?:[\d.,'\p{Zs}$€£¥₹%]*(?:[eE][-+]?\d+)?%?|(?i:inf|infinity)))$"
+# Without these classes, a notebook sets whatever lies between two dollar signs as a formula.
+_NOT_MATHS = "tex2jax_ignore mathjax_ignore"
 
 
 @dataclass(frozen=True)
@@ -57,10 +61,16 @@ def markdown_table(frame: pd.DataFrame, digits: int = 3) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [head, rule, *body])
 
 
-def html_table(frame: pd.DataFrame, index: bool = False) -> str:
-    """Return a table for a notebook, with its text in full and on the left."""
-    html = frame.to_html(index=index, border=0, justify="left", max_rows=60)
+def html_table(frame: pd.DataFrame, **options: Any) -> str:
+    """Return a table for a notebook, with its text on the left. Options are ``to_html``'s."""
+    options = {"index": False, "max_rows": 60} | options
+    html = frame.to_html(border=0, justify="left", classes=_NOT_MATHS, **options)
     return html.replace("<td>", '<td style="text-align: left">')
+
+
+def html_text(*lines: str, tag: str = "p") -> str:
+    """Return lines of text for a notebook."""
+    return f'<{tag} class="{_NOT_MATHS}">{"<br>".join(map(escape, lines))}</{tag}>'
 
 
 def csv_table(frame: pd.DataFrame) -> str:

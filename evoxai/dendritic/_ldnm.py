@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from evoxai._core.control import SearchControl
+from evoxai._core.markup import html_table, html_text
 from evoxai._core.settings import check_choice, check_count, check_number
 from evoxai._core.types import ClassWeight, Seed
 from evoxai._estimator import TableClassifier
@@ -123,5 +124,4 @@ class LDNMClassifier(DendriticClassifier):
         self.pruned_ = self.neuron_.prune()
 
     def _summary_html(self) -> str:
-        table = self.pruned_.to_frame().to_html(index=False, border=0, max_rows=40)
-        return f"<p>After pruning: {self.pruned_!r}</p>{table}"
+        return html_text(f"After pruning: {self.pruned_!r}") + html_table(self.pruned_.to_frame())

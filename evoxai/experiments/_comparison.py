@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from evoxai._core.markup import csv_table, latex_table, markdown_table
+from evoxai._core.markup import csv_table, html_table, html_text, latex_table, markdown_table
 from evoxai._core.settings import check_choice, check_count
 from evoxai.experiments._metrics import HIGHER_IS_BETTER, METRICS, metrics_for
 from evoxai.experiments._paper_table import DEFAULT_COLUMNS, paper_table
@@ -157,8 +157,10 @@ class Comparison:
         return f"{table}\n{self._note}".rstrip("\n")
 
     def _repr_html_(self) -> str:
-        table = self.summary.to_html(float_format="{:.3f}".format, na_rep="", border=0)
-        return table + (self._note and f"<p>{self._note}</p>")
+        table = html_table(
+            self.summary, index=True, max_rows=None, float_format="{:.3f}".format, na_rep=""
+        )
+        return table + (self._note and html_text(self._note))
 
     @property
     def _note(self) -> str:

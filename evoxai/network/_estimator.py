@@ -2,13 +2,13 @@
 
 import copy
 from dataclasses import replace
-from html import escape
 from typing import Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from evoxai._core.control import SearchControl
+from evoxai._core.markup import html_text
 from evoxai._core.settings import check_choice, check_count, check_number
 from evoxai._core.types import ClassWeight, Seed
 from evoxai._estimator import TableClassifier, TableEstimator, TableRegressor
@@ -102,7 +102,7 @@ class NetworkEstimator(TableEstimator):
         )
 
     def _summary_html(self) -> str:
-        return f"<p>{self.network_!r}, from the tree <code>{escape(self.tree_)}</code></p>"
+        return html_text(f"{self.network_!r}, from the tree {self.tree_}")
 
 
 class EvolvedNetworkClassifier(TableClassifier, NetworkEstimator):

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import pandas as pd
 
+from evoxai._core.markup import html_table
 from evoxai._core.records import Record, finite, require, typed
 from evoxai._core.settings import check_count
 from evoxai.network._network import Network
@@ -93,4 +94,4 @@ class NetworkFront:
         return self.to_frame().to_string(index=False)
 
     def _repr_html_(self) -> str:
-        return self.to_frame().to_html(index=False, border=0)
+        return html_table(self.to_frame(), max_rows=None)

@@ -1,12 +1,11 @@
 """A scorecard in words: as text, as a DataFrame, as HTML and as LaTeX."""
 
 import itertools
-from html import escape
 
 import numpy as np
 import pandas as pd
 
-from evoxai._core.markup import latex_table
+from evoxai._core.markup import html_table, html_text, latex_table
 from evoxai.rules._adding import AddingRules, ScoringRule
 from evoxai.rules._conditions import Condition
 from evoxai.rules._terms import MEDIUM, Term
@@ -119,9 +118,8 @@ def as_text(card: AddingRules) -> str:
 
 def as_html(card: AddingRules) -> str:
     """Show the whole model in a notebook."""
-    tables = (table.to_html(index=False, border=0, justify="left") for table in _tables(card))
-    html = "".join(tables).replace("<td>", '<td style="text-align: left">')
-    return f"{html}<p>{escape(' '.join(closing(card) + how_to_read(card)))}</p>"
+    tables = (html_table(table, max_rows=None) for table in _tables(card))
+    return "".join(tables) + html_text(" ".join(closing(card) + how_to_read(card)))
 
 
 def as_latex(card: AddingRules) -> str:

@@ -1,14 +1,13 @@
 """How far to trust a rule base: per row, per rule and per class."""
 
 from dataclasses import dataclass
-from html import escape
 
 import numpy as np
 import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 
-from evoxai._core.markup import html_table
+from evoxai._core.markup import html_table, html_text
 from evoxai._core.types import Booleans, Floats, Labels, Table
 from evoxai._model import comparable
 from evoxai.rules import _text
@@ -77,7 +76,7 @@ class Evidence:
 
     def _repr_html_(self) -> str:
         tables = (html_table(table.reset_index()) for table in self._tables())
-        return f"<p>{'<br>'.join(map(escape, self._headline()))}</p>{''.join(tables)}"
+        return html_text(*self._headline()) + "".join(tables)
 
     def _headline(self) -> list[str]:
         (low, high), n_rows = self.interval, count_noun(self.classes["rows"].sum(), "row")

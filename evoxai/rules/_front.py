@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from evoxai._core.markup import html_table
 from evoxai._core.records import Record, finite, require, typed
 from evoxai._model import closeness
 from evoxai.rules._adding import AddingRules
@@ -126,4 +127,4 @@ class Front:
         return self.to_frame().to_string(index=False)
 
     def _repr_html_(self) -> str:
-        return self.to_frame().to_html(index=False, border=0)
+        return html_table(self.to_frame(), max_rows=None)

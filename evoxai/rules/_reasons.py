@@ -1,13 +1,12 @@
 """Why rows got their answers: what the reasons of all kinds of rules share."""
 
 from functools import cached_property
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evoxai._core.markup import html_table
+from evoxai._core.markup import html_table, html_text
 from evoxai._core.types import Booleans, Floats, Integers, Labels
 from evoxai.rules._phrases import percent, phrase_cells
 from evoxai.rules._readable import ReadableModel
@@ -85,8 +84,8 @@ class Reasons:
         parts = []
         for verdict, texts in self._first_rows():
             table = pd.DataFrame({"Rank": range(1, len(texts) + 1), "Reason": texts})
-            parts += [f"<p><b>{escape(verdict)}</b></p>", html_table(table) if texts else ""]
-        return "".join(parts + [f"<p>{line}</p>" for line in self._rest()])
+            parts += [html_text(verdict, tag="h4"), html_table(table) if texts else ""]
+        return "".join(parts + list(map(html_text, self._rest())))
 
     def _order(self) -> tuple[Booleans, list[Floats]]:
         """Say which rules are reasons, and give keys to sort them by. Each is (rules, rows)."""

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from evoxai._core.markup import latex_table
+from evoxai._core.markup import html_table, html_text, latex_table
 from evoxai.rules._inference import CompetingRules
 from evoxai.rules._readable import HasConditions, ReadableModel
 from evoxai.rules._words import spell_label
@@ -62,8 +62,8 @@ def as_text(rules: CompetingRules) -> str:
 
 def as_html(rules: CompetingRules) -> str:
     """Show the whole model in a notebook."""
-    html = "".join(t.to_html(index=False, border=0, justify="left") for t in _tables(rules))
-    return html.replace("<td>", '<td style="text-align: left">') + f"<p>{how_to_read(rules)}</p>"
+    tables = (html_table(table, max_rows=None) for table in _tables(rules))
+    return "".join(tables) + html_text(how_to_read(rules))
 
 
 def as_latex(rules: CompetingRules) -> str:

@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from html import escape
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from evoxai._core.markup import html_table
+from evoxai._core.markup import html_table, html_text
 from evoxai._core.types import Booleans, Floats, Labels, Table
 from evoxai.rules._firmness import firmness
 from evoxai.rules._readable import ReadableModel
@@ -79,7 +78,7 @@ class Trust:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self._verdict())}</p>{html_table(self.table.reset_index())}"
+        return html_text(self._verdict()) + html_table(self.table.reset_index())
 
     def _verdict(self) -> str:
         n_rows, wanted = int(self.table["rows"].sum()), f"{100 * self.fidelity:g}%"

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from html import escape
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from evoxai._core.markup import html_table
+from evoxai._core.markup import html_table, html_text
 from evoxai._core.settings import draw_seed
 from evoxai._core.types import Booleans, Labels, Table
 from evoxai.rule_list import RuleListClassifier
@@ -55,7 +54,7 @@ class Disagreement:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self._verdict())}</p>{html_table(self.table.round(3))}"
+        return html_text(self._verdict()) + html_table(self.table.round(3))
 
     def _verdict(self) -> str:
         n_rows, n_differ = self.table[["rows", "differ"]].sum().tolist()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from html import escape
 from itertools import islice
 from typing import Any
 
@@ -13,7 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import resample
 
-from evoxai._core.markup import html_table
+from evoxai._core.markup import html_table, html_text
 from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Table
 from evoxai.rules._phrases import briefly
@@ -54,7 +53,7 @@ class Stability:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self._verdict())}</p>{''.join(map(html_table, self._tables()))}"
+        return html_text(self._verdict()) + "".join(map(html_table, self._tables()))
 
     def _verdict(self) -> str:
         refits, rows = count_noun(len(self.refits), "refit"), count_noun(len(self.decisions), "row")

@@ -127,8 +127,7 @@ def test_in_a_notebook_reasons_are_a_table_of_text():
     rules = parse('IF "<b>x" is "<i>" THEN "<script>"\nELSE "<img>"')
     html = rules.why(pd.DataFrame({"<b>x": ["<i>", "<u>"]}, ["<a>", "<q>"]))._repr_html_()
     assert set(re.findall(r"<(\w+)", html)) == {
-        "p",
-        "b",
+        "h4",
         "table",
         "thead",
         "tbody",
