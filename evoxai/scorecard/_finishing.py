@@ -98,10 +98,10 @@ class Finisher:
         scaled = parameters[n_linear:].reshape(-1, 2)
         widths = np.abs(scaled[:, 1] - scaled[:, 0])
         slack = np.minimum(self._slack(draft)[n_linear + side :: 2], _KNOT_SLACK * widths)
-        for at, ramp in enumerate(draft.ramps):
-            variable = self.problem.variables[ramp.variable]
-            knot, margin = variable.unscale(scaled[at, side]), slack[at] * variable.spread
-            knots[at, side] = _round_within(np.array([knot]), margin)[0]
+        variables = [self.problem.variables[ramp.variable] for ramp in draft.ramps]
+        exact = np.array([v.unscale(scaled[at, side]) for at, v in enumerate(variables)])
+        knots[:, side] = _round_within(exact, slack * [v.spread for v in variables])
+        for at, (ramp, variable) in enumerate(zip(draft.ramps, variables, strict=True)):
             if self.data.schema.columns[variable.column].is_whole:
                 other = np.round(variable.unscale(scaled[at, 1 - side]))
                 outward = ramp.direction * (1 if side else -1)
