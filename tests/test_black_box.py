@@ -99,6 +99,9 @@ def test_exclude_keeps_a_column_out_and_shows_what_that_costs(kind):
     model = explained(box, NAMED, exclude=["debt"], surrogate=quick(kind))
     assert all("debt" not in rules.columns for rules in [model.rules_, *model.front_])
     assert 0.03 < model.evidence(NAMED).constraint_cost < 0.2
+    plainly = model.unconstrained_rules_.plain().score(NAMED, box.predict(NAMED))
+    remark = f"({plainly:.1%} read plainly)"
+    assert (remark in repr(model.evidence(NAMED))) == (kind == "fuzzy")
     assert explained(box, NAMED).evidence(NAMED).constraint_cost is None
     with pytest.raises(ValueError, match="exclude names 'age'"):
         explained(box, NAMED, exclude=["age"])

@@ -46,6 +46,7 @@ def test_each_method_prints_rules_that_run_again(evoxai, loans, tmp_path, method
     assert figure(text, "Fidelity, unconstrained") > figure(text, "Fidelity") > 70
     assert figure(text, "Fidelity baseline") < 60
     assert ("read plainly" in text) == (method == "fuzzy")
+    assert bool(re.search("unconstrained:.*read plainly", text)) == (method == "fuzzy")
     model, written = (
         evoxai("predict", tmp_path / "out" / n, loans)[1] for n in ("model.json", "rules.txt")
     )

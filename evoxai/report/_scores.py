@@ -16,7 +16,7 @@ from evoxai.network import Network
 from evoxai.report._doubts import Doubt, doubts_on_fidelity, doubts_on_truth
 from evoxai.rules import RuleBase
 from evoxai.rules._estimator import RuleEstimator
-from evoxai.rules._evidence import fidelity_by_class
+from evoxai.rules._evidence import fidelity_by_class, read_plainly_remark
 from evoxai.rules._words import count_noun, spell_label
 from evoxai.surrogate._base import Surrogate
 from evoxai.tables._targets import check_numbers
@@ -117,7 +117,9 @@ class Scores:
             yield self._share("Fidelity, read plainly", caption, self.plain.fidelity)
         if evidence.constraint_cost is not None:
             free = evidence.fidelity + evidence.constraint_cost
-            yield self._share("Fidelity, unconstrained", "Rules without the constraints", free)
+            caption = "Rules without the constraints"
+            remark = read_plainly_remark(evidence.unconstrained_plain_fidelity)
+            yield self._share("Fidelity, unconstrained", caption, free, remark)
         if self.is_numeric:
             yield Score("Fidelity baseline", "A guess", "R² 0", ", by always giving the mean", 0)
         else:
@@ -130,7 +132,7 @@ class Scores:
         for row in worst_first[:_MOST_CLASSES_LISTED].sort_index().itertuples():
             label, remark = spell_label(row.Index), f" of {count_noun(row.rows, 'row')}"
             if self.plain is not None:
-                remark += f" ({self.plain.classes['fidelity'].loc[row.Index]:.1%} read plainly)"
+                remark += read_plainly_remark(self.plain.classes["fidelity"].loc[row.Index])
             caption = f"Where the {self.teacher} says {label}"
             yield self._share(f"Fidelity on {label}", caption, row.fidelity, remark)
         if self.is_numeric:

@@ -55,6 +55,8 @@ class Evidence:
         The fidelity of always giving the commonest target.
     constraint_cost : float or None
         For a surrogate with ``exclude`` or ``monotone``: how much higher the fidelity is without.
+    unconstrained_plain_fidelity : float or None
+        If the rules without those constraints are fuzzy: the fidelity of their plain reading.
     """
 
     fidelity: float
@@ -66,6 +68,7 @@ class Evidence:
     plain_fidelity: float
     baseline: float
     constraint_cost: float | None = None
+    unconstrained_plain_fidelity: float | None = None
 
     def __repr__(self) -> str:
         rules, *others = self._tables()
@@ -88,7 +91,8 @@ class Evidence:
             lines.insert(1, f"Read plainly, the rules score {self.plain_fidelity:.1%}.")
         if self.constraint_cost is not None:
             free = self.fidelity + self.constraint_cost
-            lines.append(f"Rules without the constraints score {free:.1%}.")
+            remark = read_plainly_remark(self.unconstrained_plain_fidelity)
+            lines.append(f"Rules without the constraints score {free:.1%}{remark}.")
         return lines
 
     def _has_plain_reading(self) -> bool:
@@ -160,6 +164,11 @@ def wilson_interval(hits: Booleans) -> tuple[float, float]:
     """Return the 95% confidence interval of a share."""
     low, high = scipy.stats.binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
     return float(low), float(high)
+
+
+def read_plainly_remark(plain_fidelity: float | None) -> str:
+    """Return what stands beside a fidelity that has a plain reading."""
+    return "" if plain_fidelity is None else f" ({plain_fidelity:.1%} read plainly)"
 
 
 def _spell_share(share: float) -> str:

@@ -13,6 +13,7 @@ from evoxai._core.control import SearchControl
 from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Floats, Labels, Table
 from evoxai._model import closeness
+from evoxai.rules import RuleBase
 from evoxai.rules._monotone import Monotone
 from evoxai.surrogate._black_box import BlackBox, Teacher, check_black_box
 from evoxai.surrogate._checks import CheckedRules
@@ -108,9 +109,10 @@ class Surrogate(CheckedRules):
             evidence = self.rules_.evidence(X, answers)
         if (unconstrained := getattr(self, "unconstrained_rules_", None)) is None:
             return evidence
-        return replace(
-            evidence, constraint_cost=unconstrained.score(X, answers) - evidence.fidelity
-        )
+        is_fuzzy = isinstance(unconstrained, RuleBase) and unconstrained.is_fuzzy
+        plainly = unconstrained.plain().score(X, answers) if is_fuzzy else None
+        cost = unconstrained.score(X, answers) - evidence.fidelity
+        return replace(evidence, constraint_cost=cost, unconstrained_plain_fidelity=plainly)
 
     def select(self, *, n_conditions: int | None = None, min_fidelity: float | None = None) -> Self:
         """Return a copy that predicts with another member of ``front_``, without refitting.
