@@ -121,6 +121,8 @@ def test_compare_prints_statistics_and_writes_tables(evoxai, data, tmp_path):
     )
     assert status == 0
     assert "Friedman" in text
+    assert "paired t-test" in text
+    assert "paired t-test" not in evoxai("compare", data, "--cv", 2, "--pipelines", "cart")[1]
     assert len(pd.read_csv(out / "folds.csv")) == 2 * 2 * 3
     assert (out / "size_accuracy.png").read_bytes().startswith(b"\x89PNG")
 

@@ -17,6 +17,7 @@ _FILES = ("folds.csv", "summary.csv", "summary.md", "summary.tex", "size_accurac
 _RANKS_FILE = "critical_difference.png"
 _SCORES = {"accuracy": ["accuracy", "balanced_accuracy"], "r2": ["r2", "rmse", "mae"]}
 _SHOWN = ["fidelity", "plain_fidelity", "n_rules", "n_conditions", "stability", "seconds"]
+_TEST_NOTE = "\np: corrected paired t-test of the first column against the best in it, unadjusted."
 _LAYOUT = {"index_names": False, "float_format": "{:.3f}".format, "na_rep": ""}
 
 
@@ -68,18 +69,20 @@ def _ranking(comparison: Comparison) -> Ranking | None:
 
 
 def _print(comparison: Comparison, ranking: Ranking | None) -> None:
+    has_tests = False
     for dataset, rows in comparison.summary.groupby("dataset", sort=False):
         score = main_score(rows)
         complete = rows[rows["n_failed"] == 0].dropna(subset=score)
         table = rows[_SCORES[score] + _SHOWN].copy()
         if len(complete) > 1:
-            best = complete[score].idxmax()
+            best, has_tests = complete[score].idxmax(), True
             for name in complete.index.drop(best):
                 table.loc[name, "p"] = comparison.paired_test(name, best, dataset=dataset).p_value
         print(f"\n{dataset}\n{table.to_string(**_LAYOUT)}")
         if score == "r2":
             print(NUMERIC_NOTE)
-    print("\np: corrected paired t-test of the first column against the best in it, unadjusted.")
+    if has_tests:
+        print(_TEST_NOTE)
     if ranking is not None:
         title = "Accuracy" if main_score(comparison.folds) == "accuracy" else "R²"
         print(f"\n{title} ranks across datasets (Friedman's p = {ranking.p_value:.3f})")
