@@ -16,6 +16,7 @@ from evoxai.reading._sheet import FileOptions, Sheet, listed
 _FRACTIONS = "percentages were read as fractions: 90% is 0.9"
 _HUNDREDS = "90% was read as 90, as when this model was fitted"
 _ERRORS = "errors such as #DIV/0! were read as gaps"
+_CODES = "cells such as 007 were read as numbers; if they are codes, add --categorical"
 _THOUSANDS = "1{mark}234 was read as 1234, going by the other columns; --decimal changes that"
 
 
@@ -48,7 +49,7 @@ class NumberReader:
         column = self.columns[name]
         if holds_numbers(column) or isinstance(column.dtype, pd.CategoricalDtype):
             return holds_numbers(column)
-        if self._sheet.has_types and matching(self.cells(name).numerals, r"^0\d").any():
+        if self._sheet.has_types and self._has_leading_zeros(name):
             return False  # Codes such as 007 are stored as text to keep their zeros.
         if self.evident_numbers(name) is not None:
             return True
@@ -88,9 +89,20 @@ class NumberReader:
             )
         return self._evident[name]
 
+    def note_possible_codes(self, name: str) -> None:
+        """Note numbers such as 007, of which a text file cannot say whether they are codes."""
+        if not holds_numbers(self.columns[name]) and self._has_leading_zeros(name):
+            self._found[_CODES][name] = None
+
     def notes(self) -> list[str]:
         """Say where the numbers read so far differ from what the user sees."""
         return [f"In {listed(list(names))}, {what}." for what, names in self._found.items()]
+
+    def _has_leading_zeros(self, name: str) -> bool:
+        column = self.columns[name]
+        is_text = isinstance(column.dtype, pd.StringDtype)
+        words = as_text(column) if is_text else self.cells(name).numerals
+        return bool(matching(words, r"^\s*0\d").any())
 
     def _check_units(self, cells: Cells) -> None:
         """Refuse two currencies, and a bare 15 beside 12%, which has no one meaning."""

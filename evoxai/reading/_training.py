@@ -125,6 +125,7 @@ class _Typist:
         elif self._is_numeric(name) and not self._is_mixed_identifier(name):
             numbers = self._as_numbers(name)
             if not (reason := reason_against_numbers(name, numbers)) or name in self._kept:
+                self._numbers.note_possible_codes(name)
                 return _whole_if_exact(numbers)
         elif (
             not (reason := reason_against_categories(column, self._numbers.cells(name)))

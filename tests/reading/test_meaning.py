@@ -189,6 +189,15 @@ def test_a_target_is_classes_or_a_quantity(values, choices, is_continuous, tmp_p
     assert table.y.tolist() == pytest.approx(pd.read_csv(io.StringIO(text))["y"].tolist())
 
 
+def test_leading_zeros_in_a_text_file_get_a_note(tmp_path):
+    path = written(tmp_path, "zip,x,y\n" + "90210,0.5,01\n02110,0,02\n" * 9)
+    table = read(path)
+    assert set(table.X["zip"]) == {90210, 2110}
+    assert [note[:24] for note in table.notes if "codes" in note] == ["In 'zip', cells such as "]
+    for choice in ("numeric", "categorical"):
+        assert not any("codes" in note for note in read(path, **{choice: ["zip"]}).notes)
+
+
 @pytest.mark.parametrize("kind", ["parquet", "xlsx"])
 def test_stored_text_keeps_its_zeros_and_a_stored_number_can_mark_a_gap(kind, tmp_path):
     table = pd.DataFrame({"zip": ["007", "120"] * 4, "x": [1.5, -99.0] * 4, "y": ["a", "b"] * 4})
