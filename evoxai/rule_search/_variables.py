@@ -79,9 +79,8 @@ class Variable:
             return self._term(test, *self.grid[knots].tolist())
         if schema.columns[self.column].categories:  # A monotone yes/no column.
             return OneOf(self.column, (int(test == ABOVE),))
-        # "= 1" for the lowest level would turn off for a lower one, against a monotone constraint.
-        if self.kind == LEVELS and (test == ABOVE or (test == AT_MOST and not self.sign)):
-            return level_condition(self.column, self.grid, test == ABOVE, knots[0])
+        if self.kind == LEVELS and test != EQUAL:
+            return level_condition(self.column, self.grid, test == ABOVE, knots[0], bool(self.sign))
         return Threshold(self.column, ("<=", "=", ">")[test], float(self.grid[knots[0]]))
 
     def _term(self, test: int, low: float, peak: float, high: float) -> Term:

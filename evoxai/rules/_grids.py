@@ -20,11 +20,14 @@ def levels_of(cells: Floats) -> Floats | None:
     return values if is_few else None
 
 
-def level_condition(column: int, levels: Floats, above: bool, at: int) -> Threshold:
+def level_condition(
+    column: int, levels: Floats, above: bool, at: int, is_monotone: bool = False
+) -> Threshold:
     """Spell "above level ``at``", or its opposite, with a value that the column holds."""
     if above:
         return Threshold(column, ">=", float(levels[at + 1]))
-    return Threshold(column, "<=" if at else "=", float(levels[at]))
+    # "= 1" for the lowest level would turn off for a lower one, against a monotone constraint.
+    return Threshold(column, "<=" if at or is_monotone else "=", float(levels[at]))
 
 
 def knot_grid(cells: Floats) -> Floats:

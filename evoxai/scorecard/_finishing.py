@@ -8,6 +8,7 @@ import numpy as np
 from evoxai._core.types import Booleans, Floats
 from evoxai.rules._adding import ScoringRule
 from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold
+from evoxai.rules._grids import level_condition, levels_of
 from evoxai.rules._scorecard import Scorecard
 from evoxai.rules._terms import MOST_AT_ONE_END, Ramp, honest_term
 from evoxai.scorecard._draft import Clause, Draft, Line
@@ -175,11 +176,16 @@ class Finisher:
         return self._threshold(clause, roundest(np.array([low]), np.array([high]))[0])
 
     def _threshold(self, clause: Clause, cut: float) -> Condition:
-        column = self.problem.variables[clause.variable].column
+        variable, is_above = self.problem.variables[clause.variable], clause.direction > 0
+        column, cells = variable.column, self.data.values[variable.column]
         if self.data.schema.columns[column].categories:  # a monotone column of 0 and 1
-            return OneOf(column, (int(clause.direction > 0),))
+            return OneOf(column, (int(is_above),))
+        levels = levels_of(cells[~np.isnan(cells)])
+        if levels is not None and levels[0] <= cut < levels[-1]:
+            at = int(np.searchsorted(levels, cut, "right")) - 1
+            return level_condition(column, levels, is_above, at, bool(variable.direction))
         cut = np.floor(cut) if self.data.schema.columns[column].is_whole else cut
-        return Threshold(column, ">" if clause.direction > 0 else "<=", float(cut))
+        return Threshold(column, ">" if is_above else "<=", float(cut))
 
     def _step(self, clause: Clause) -> Condition:
         variable = self.problem.variables[clause.variable]

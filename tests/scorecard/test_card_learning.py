@@ -89,6 +89,17 @@ def test_terms_are_named_by_where_they_hold():
         assert term.ramps[0].is_rising == (term.name in ("high", "not low"))
 
 
+@pytest.mark.parametrize("steps", [False, True])
+def test_a_step_on_grades_names_a_grade(steps):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"level": rng.integers(1, 6, 500), "dose": rng.choice([0, 10, 20, 50], 500)})
+    y = 8.0 * (X["level"] == 1) + 4 * (X["dose"] == 50)
+    card = ScorecardRegressor(steps=steps, random_state=0).fit(X, y).rules_
+    assert card.to_frame()["conditions"].iloc[0] == "level = 1"
+    assert card.score(X, y) > 0.99
+    assert not steps or card.to_frame()["conditions"].iloc[1] == "dose >= 50"
+
+
 def test_the_caps_hold_on_the_whole_front():
     model = ScorecardClassifier(max_rules=3, max_conditions=2, size_penalty=0, **QUICK)
     model.fit(*plane())
