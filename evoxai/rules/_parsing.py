@@ -78,7 +78,7 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 def _parts(lines: list[tuple[int, str]]) -> Iterator[_Part]:
     part = None
     for number, line in lines:
-        line = re.sub(r"(?i)^\d+[.)]\s*(?=if|el)", "", line)
+        line = _in_printed_form(line)
         for keyword, text in split_at(line, _KEYWORD.finditer(hide_quoted(line))):
             if keyword:
                 yield (part := _Part(keyword.replace("ELIF", "ELSE IF"), []))
@@ -86,6 +86,15 @@ def _parts(lines: list[tuple[int, str]]) -> Iterator[_Part]:
                 raise mistake(number, f"a rule starts with IF, not with {text!r}.")
             if part is not None and (keyword or text):
                 part.lines.append((number, text))
+
+
+def _in_printed_form(line: str) -> str:
+    """Drop a rule's number and a sentence's commas, and take OTHERWISE for ELSE."""
+    line = re.sub(r"(?i)^\d+[.)]\s*(?=if|el|otherwise)", "", line)
+    line = re.sub(r"(?i)^(?:otherwise|else),?(?!\S)", "ELSE", line)
+    for comma in re.finditer(r"(?i),(?=\s+(?:then|else)(?!\S))", hide_quoted(line)):
+        line = f"{line[: comma.start()]} {line[comma.end() :]}"
+    return line
 
 
 def _rule_base(parts: list[_Part], definitions: Definitions) -> RuleBase:

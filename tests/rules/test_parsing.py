@@ -82,6 +82,12 @@ def test_what_people_type(premise, holds):
     assert rules.predict(PEOPLE).tolist() == expected
 
 
+@pytest.mark.parametrize("ending", [", else b", "\nOtherwise b", "\n2. Otherwise, b", "\nElse, b"])
+def test_rules_may_be_punctuated_as_sentences(ending):
+    rules = parse(f'If age > 65, then "a, then c"{ending}')
+    assert rules.predict(PEOPLE).tolist() == ["a, then c", "b", "b", "b"]
+
+
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
