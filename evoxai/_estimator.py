@@ -116,7 +116,7 @@ class TableEstimator(BaseEstimator):
         table = as_frame(X) if has_names(X) else X
         validate_data(self, _header(table), reset=False, skip_check_array=True)
         values = model.schema.encode(table)
-        warn_of_drift(model.schema, values, model.used)
+        warn_of_drift(model.schema, table, values, model.used)
         return values
 
     @property

@@ -40,7 +40,7 @@ class Model:
     def read(self, X: Table) -> Floats:
         """Encode the columns that the model reads, and warn if they look unlike its own."""
         values = self.schema.encode(X, self.used)
-        warn_of_drift(self.schema, values, self.used)
+        warn_of_drift(self.schema, X, values, self.used)
         return values
 
     def predict(self, X: Table) -> Labels:

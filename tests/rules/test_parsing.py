@@ -136,3 +136,16 @@ def test_written_rules_are_scored_saved_and_run_by_the_command(evoxai, tmp_path)
 def test_a_category_that_never_occurs_is_warned_of():
     with pytest.warns(UserWarning, match="'ward' never holds what the rules name"):
         parse("IF ward is East THEN a ELSE b").predict(patients()[0])
+
+
+@pytest.mark.parametrize("cell", ["Yes", " yes", True, 1])
+def test_one_cell_that_nearly_matches_a_category_is_warned_of(cell):
+    rules = parse("IF smoker is yes THEN refer ELSE discharge")
+    with pytest.warns(UserWarning, match="'smoker' never holds what the rules name"):
+        rules.predict(pd.DataFrame({"smoker": [cell]}))
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_other_answer_is_no_near_miss():
+    rules = parse("IF smoker is yes THEN refer ELSE discharge")
+    assert set(rules.predict(pd.DataFrame({"smoker": ["No", False, None]}))) == {"discharge"}
