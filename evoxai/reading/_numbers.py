@@ -99,10 +99,9 @@ class NumberReader:
         return [f"In {listed(list(names))}, {what}." for what, names in self._found.items()]
 
     def _has_leading_zeros(self, name: str) -> bool:
-        column = self.columns[name]
-        is_text = isinstance(column.dtype, pd.StringDtype)
-        words = as_text(column) if is_text else self.cells(name).numerals
-        return bool(matching(words, r"^\s*0\d").any())
+        is_evident = self.evident_numbers(name) is not None
+        words = as_text(self.columns[name]) if is_evident else self.cells(name).numerals
+        return bool(matching(words, r"^0\d").any())
 
     def _check_units(self, cells: Cells) -> None:
         """Refuse two currencies, and a bare 15 beside 12%, which has no one meaning."""

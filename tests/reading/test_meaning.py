@@ -198,6 +198,16 @@ def test_leading_zeros_in_a_text_file_get_a_note(tmp_path):
         assert not any("codes" in note for note in read(path, **{choice: ["zip"]}).notes)
 
 
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_gap_written_with_zeros_makes_no_codes(kind, tmp_path):
+    table = pd.DataFrame({"x": ["000", "12", "7", "31"] * 4, "y": ["a", "b"] * 8})
+    path = tmp_path / f"data.{kind}"
+    (table.to_parquet if kind == "parquet" else table.to_csv)(path, index=False)
+    result = read(path, None, FileOptions(missing=["000"]))
+    assert (result.X["x"].dtype, result.X["x"].isna().sum()) == (float, 4)
+    assert not any("codes" in note for note in result.notes)
+
+
 @pytest.mark.parametrize("kind", ["parquet", "xlsx"])
 def test_stored_text_keeps_its_zeros_and_a_stored_number_can_mark_a_gap(kind, tmp_path):
     table = pd.DataFrame({"zip": ["007", "120"] * 4, "x": [1.5, -99.0] * 4, "y": ["a", "b"] * 4})
