@@ -20,6 +20,11 @@ import evoxai
 from evoxai._core.buffers import aligned_zeros
 from evoxai._core.fastmath import larger, smaller
 from evoxai._core.jit import kernel, use_widest_vectors
+from evoxai._learning._rule_search._encoding import Encoding
+from evoxai._learning._rule_search._genome import ABOVE
+from evoxai._learning._rule_search._scoring import new_workspace, weight_right
+from evoxai._learning._rule_search._variables import Vocabulary
+from evoxai._tables._training import TrainingSet
 from evoxai.dendritic._blocks import make_blocks, make_scratch
 from evoxai.dendritic._kernels import descend, gradient
 from evoxai.network import _arrays as network_arrays
@@ -27,11 +32,6 @@ from evoxai.network import _descent as network_descent
 from evoxai.network._grammar import Layout
 from evoxai.network._kernels import backward, forward, output_loss
 from evoxai.network._network import WiredNeuron
-from evoxai.rule_search._encoding import Encoding
-from evoxai.rule_search._genome import ABOVE
-from evoxai.rule_search._scoring import new_workspace, weight_right
-from evoxai.rule_search._variables import Vocabulary
-from evoxai.tables._training import TrainingSet
 
 # Arithmetic instructions per element, counted from the source.
 EXP, LOG = 11, 13

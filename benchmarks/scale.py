@@ -64,7 +64,7 @@ def large_tables():
         add(method, method, n_seeds=3 if method == "fuzzy" else 1)
     limits = {"_MAX_SEARCH_ROWS": len(X), "_MAX_EXACT_ROWS": len(X)}
     with (
-        mock.patch.multiple("evoxai.rule_search._estimator", **limits),
+        mock.patch.multiple("evoxai._learning._rule_search._estimator", **limits),
         mock.patch("evoxai.surrogate._imitation._MAX_ASKED_ROWS", len(X)),
     ):
         add("fuzzy, searching all rows", "fuzzy", n_seeds=3)

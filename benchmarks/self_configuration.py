@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 from scipy.spatial.distance import cdist
 
 from evoxai.evolution import SelfConfiguringGA, SelfConfiguringGP
-from evoxai.evolution._operators import GENOME_OPERATORS, TREE_OPERATORS
+from evoxai.evolution._engine._operators import GENOME_OPERATORS, TREE_OPERATORS
 
 N_SEEDS, N_FIXED = 20, 40
 N_FRONT_SEEDS, N_NUMBERS, FRONT_BUDGET = 10, 10, (40, 100)

@@ -18,8 +18,8 @@ from evoxai import (
     LDNMClassifier,
     SurrogateClassifier,
 )
-from evoxai.experiments._ldnm_paper import TASKS
-from evoxai.experiments._reproduce_dendritic import binary_task
+from evoxai._reproductions._ldnm_paper import TASKS
+from evoxai._reproductions.dendritic_paper import binary_task
 
 
 def race(model, peer, warm_up, X, y, X_test, n_runs=3):

@@ -7,10 +7,9 @@ import numpy as np
 
 from evoxai._core.settings import check_choice, check_share
 from evoxai._core.types import ClassWeight, Seed
-from evoxai.rule_search._estimator import Knots, SearchedRules, by_numeric_column
-from evoxai.rule_search._variables import Vocabulary
+from evoxai._learning._rule_search import Knots, SearchedRules, Vocabulary, by_numeric_column
+from evoxai._tables import TrainingSet
 from evoxai.rules import RuleBase
-from evoxai.tables._training import TrainingSet
 
 __all__ = ["FuzzyRuleClassifier"]
 

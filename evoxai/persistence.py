@@ -8,38 +8,27 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+import evoxai
 from evoxai._core.files import write_atomically
 from evoxai._core.records import Record, require
-from evoxai._model_file import RULE_TYPES, decode, encode, encode_setting, model_text, open_model
-from evoxai.dendritic import DendriticModel, LDNMClassifier, MDTClassifier
-from evoxai.fuzzy import FuzzyRuleClassifier
-from evoxai.network import EvolvedNetworkClassifier, EvolvedNetworkRegressor, Network, NetworkFront
-from evoxai.rule_list import RuleListClassifier
-from evoxai.rules._readable import ReadableModel
-from evoxai.scorecard import ScorecardClassifier, ScorecardRegressor
-from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor
-from evoxai.tables._schema import Schema
+from evoxai._storage import RULE_TYPES, decode, encode, encode_setting, model_text, open_model
+from evoxai._tables import Schema
+from evoxai.dendritic import DendriticModel
+from evoxai.network import Network, NetworkFront
+from evoxai.rules._model import ReadableModel
 
 __all__ = ["load", "save"]
 
 # Only these, and the estimators below, can be built from a file.
 _TYPES = RULE_TYPES | {kind.__name__: kind for kind in (Network, NetworkFront, DendriticModel)}
-# The fitted attributes that each estimator must have. Those in _OPTIONAL are stored if it has them.
-_STATE: dict[type, tuple[str, ...]] = {
-    EvolvedNetworkClassifier: ("network_", "tree_", "n_evaluations_", "history_"),
-    EvolvedNetworkRegressor: ("network_", "tree_", "n_evaluations_", "history_"),
-    FuzzyRuleClassifier: ("rules_", "front_", "history_"),
-    LDNMClassifier: ("neuron_", "pruned_", "history_"),
-    MDTClassifier: ("rules_", "front_", "ldnm_", "pruned_", "history_"),
-    RuleListClassifier: ("rules_", "front_", "history_"),
-    ScorecardClassifier: ("rules_", "front_", "history_"),
-    ScorecardRegressor: ("rules_", "front_", "history_"),
-    SurrogateClassifier: ("rules_", "front_", "surrogate_", "black_box_", "n_queries_"),
-    SurrogateRegressor: ("rules_", "front_", "surrogate_", "black_box_", "n_queries_"),
+_ESTIMATORS = {
+    name: getattr(evoxai, name)
+    for name in evoxai.__all__
+    if name.endswith(("Classifier", "Regressor"))
 }
-_COMMON = ("n_features_in_", "stop_reason_")
-_OPTIONAL = ("classes_", "feature_names_in_", "front_", "unconstrained_rules_")
-_ESTIMATORS = {kind.__name__: kind for kind in _STATE}
+# Each estimator names its own fitted attributes. These are common to all.
+_REQUIRED = ("n_features_in_", "stop_reason_")
+_OPTIONAL = ("classes_", "feature_names_in_")
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -60,7 +49,7 @@ def dumps(model: Any) -> str:
     """Return the text of the model file."""
     if isinstance(model, ReadableModel):
         return model_text(encode_setting(model))
-    if type(model) not in _STATE:
+    if not _is_own_estimator(model):
         raise TypeError(f"Only evoxai's models can be saved, not {type(model).__name__}.")
     check_is_fitted(model)
     return model_text(_encode_fitted(model))
@@ -88,10 +77,14 @@ def load(path: str | os.PathLike[str]) -> Any:
         return _decode(encoded, None)
 
 
+def _is_own_estimator(value: object) -> bool:
+    return type(value) in _ESTIMATORS.values()
+
+
 def _encode_fitted(model: Any) -> Record:
-    names = (*_COMMON, *_OPTIONAL, *_STATE[type(model)])
+    names = (*_REQUIRED, *_OPTIONAL, *model.stored_attributes, *model.optional_attributes)
     state = {name: getattr(model, name) for name in names if hasattr(model, name)}
-    if (box := state.get("black_box_")) is not None and type(box) not in _STATE:
+    if (box := state.get("black_box_")) is not None and not _is_own_estimator(box):
         warnings.warn(
             f"The black box ({type(box).__name__}) is not stored; the rules are. After loading, "
             "assign it to black_box_ to measure fidelity.",
@@ -99,7 +92,7 @@ def _encode_fitted(model: Any) -> Record:
         )
         state["black_box_"] = None
     fitted = {
-        name: _encode_fitted(part) if type(part) in _STATE else encode(part)
+        name: _encode_fitted(part) if _is_own_estimator(part) else encode(part)
         for name, part in state.items()
     }
     schema = model.plain_model().schema.to_record()
@@ -110,7 +103,7 @@ def _encode_template(model: Any) -> Record:
     """Encode an estimator's settings. An estimator among them is a template too."""
     settings: Record = {}
     for name, value in model.get_params(deep=False).items():
-        if type(value) in _STATE:
+        if _is_own_estimator(value):
             settings[name] = _encode_template(value)
         elif name == "black_box" or isinstance(value, np.random.Generator | np.random.RandomState):
             settings[name] = None
@@ -128,8 +121,8 @@ def _decode(value: Any, schema: Schema | None) -> Any:
     model = kind(**{name: _decode(part, None) for name, part in value["settings"].items()})
     if "fitted" in value:
         schema, fitted = Schema.from_record(value["schema"]), value["fitted"]
-        present = (name for name in _OPTIONAL if name in fitted)
-        for name in dict.fromkeys((*_COMMON, *_STATE[kind], *present)):
+        present = (name for name in (*_OPTIONAL, *kind.optional_attributes) if name in fitted)
+        for name in (*_REQUIRED, *kind.stored_attributes, *present):
             setattr(model, name, _decode(fitted[name], schema))
         known = getattr(model, "classes_", np.empty(0)).tolist()
         require(set(model.plain_model().classes.tolist()) <= set(known), "the classes differ")

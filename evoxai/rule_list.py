@@ -1,11 +1,10 @@
 """The crisp, ordered rule list as a scikit-learn estimator."""
 
 from evoxai._core.types import ClassWeight, Seed
-from evoxai.rule_search._estimator import Knots, SearchedRules
-from evoxai.rule_search._variables import Vocabulary
+from evoxai._learning import Monotone, monotone_signs
+from evoxai._learning._rule_search import Knots, SearchedRules, Vocabulary
+from evoxai._tables import TrainingSet
 from evoxai.rules import RuleBase
-from evoxai.rules._monotone import Monotone, monotone_signs
-from evoxai.tables._training import TrainingSet
 
 __all__ = ["RuleListClassifier"]
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from evoxai.reading import (
+from evoxai._tables._schema import Schema
+from evoxai.cli._reading import (
     ColumnChoices,
     FileOptions,
     read_sheet,
     table_for_prediction,
     table_for_training,
 )
-from evoxai.tables._schema import Schema
 
 CASES = Path(__file__).parent / "fixtures" / "cases"
 

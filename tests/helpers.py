@@ -12,9 +12,9 @@ from evoxai import (
     ScorecardClassifier,
     SurrogateClassifier,
 )
-from evoxai.rules._inference import Rule
-from evoxai.rules._selection import Selector
-from evoxai.tables._training import TrainingSet
+from evoxai._learning._selection import Selector
+from evoxai._tables._training import TrainingSet
+from evoxai.rules._model._inference import Rule
 
 KINDS = ["network", "fuzzy", "list", "scorecard", "ldnm", "mdt", "surrogate"]
 

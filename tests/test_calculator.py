@@ -10,13 +10,14 @@ from browser import run_in_page
 from helpers import patients, plane, quick
 
 from evoxai import ScorecardRegressor
-from evoxai.report import _page, render_report
+from evoxai._tables._rounding import format_number
+from evoxai.report import render_report
+from evoxai.report._page import _render as _page
 from evoxai.rules import RuleBase, parse
-from evoxai.rules._conditions import Threshold
-from evoxai.rules._phrases import briefly
-from evoxai.rules._terms import Term
-from evoxai.rules._words import spell_category, spell_label
-from evoxai.tables._rounding import format_number
+from evoxai.rules._model._conditions import Threshold
+from evoxai.rules._model._terms import Term
+from evoxai.rules._model._words import format_category, format_label
+from evoxai.rules._text._phrases import briefly
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Column")]
 
@@ -133,11 +134,11 @@ def awkward_rows(rules, n_rows=300):
 def assert_agrees_on_typed_rows(model, X, y, folder):
     rules, rows = model.rules_, awkward_rows(model.rules_)
     typed = [
-        ["" if pd.isna(cell) else spell_category(cell) for cell in row]
+        ["" if pd.isna(cell) else format_category(cell) for cell in row]
         for row in rows.astype(object).to_numpy().tolist()
     ]
     results = run_in_page(render_report(model, X, y), TYPE_ROWS, typed, folder)
-    spell = spell_label if len(rules.classes) else briefly
+    spell = format_label if len(rules.classes) else briefly
     answers, plain = rules.predict(rows), rules.plain().predict(rows)
     assert len(set(answers)) > 1
     assert len(results) == len(rows)

@@ -11,7 +11,7 @@ import pytest
 from helpers import patients
 
 from evoxai import MDTClassifier, load
-from evoxai.report._scores import Scores
+from evoxai.report._verdict._scores import Scores
 
 MODEL = Path(__file__).parent / "fixtures" / "format1" / "surrogate.json"
 
@@ -23,15 +23,15 @@ def data(tmp_path):
     return tmp_path / "patients.csv"
 
 
-@pytest.mark.parametrize(("method", "teacher"), [("fuzzy", "Network"), ("mdt", "Neuron")])
-def test_explain_then_predict(evoxai, data, tmp_path, method, teacher):
+@pytest.mark.parametrize(("method", "oracle"), [("fuzzy", "Network"), ("mdt", "Neuron")])
+def test_explain_then_predict(evoxai, data, tmp_path, method, oracle):
     out = tmp_path / "out"
     status, text, _ = evoxai(
         "explain", data, "--target", "OUTCOME", "--method", method, "--out", out
     )
     assert status == 0
     for expected in [
-        f"{teacher} accuracy",
+        f"{oracle} accuracy",
         "Rules accuracy",
         "Fidelity",
         "Size",

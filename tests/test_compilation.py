@@ -86,7 +86,7 @@ def test_the_private_hooks_are_used_where_numba_has_them():
 
 
 @pytest.mark.slow
-def test_a_change_in_any_file_compiles_again_and_says_so(tmp_path):
+def test_a_change_in_a_called_file_compiles_again_and_says_so(tmp_path):
     package = Path(evoxai.__file__).parent
     shutil.copytree(package, tmp_path / "evoxai", ignore=shutil.ignore_patterns("__pycache__"))
     script = (
@@ -99,7 +99,7 @@ def test_a_change_in_any_file_compiles_again_and_says_so(tmp_path):
         return b"Compiling" in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr
 
     assert [compiles(), compiles()] == [True, False]
-    with (tmp_path / "evoxai" / "rules" / "_terms.py").open("a") as file:
+    with (tmp_path / "evoxai" / "_core" / "draws.py").open("a") as file:
         file.write("# edited\n")
     assert compiles()
 
@@ -118,7 +118,9 @@ print(json.dumps([each.data["dispatcher"].py_func.__module__ for _, each in even
     cold = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_NUM_THREADS": "2"}
     compiled_here = run_python("-c", script, str(tmp_path / "two"), **cold)
     assert "evoxai.network._descent" in compiled_here
-    assert [module for module in compiled_here if module.startswith("evoxai.rule_search")] == []
+    assert [
+        module for module in compiled_here if module.startswith("evoxai._learning._rule_search")
+    ] == []
     main(["explain", "iris", "--jobs", "1", "--out", str(tmp_path / "one")])
     one, two = ((tmp_path / name / "rules.txt").read_text() for name in ("one", "two"))
     assert one == two

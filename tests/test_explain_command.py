@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from evoxai import SurrogateRegressor, explain, load
-from evoxai.report._scores import Scores
+from evoxai.report._verdict._scores import Scores
 from evoxai.rules import parse
 
 

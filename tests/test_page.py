@@ -11,8 +11,9 @@ from helpers import patients, plane, quick
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from evoxai import ScorecardRegressor, explain
-from evoxai.report import _page, render_report
-from evoxai.report._scores import Scores
+from evoxai.report import render_report
+from evoxai.report._page import _render as _page
+from evoxai.report._verdict._scores import Scores
 from evoxai.rules import parse
 
 ROWS = pd.DataFrame(

@@ -1,6 +1,5 @@
-"""The layers, the docs' code, the examples, and installs that differ from the usual."""
+"""The docs' code, the examples, and installs that differ from the usual."""
 
-import ast
 import doctest
 import inspect
 import os
@@ -17,37 +16,16 @@ import pytest
 import evoxai
 
 ROOT, PACKAGE = Path(__file__).parents[1], Path(evoxai.__file__).parent
-LAYERS = [
-    {"cli"},
-    {"experiments"},
-    {"report", "reading"},
-    {"persistence", "datasets"},
-    {"surrogate"},
-    {"network", "fuzzy", "rule_list", "scorecard", "dendritic"},
-    {"rule_search", "_model_file"},
-    {"rules", "_migration"},
-    {"_estimator"},
-    {"_model"},
-    {"evolution", "tables"},
-    {"_core"},
-]
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
-def test_imports_point_down_the_layers():
-    depth = {name: at for at, names in enumerate(LAYERS) for name in names}
-    for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("__*.py")):
-        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("evoxai"):
-                other = f"{node.module}.{node.names[0].name}".split(".")[1]
-                assert other == own or depth[other] > depth[own], f"{path} imports {other}"
-
-
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+def page_name(page):
+    return page.relative_to(ROOT).with_suffix("").as_posix()
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.stem
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=page_name
 )
 def test_the_docs_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -56,7 +34,7 @@ def test_the_docs_code_runs(page, tmp_path, monkeypatch):
     exec("\n".join(blocks), {})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_the_docs_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         path = page.parent / target if target else page

@@ -10,8 +10,8 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from evoxai import load, report, save
-from evoxai.report._figures import Picture
-from evoxai.report._style import BLUE, GREEN, RED, label
+from evoxai.report._page._figures import Picture
+from evoxai.report._plots._style import BLUE, GREEN, RED, label
 from evoxai.rules import parse
 
 

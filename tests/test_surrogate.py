@@ -14,8 +14,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from evoxai import SurrogateClassifier, explain
-from evoxai.tables._queries import make_queries
-from evoxai.tables._schema import Schema
+from evoxai._learning._queries import make_queries
+from evoxai._tables._schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

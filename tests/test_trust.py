@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from evoxai import SurrogateClassifier, explain
 from evoxai.rules import parse
-from evoxai.rules._trust import find_trust, lowest_proven
+from evoxai.rules._evidence._trust import find_trust, lowest_proven
 
 
 def table(n, seed):

@@ -29,10 +29,8 @@ _PRIVATE_OPTIONS = {
     "forceinline": True,
 }
 
-# Numba's cache notices an edit to a kernel's own file only, though kernels call into other files
-# and read their constants. So a digest of all the source goes into every cache key.
-_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:8]
+# A kernel may use its own package and these, and a test holds it to that.
+SHARED_BY_KERNELS = ("_core", "evolution/_engine")
 
 
 def kernel(function: Function) -> Function:
@@ -100,8 +98,20 @@ def _give_notice() -> None:
     tqdm.write("Compiling the search; later runs skip this.", sys.stderr)
 
 
+@functools.cache
+def _source_digest(package: str) -> str:
+    """Key the cache on all that a kernel can reach. Numba would notice only its own file."""
+    root = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for folder in (*SHARED_BY_KERNELS, package):
+        for path in sorted((root / folder).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:8]
+
+
 def _compile(function: Function, **options: bool) -> Function:
-    function.__qualname__ += f"_{_DIGEST}"
+    package = function.__module__.removeprefix("evoxai.").split(".")[0]
+    function.__qualname__ += f"_{_source_digest(package)}"
     try:
         return _njit(function, cache=True, **options)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.

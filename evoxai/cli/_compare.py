@@ -7,11 +7,9 @@ from pathlib import Path
 
 from evoxai.cli._input import load_training_table
 from evoxai.cli._output import check_writable, write_all
-from evoxai.experiments import Comparison, Ranking, compare
-from evoxai.experiments._comparison import NUMERIC_NOTE
-from evoxai.experiments._tasks import Task
-from evoxai.report._comparisons import main_score, plot_comparison, plot_critical_difference
-from evoxai.report._figures import Picture
+from evoxai.experiments import NUMERIC_NOTE, Comparison, Ranking, Task, compare
+from evoxai.report._page import Picture
+from evoxai.report._plots import main_score, plot_comparison, plot_critical_difference
 
 _FILES = ("folds.csv", "summary.csv", "summary.md", "summary.tex", "size_accuracy.png")
 _RANKS_FILE = "critical_difference.png"

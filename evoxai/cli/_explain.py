@@ -11,16 +11,14 @@ import pandas as pd
 from evoxai._core.jit import announce_compiling
 from evoxai._core.settings import check_count, make_generator
 from evoxai._core.types import Booleans, Labels
+from evoxai._tables import check_targets, format_number, spelling
 from evoxai.cli._input import load_training_table
 from evoxai.cli._learner import fit_rules, refit_rules
 from evoxai.cli._output import check_writable, write_all
 from evoxai.cli._own_model import load_black_box, table_for_model
 from evoxai.persistence import dumps
 from evoxai.report._page import render_page
-from evoxai.report._scores import Scores
-from evoxai.tables._column import spelling
-from evoxai.tables._rounding import format_number
-from evoxai.tables._targets import check_targets
+from evoxai.report._verdict import Scores
 
 _FILES = ("model.json", "rules.txt", "report.html")
 
@@ -75,7 +73,7 @@ def _print(model: Any, scores: Scores, n_rows: int) -> None:
     width = max(map(len, scores.figures)) + 2
     for name, figure in scores.figures.items():
         print(f"  {name + ':':<{width}}{figure}")
-    print(f"Fidelity is how closely the rules follow the {scores.teacher}.")
+    print(f"Fidelity is how closely the rules follow the {scores.oracle}.")
     for warning in scores.warnings:
         print("", textwrap.fill(f"Warning: {warning}", 100, break_on_hyphens=False), sep="\n")
     if model.stop_reason_ != "completed":

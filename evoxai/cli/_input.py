@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from evoxai import datasets
-from evoxai.reading import (
+from evoxai._tables import Column
+from evoxai.cli._reading import (
     ColumnChoices,
     FileOptions,
     Sheet,
@@ -15,7 +16,6 @@ from evoxai.reading import (
     read_sheet,
     table_for_training,
 )
-from evoxai.tables._column import Column
 
 _LISTED = 12
 

@@ -6,14 +6,20 @@ from typing import Any
 
 import pandas as pd
 
+from evoxai.cli._reading import Sheet
 from evoxai.cli._rehearsal import compile_on_two_cores
 from evoxai.dendritic import MDTClassifier
-from evoxai.reading._sheet import Sheet
 from evoxai.scorecard import ScorecardRegressor
-from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor, explain
-from evoxai.surrogate._base import Surrogate
-from evoxai.surrogate._explain import make_learner, refuse_for_numbers
-from evoxai.surrogate._stability import Stability, find_stability
+from evoxai.surrogate import (
+    Stability,
+    Surrogate,
+    SurrogateClassifier,
+    SurrogateRegressor,
+    explain,
+    find_stability,
+    make_learner,
+    refuse_for_numbers,
+)
 
 
 def fit_rules(

@@ -9,7 +9,7 @@ import joblib
 import pandas as pd
 
 from evoxai.cli._input import column_choices, describe, file_options, open_data
-from evoxai.reading import table_for_training
+from evoxai.cli._reading import table_for_training
 
 
 def load_black_box(path: Path) -> Any:

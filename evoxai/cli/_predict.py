@@ -7,11 +7,11 @@ from typing import Any
 
 import evoxai
 from evoxai._core.markup import csv_table
-from evoxai._model_file import read_rules
+from evoxai._storage import read_rules
+from evoxai._tables import unused_name
 from evoxai.cli._input import file_options, open_data
 from evoxai.cli._output import check_writable, write_all
-from evoxai.reading import table_for_prediction
-from evoxai.tables._frames import unused_name
+from evoxai.cli._reading import table_for_prediction
 
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".arff", ".gz", ".bz2", ".xz", ".zip"}
 

@@ -9,9 +9,9 @@ from sklearn.base import is_regressor
 
 import evoxai
 from evoxai._core.jit import before_compiling
-from evoxai._estimator import TableEstimator
-from evoxai.surrogate._base import Surrogate
-from evoxai.tables._training import TrainingSet
+from evoxai._learning import TableEstimator
+from evoxai._tables import TrainingSet
+from evoxai.surrogate import Surrogate
 
 
 def compile_on_two_cores(model: Surrogate) -> None:

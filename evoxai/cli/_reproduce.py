@@ -4,12 +4,11 @@ import sys
 from argparse import Namespace
 
 from evoxai._core.settings import check_count
+from evoxai._reproductions import Reproduction, dendritic_paper, fuzzy_paper
 from evoxai.cli._output import check_writable, write_all
-from evoxai.experiments import _reproduce_dendritic, _reproduce_fuzzy
-from evoxai.experiments._results import Reproduction
-from evoxai.experiments._runner import Execution
+from evoxai.experiments import Execution
 
-_PAPERS = {"dendritic": _reproduce_dendritic.reproduce, "fuzzy": _reproduce_fuzzy.reproduce}
+_PAPERS = {"dendritic": dendritic_paper.reproduce, "fuzzy": fuzzy_paper.reproduce}
 
 
 def run(arguments: Namespace) -> None:

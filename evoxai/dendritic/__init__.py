@@ -2,6 +2,7 @@
 
 from evoxai.dendritic._ldnm import LDNMClassifier
 from evoxai.dendritic._mdt import MDTClassifier
+from evoxai.dendritic._neuron import STATE_NAMES as STATE_NAMES
 from evoxai.dendritic._neuron import DendriticModel
 
 __all__ = ["DendriticModel", "LDNMClassifier", "MDTClassifier"]

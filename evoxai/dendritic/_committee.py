@@ -13,12 +13,11 @@ from scipy.special import expit, logit
 
 from evoxai._core.control import SearchControl
 from evoxai._core.types import Floats
+from evoxai._learning import WIDE_SPREAD, make_queries, spread_origins
+from evoxai._tables import FeatureMap, TrainingSet
 from evoxai.dendritic import _sparse
 from evoxai.dendritic._blocks import blocks_by_class
 from evoxai.dendritic._neuron import SOMA_STEEPNESS, SOMA_THRESHOLD, DendriticNeuron
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._queries import WIDE_SPREAD, make_queries, spread_origins
-from evoxai.tables._training import TrainingSet
 
 _ENOUGH_ROWS = 4_096  # On so many, the choice of synapses is steady without queries.
 # Averaging smooths out single members' faults, so each gets a short training and a light penalty.

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from evoxai._learning import drop_subsumed, merge_by_column
+from evoxai._tables import Feature, Schema
 from evoxai.dendritic._neuron import DendriticModel
-from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold
-from evoxai.rules._inference import Rule, Rules
-from evoxai.rules._logic import drop_subsumed, merge_by_column
-from evoxai.tables._features import Feature
-from evoxai.tables._schema import Schema
+from evoxai.rules._model import Condition, Missing, OneOf, Rule, Rules, Threshold
 
 
 def harden(pruned: DendriticModel) -> Rules:

@@ -8,9 +8,9 @@ from evoxai._core.control import SearchControl
 from evoxai._core.markup import html_table, html_text
 from evoxai._core.settings import check_choice, check_count, check_number
 from evoxai._core.types import ClassWeight, Seed
-from evoxai._estimator import TableClassifier
+from evoxai._learning import TableClassifier
+from evoxai._tables import TrainingSet
 from evoxai.dendritic._search import NeuronSettings, train_neurons
-from evoxai.tables._training import TrainingSet
 
 
 class DendriticClassifier(TableClassifier):
@@ -118,6 +118,7 @@ class LDNMClassifier(DendriticClassifier):
     """
 
     model_attribute = "neuron_"
+    stored_attributes = ("neuron_", "pruned_", "history_")
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
         self.neuron_, self.history_ = train_neurons(data, self._neuron_settings(), rng, control)

@@ -6,11 +6,11 @@ import numpy as np
 
 from evoxai._core.control import SearchControl
 from evoxai._core.types import Table
+from evoxai._learning import RuleEstimator
+from evoxai._tables import TrainingSet
 from evoxai.dendritic._ldnm import DendriticClassifier, LDNMClassifier
 from evoxai.dendritic._trees import front_of, published_trees, tuned_trees
-from evoxai.rules._estimator import RuleEstimator
-from evoxai.rules._trust import Trust, find_trust
-from evoxai.tables._training import TrainingSet
+from evoxai.rules._evidence import Trust, find_trust
 
 
 class MDTClassifier(DendriticClassifier, RuleEstimator):
@@ -43,6 +43,8 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
     >>> model.rules_.n_conditions <= 8, model.fidelity(X) > 0.9
     (True, True)
     """
+
+    stored_attributes = ("rules_", "front_", "ldnm_", "pruned_", "history_")
 
     def fit_encoded(self, data: TrainingSet, X: Table, control: SearchControl) -> Self:
         """Learn from encoded rows, as a part of a larger fit. Of ``X`` only the columns count."""

@@ -10,8 +10,7 @@ from scipy.special import expit, log_expit, softmax
 from evoxai._core.records import Record, at_position, finite, finite_array, require
 from evoxai._core.types import Booleans, Floats, Integers, Labels
 from evoxai._model import Model, in_batches
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._schema import Schema
+from evoxai._tables import FeatureMap, Schema
 
 DIRECT, INVERSE, CONSTANT_1, CONSTANT_0 = range(4)
 STATE_NAMES = ("direct", "inverse", "constant 1", "constant 0")

@@ -8,14 +8,13 @@ import pandas as pd
 
 from evoxai._core.control import SearchControl
 from evoxai._core.types import Floats
+from evoxai._learning import scaled_penalty
+from evoxai._tables import FeatureMap, TrainingSet
 from evoxai.dendritic import _published, _sparse
 from evoxai.dendritic._blocks import blocks_by_class
 from evoxai.dendritic._committee import SoftTargets, consult_committee
 from evoxai.dendritic._kernels import RowBlocks
 from evoxai.dendritic._neuron import DendriticModel, DendriticNeuron
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._price import price_of_size
-from evoxai.tables._training import TrainingSet
 
 _MAX_ROWS = 8_192  # Training visits each of these many times; more would be seen too rarely.
 
@@ -43,7 +42,7 @@ def train_neurons(
     data: TrainingSet, settings: NeuronSettings, rng: np.random.Generator, control: SearchControl
 ) -> tuple[DendriticModel, pd.DataFrame]:
     """Return the model, and its neurons' mean training loss by epoch."""
-    is_binary, is_published = len(data.classes) == 2, settings.is_published
+    is_binary, is_published = data.task.is_binary, settings.is_published
     sample = data if is_published else data.sample(_MAX_ROWS, rng)
     features = FeatureMap.fit(sample, "range" if is_published else "rank")
     # The published rule sums over rows; Adam takes their mean.
@@ -64,7 +63,7 @@ def train_neurons(
         if is_published:
             result = _train_published(blocks[label], settings, rng, control)
         else:
-            price = price_of_size(settings.size_penalty, sample, label=label)
+            price = scaled_penalty(settings.size_penalty, sample, label=label)
             result = _train_sparse(blocks[label], settings, price, rng, control)
         control.advance()
         return _Run(label, *result)

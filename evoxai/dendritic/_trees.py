@@ -5,17 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from evoxai._core.control import SearchControl
+from evoxai._learning import (
+    WIDE_SPREAD,
+    Selector,
+    cut_down,
+    make_queries,
+    order_by_precision,
+    round_thresholds,
+    scaled_penalty,
+    spread_origins,
+)
+from evoxai._learning._rule_search import tune
+from evoxai._tables import TrainingSet
 from evoxai.dendritic._hardening import harden
 from evoxai.dendritic._neuron import DendriticModel
-from evoxai.rule_search._search import tune
 from evoxai.rules import Front, RuleBase
-from evoxai.rules._inference import Rules
-from evoxai.rules._logic import cut_down, order_by_precision, round_thresholds
-from evoxai.rules._readable import size
-from evoxai.rules._selection import Selector
-from evoxai.tables._price import price_of_size
-from evoxai.tables._queries import WIDE_SPREAD, make_queries, spread_origins
-from evoxai.tables._training import TrainingSet
+from evoxai.rules._model import Rules, size
 
 _MAX_ROWS, _MAX_HURRIED_ROWS = 8_000, 1_000  # When time is up, fewer must do.
 _IMITATION_ROWS = 8_000  # With 3,000 rows and the narrow spread, the trees lost 0.5 of fidelity.
@@ -30,7 +35,7 @@ _HURRIED_CONDITIONS = 4  # per rule
 def published_trees(pruned: DendriticModel, data: TrainingSet) -> RuleBase:
     """Harden the branches as they are."""
     rules, default = round_thresholds(order_by_precision(harden(pruned), data), data), None
-    if len(data.classes) == 2:
+    if data.task.is_binary:
         # The paper's ELSE is the first class, unless a branch has no synapse and always fires.
         default = int((~pruned.neurons[0].connected.any(axis=1)).any())
     return Selector(data).finish(rules, default)
@@ -45,8 +50,8 @@ def tuned_trees(
 ) -> RuleBase:
     """Harden the branches, move their thresholds to follow the neuron, and drop what is idle."""
     sample = data.sample(_MAX_HURRIED_ROWS if control.should_stop() else _MAX_ROWS, rng)
-    rate = _BINARY_PRICE_PER_PENALTY if len(data.classes) == 2 else _MULTICLASS_PRICE_PER_PENALTY
-    price = price_of_size(size_penalty * rate, sample)
+    rate = _BINARY_PRICE_PER_PENALTY if data.task.is_binary else _MULTICLASS_PRICE_PER_PENALTY
+    price = scaled_penalty(size_penalty * rate, sample)
     rules = order_by_precision(harden(pruned), sample)
     if control.should_stop():  # An unfinished neuron still has hundreds of idle synapses.
         rules = round_thresholds(cut_down(rules, sample, price, _HURRIED_CONDITIONS), sample)

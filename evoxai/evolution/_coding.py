@@ -8,8 +8,7 @@ from deap.gp import PrimitiveTree
 from numpy.typing import ArrayLike
 
 from evoxai._core.types import Floats, Integers
-from evoxai.evolution._gray import from_gray, to_gray
-from evoxai.evolution._result import Genome
+from evoxai.evolution._engine import Genome, from_gray, to_gray
 
 
 class Coding(Protocol[Genome]):

@@ -11,9 +11,7 @@ from numpy.typing import ArrayLike
 
 from evoxai._core.control import SearchControl
 from evoxai.evolution._coding import Coding
-from evoxai.evolution._loop import Child
-from evoxai.evolution._result import Genome
-from evoxai.evolution._survival import Fitness
+from evoxai.evolution._engine import Child, Fitness, Genome
 
 
 @dataclass

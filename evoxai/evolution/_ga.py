@@ -8,12 +8,17 @@ from numpy.typing import ArrayLike
 
 from evoxai._core.settings import check_count, make_generator
 from evoxai._core.types import Integers
-from evoxai.evolution._breeding import Breeder, Crossover
 from evoxai.evolution._coding import Bits, Numbers
-from evoxai.evolution._kernels import CROSSOVERS, MUTATIONS, flip_bits
-from evoxai.evolution._loop import Generation
-from evoxai.evolution._operators import GENOME_OPERATORS
-from evoxai.evolution._result import SearchResult
+from evoxai.evolution._engine import (
+    CROSSOVERS,
+    GENOME_OPERATORS,
+    MUTATIONS,
+    Breeder,
+    Crossover,
+    Generation,
+    SearchResult,
+    flip_bits,
+)
 from evoxai.evolution._search import Callback, SearchSettings
 
 

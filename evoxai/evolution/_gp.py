@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 
 from evoxai._core.settings import check_count, make_generator
 from evoxai.evolution._coding import Programs
-from evoxai.evolution._result import SearchResult
+from evoxai.evolution._engine import SearchResult, TreeBreeder
 from evoxai.evolution._search import Callback, SearchSettings
-from evoxai.evolution._trees import TreeBreeder
 
 
 class SelfConfiguringGP(SearchSettings):

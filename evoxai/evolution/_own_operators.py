@@ -10,11 +10,8 @@ import numpy as np
 
 from evoxai._core.settings import check_count
 from evoxai._core.types import Floats, Integers
-from evoxai.evolution._breeding import Breeder, Crossover
 from evoxai.evolution._coding import Coding
-from evoxai.evolution._loop import Generation
-from evoxai.evolution._operators import Operators
-from evoxai.evolution._result import Genome
+from evoxai.evolution._engine import Breeder, Crossover, Generation, Genome, Operators
 
 Operator: TypeAlias = Callable[..., Any]
 OperatorChoice: TypeAlias = str | Operator | Sequence[str | Operator] | None

@@ -10,12 +10,10 @@ from numpy.typing import ArrayLike
 from evoxai._core.control import SearchControl
 from evoxai._core.settings import check_count
 from evoxai._core.types import Seed
-from evoxai.evolution._breeding import Breeder
 from evoxai.evolution._coding import Coding
+from evoxai.evolution._engine import Breeder, Genome, SearchResult, SearchState, evolve
 from evoxai.evolution._fitness import Scorer
-from evoxai.evolution._loop import evolve
 from evoxai.evolution._own_operators import OperatorChoice, OwnOperators
-from evoxai.evolution._result import Genome, SearchResult, SearchState
 
 Callback: TypeAlias = Callable[[SearchState[Any]], object]
 State = TypeVar("State", bound=SearchState[Any])

@@ -7,11 +7,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from evoxai._core.control import SearchControl
 from evoxai._core.types import Floats, Labels, Seed
-from evoxai._estimator import TableClassifier
+from evoxai._learning import TableClassifier
 from evoxai._model import Model
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._schema import Schema
-from evoxai.tables._training import TrainingSet
+from evoxai._tables import FeatureMap, Schema, TrainingSet
 
 
 @dataclass(frozen=True, eq=False)

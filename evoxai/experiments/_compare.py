@@ -8,12 +8,12 @@ from sklearn.base import BaseEstimator
 
 from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Seed, Table
+from evoxai._tables import is_continuous
 from evoxai.experiments._comparison import Comparison, collect
 from evoxai.experiments._pipelines import Lineup
 from evoxai.experiments._runner import Execution, Folder, Plan, run_folds
 from evoxai.experiments._sizes import Sizer
 from evoxai.experiments._tasks import Splitter, Task
-from evoxai.tables._targets import is_continuous
 
 
 def compare(

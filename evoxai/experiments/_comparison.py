@@ -14,7 +14,7 @@ from evoxai.experiments._metrics import HIGHER_IS_BETTER, METRICS, metrics_for
 from evoxai.experiments._paper_table import DEFAULT_COLUMNS, paper_table
 from evoxai.experiments._stages import Record
 from evoxai.experiments._statistics import Difference, Ranking, friedman_holm, paired_test
-from evoxai.report._comparisons import main_score
+from evoxai.report._plots import main_score
 
 _KEYS = ["dataset", "pipeline"]
 _MAIN_SCORES = ("accuracy", "r2")

@@ -17,8 +17,7 @@ from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier, EvolvedNetworkRegressor
 from evoxai.rule_list import RuleListClassifier
 from evoxai.scorecard import ScorecardClassifier, ScorecardRegressor
-from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor
-from evoxai.surrogate._black_box import check_black_box
+from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor, check_black_box
 
 # A name that ends in "_on_network" imitates the network. The three of one neuron share a fit.
 # A classifier and a regressor may have one name, since each runs only on targets of its kind.
@@ -87,13 +86,13 @@ class Lineup:
             name: model for name, model in (chosen | own).items() if name in self._imitations
         }
         stages: list[Stage] = []
-        teacher = (known if self.black_box is None else own).get(self._teacher)
-        if teacher is not None and (imitations or self._teacher in chosen or self._has_black_box):
-            sizers = self._sizers([self._teacher, *imitations])
-            stages.append(EstimatorStage(self._teacher, _portable(teacher), imitations, sizers))
+        oracle = (known if self.black_box is None else own).get(self._oracle)
+        if oracle is not None and (imitations or self._oracle in chosen or self._has_black_box):
+            sizers = self._sizers([self._oracle, *imitations])
+            stages.append(EstimatorStage(self._oracle, _portable(oracle), imitations, sizers))
         for name, model in chosen.items():
             is_staged = any(name in stage.pipelines for stage in stages)
-            if not (is_staged or name == self._teacher or name in imitations):
+            if not (is_staged or name == self._oracle or name in imitations):
                 is_neuron = isinstance(model, MDTClassifier)
                 stages.append(DendriticStage(model) if is_neuron else EstimatorStage(name, model))
         stages += [
@@ -113,23 +112,23 @@ class Lineup:
         return self.black_box is not None
 
     @property
-    def _teacher(self) -> str:
+    def _oracle(self) -> str:
         return "black_box" if self._has_black_box else "network"
 
     @property
     def _built_in(self) -> list[tuple[str, BaseEstimator]]:
-        return [(name.replace("network", self._teacher), model) for name, model in PIPELINES]
+        return [(name.replace("network", self._oracle), model) for name, model in PIPELINES]
 
     @property
     def _own(self) -> dict[str, Any]:
-        black_box = {self._teacher: self.black_box} if self._has_black_box else {}
+        black_box = {self._oracle: self.black_box} if self._has_black_box else {}
         return black_box | {**self.surrogates, **self.estimators}
 
     @property
     def _imitations(self) -> list[str]:
         names = filter(self._is_chosen, dict(self._built_in))
         return [
-            *(name for name in names if name.endswith(f"_on_{self._teacher}")),
+            *(name for name in names if name.endswith(f"_on_{self._oracle}")),
             *self.surrogates,
         ]
 

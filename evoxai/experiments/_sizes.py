@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 
 from evoxai._core.settings import check_choice
-from evoxai._estimator import TableEstimator
+from evoxai._learning import TableEstimator
 from evoxai._model import Model
 from evoxai.experiments._metrics import SIZES
 

@@ -14,7 +14,7 @@ from evoxai.dendritic import MDTClassifier
 from evoxai.experiments._metrics import agreement, score_predictions
 from evoxai.experiments._sizes import Sizer, measure_size, own_model, unwrap
 from evoxai.rules import RuleBase
-from evoxai.surrogate._black_box import Teacher
+from evoxai.surrogate import Oracle
 
 Record: TypeAlias = dict[str, Any]
 
@@ -42,12 +42,12 @@ class Fold(NamedTuple):
             raise KeyboardInterrupt  # A search that was cut short must not pass as a result.
         return model, time.perf_counter() - start
 
-    def imitate(self, teacher: Any, template: BaseEstimator) -> tuple[Any, float]:
-        """Fit a surrogate around the teacher, or any other learner to the teacher's answers."""
+    def imitate(self, oracle: Any, template: BaseEstimator) -> tuple[Any, float]:
+        """Fit a surrogate around the oracle, or any other learner to the oracle's answers."""
         if "black_box" not in template.get_params():
-            return self._replace(y_train=_predict(teacher, self.X_train)).fit(template)
-        can_refit = hasattr(teacher, "fit") and not isinstance(teacher, FrozenEstimator)
-        fitted = FrozenEstimator(teacher) if can_refit else teacher
+            return self._replace(y_train=_predict(oracle, self.X_train)).fit(template)
+        can_refit = hasattr(oracle, "fit") and not isinstance(oracle, FrozenEstimator)
+        fitted = FrozenEstimator(oracle) if can_refit else oracle
         return self.fit(clone(template).set_params(black_box=fitted))
 
     def record(
@@ -55,7 +55,7 @@ class Fold(NamedTuple):
         pipeline: str,
         model: Any,
         seconds: float,
-        teacher: Any = None,
+        oracle: Any = None,
         sizer: Sizer | None = None,
     ) -> Record:
         """Measure a model, and its fidelity to the model that it stands for."""
@@ -63,21 +63,21 @@ class Fold(NamedTuple):
         return (
             {"pipeline": pipeline, "seconds": seconds}
             | score_predictions(self.y_test, predictions, self.classes)
-            | self._fidelities(model, predictions, teacher)
+            | self._fidelities(model, predictions, oracle)
             | measure_size(model, sizer)
         )
 
-    def _fidelities(self, model: Any, predictions: Labels, teacher: Any) -> Record:
+    def _fidelities(self, model: Any, predictions: Labels, oracle: Any) -> Record:
         learner, steps = unwrap(model)
-        if teacher is None and not hasattr(learner, "fidelity"):
+        if oracle is None and not hasattr(learner, "fidelity"):
             return {}
         X = self.X_test
         for step in steps:
             X = step.transform(X)
-        if hasattr(learner, "black_box_answers") and (teacher is None or learner is model):
+        if hasattr(learner, "black_box_answers") and (oracle is None or learner is model):
             answers = learner.black_box_answers(X)  # These follow a surrogate's own threshold.
-        elif teacher is not None:
-            answers = _predict(teacher, self.X_test)
+        elif oracle is not None:
+            answers = _predict(oracle, self.X_test)
         elif isinstance(learner, MDTClassifier):
             answers = learner.ldnm_.predict(X)
         else:
@@ -94,7 +94,7 @@ def _predict(model: Any, X: Table) -> Labels:
     """Return one answer for each row, also from a function that gives scores."""
     if hasattr(model, "fit"):
         return np.ravel(model.predict(X))
-    return Teacher(model, X).answers().targets
+    return Oracle(model, X).answers().targets
 
 
 class Stage(Protocol):
@@ -148,7 +148,7 @@ class DendriticStage:
         mdt, seconds = fold.fit(self.estimator)
         whole, pruned, trees = self.pipelines
         yield fold.record(whole, mdt.ldnm_, seconds)
-        yield fold.record(pruned, mdt.pruned_, seconds, teacher=mdt.ldnm_)
+        yield fold.record(pruned, mdt.pruned_, seconds, oracle=mdt.ldnm_)
         yield fold.record(trees, mdt, seconds)
 
 

@@ -22,9 +22,7 @@ from sklearn.model_selection import (
 
 from evoxai._core.settings import check_count
 from evoxai._core.types import Integers, Labels, Table
-from evoxai.tables._frames import as_frame, has_names
-from evoxai.tables._limits import check_size
-from evoxai.tables._targets import check_numbers, check_targets
+from evoxai._tables import as_frame, check_numbers, check_size, check_targets, has_names
 
 Split: TypeAlias = tuple[Integers, Integers]
 Splitter: TypeAlias = int | BaseCrossValidator | Iterable[Split]

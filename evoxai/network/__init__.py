@@ -1,6 +1,7 @@
 """Small neural networks, designed by a genetic program and trained by a GA."""
 
 from evoxai.network._estimator import EvolvedNetworkClassifier, EvolvedNetworkRegressor
+from evoxai.network._estimator import NetworkEstimator as NetworkEstimator
 from evoxai.network._front import NetworkFront
 from evoxai.network._network import Network
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from evoxai._core.buffers import aligned_zeros
 from evoxai._core.types import Floats
+from evoxai._tables import TrainingSet
 from evoxai.network._grammar import Layout
 from evoxai.network._kernels import RowBlocks, Wiring, Workspace
 from evoxai.network._network import ACTIVATIONS, BIAS, OUTPUT
-from evoxai.tables._training import TrainingSet
 
 _MAX_BLOCK, _VECTOR = 384, 64  # rows in a block, and in one turn of the widest unrolled loop
 _KINDS = [*ACTIVATIONS, OUTPUT]

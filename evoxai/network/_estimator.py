@@ -11,10 +11,10 @@ from evoxai._core.control import SearchControl
 from evoxai._core.markup import html_text
 from evoxai._core.settings import check_choice, check_count, check_number
 from evoxai._core.types import ClassWeight, Seed
-from evoxai._estimator import TableClassifier, TableEstimator, TableRegressor
+from evoxai._learning import TableClassifier, TableEstimator, TableRegressor
+from evoxai._tables import TrainingSet
 from evoxai.network._methods import METHODS, SearchSettings
 from evoxai.network._search import NetworkSearch
-from evoxai.tables._training import TrainingSet
 
 _LEAST_BUDGETS = {
     "population_size": 2,
@@ -29,6 +29,8 @@ class NetworkEstimator(TableEstimator):
 
     title = "Network"
     model_attribute = "network_"
+    stored_attributes = ("network_", "tree_", "n_evaluations_", "history_")
+    optional_attributes = ("front_",)
 
     def __init__(
         self,

@@ -9,8 +9,8 @@ import pandas as pd
 from evoxai._core.markup import html_table
 from evoxai._core.records import Record, finite, require, typed
 from evoxai._core.settings import check_count
+from evoxai._tables import Schema
 from evoxai.network._network import Network
-from evoxai.tables._schema import Schema
 
 
 class Design(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from deap.gp import PrimitiveSet, PrimitiveTree
 
-from evoxai.evolution._trees import Node
+from evoxai.evolution._engine import Node
 from evoxai.network._network import ACTIVATIONS, BIAS, OUTPUT, WiredNeuron
 
 UnitName: TypeAlias = tuple[str, int]

@@ -11,10 +11,9 @@ from scipy.special import expit, softmax
 from evoxai._core.records import Record, at_position, finite, finite_array, require
 from evoxai._core.types import Floats, Labels
 from evoxai._model import Model, in_batches
+from evoxai._tables import FeatureMap, Schema
 from evoxai.network._python import export
 from evoxai.network._target import TargetScale
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._schema import Schema
 
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "rl": lambda total: np.maximum(total, 0),

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evoxai._core.types import Floats
+from evoxai._learning import scaled_penalty
+from evoxai._tables import FeatureMap, TrainingSet
 from evoxai.network._arrays import block_rows
 from evoxai.network._grammar import Grammar, Layout
 from evoxai.network._kernels import RowBlocks
@@ -12,9 +14,6 @@ from evoxai.network._methods import SearchSettings
 from evoxai.network._network import Network, count_outputs
 from evoxai.network._ranking import rank_features
 from evoxai.network._target import TargetScale
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._price import price_of_size
-from evoxai.tables._training import TrainingSet
 
 # Ranking trees takes fewer rows than fitting a model. Either takes time in proportion to them.
 _MAX_SEARCH_ROWS = 3_000
@@ -46,7 +45,7 @@ class Problem:
         self, data: TrainingSet, settings: SearchSettings, rng: np.random.Generator
     ) -> None:
         self._classes, self._schema = data.classes, data.schema
-        self.decays = [price_of_size(decay, data) for decay in settings.decays]
+        self.decays = [scaled_penalty(decay, data) for decay in settings.decays]
         final = data.sample(_MAX_FINAL_ROWS, rng)
         self._scale = None if final.numbers is None else TargetScale.fit(final.numbers)
         features = FeatureMap.fit(final, "standard")

@@ -1,10 +1,8 @@
 """A network as Python functions that import only ``math``."""
 
 from evoxai._core.types import Labels
+from evoxai._tables import Feature, FeatureMap, Schema, plain, spelling
 from evoxai.network._target import LINEAR_SPREADS, TargetScale
-from evoxai.tables._column import plain, spelling
-from evoxai.tables._features import Feature, FeatureMap
-from evoxai.tables._schema import Schema
 
 _OUTPUTS = '''\
 import math

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from evoxai._core.types import Floats, Integers
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._training import TrainingSet
+from evoxai._tables import FeatureMap, TrainingSet
 
 _MAX_INPUTS = 128  # With more, a hidden layer has thousands of weights.
 _LEAST_INPUTS = 8  # of a wider table: one for each input block

@@ -8,15 +8,14 @@ import pandas as pd
 from deap.gp import PrimitiveTree
 
 from evoxai._core.control import SearchControl
-from evoxai.evolution._loop import Child, evolve
-from evoxai.evolution._trees import TreeBreeder
+from evoxai._learning import scaled_penalty
+from evoxai._tables import TrainingSet
+from evoxai.evolution._engine import Child, TreeBreeder, evolve
 from evoxai.network._front import Design, NetworkFront
 from evoxai.network._grammar import Layout, spell
 from evoxai.network._methods import SearchSettings
 from evoxai.network._problem import Problem
 from evoxai.network._trainer import Trained, Trainer
-from evoxai.tables._price import price_of_size
-from evoxai.tables._training import TrainingSet
 
 _MAX_DEPTH = 5  # It has room for 32 leaves: every block of inputs, and several layers.
 _MAX_HIDDEN = 64  # A larger network would take a whole generation's time, and is left unscored.
@@ -48,7 +47,7 @@ class NetworkSearch(TreeBreeder):
         self._settings = settings
         self._control = control
         # Each class needs weights of its own, so beyond three classes each weight costs less.
-        self._price = price_of_size(size_penalty, data) / max(len(data.classes) / 3, 1)
+        self._price = scaled_penalty(size_penalty, data) / max(len(data.classes) / 3, 1)
         self._problem = Problem(data, settings, rng)
         self._grammar = self._problem.grammar
         self._trainer = Trainer(self._problem, settings, rng, control)

@@ -7,8 +7,7 @@ import numpy as np
 
 from evoxai._core.draws import new_stream
 from evoxai._core.types import Floats, Integers
-from evoxai.evolution._kernels import adapt, draw_operators, selection_wheels
-from evoxai.evolution._operators import GENOME_OPERATORS
+from evoxai.evolution._engine import GENOME_OPERATORS, adapt, draw_operators, selection_wheels
 from evoxai.network._arrays import new_workspace, wire
 from evoxai.network._descent import descend, new_memory
 from evoxai.network._grammar import Layout

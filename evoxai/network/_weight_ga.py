@@ -7,8 +7,7 @@ import numpy as np
 from evoxai._core.draws import Stream
 from evoxai._core.jit import allocating_kernel, kernel
 from evoxai._core.types import Floats, Integers
-from evoxai.evolution._gray import from_gray, to_gray
-from evoxai.evolution._kernels import cross, flip_bits
+from evoxai.evolution._engine import cross, flip_bits, from_gray, to_gray
 
 REACH = 3  # Weights are sinh(-3) to sinh(3): from -10 to 10, closer together near zero.
 

@@ -10,11 +10,8 @@ import pandas as pd
 from evoxai._core.markup import html_table
 from evoxai._core.records import Record, finite, require, typed
 from evoxai._model import closeness
-from evoxai.rules._adding import AddingRules
-from evoxai.rules._inference import CompetingRules
-from evoxai.rules._readable import ReadableModel
-from evoxai.tables._schema import Schema
-from evoxai.tables._training import TrainingSet
+from evoxai._tables import Schema, TrainingSet
+from evoxai.rules._model import AddingRules, CompetingRules, ReadableModel
 
 
 @dataclass(frozen=True, eq=False, repr=False)

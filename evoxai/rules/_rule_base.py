@@ -6,13 +6,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from evoxai._core.types import Table
-from evoxai.rules import _evidence, _fll, _python, _text
-from evoxai.rules._goals import goal_of
-from evoxai.rules._inference import CompetingRules
-from evoxai.rules._reasons import Reasons
-from evoxai.rules._rule_reasons import RuleReasons
-from evoxai.rules._what_if import change_rows
-from evoxai.rules._writes_sql import WritesSql
+from evoxai.rules._counterfactuals import change_rows, goal_of
+from evoxai.rules._evidence import Evidence, rule_decisions, rule_evidence
+from evoxai.rules._exports import WritesSql, fll_source, python_source
+from evoxai.rules._model import CompetingRules
+from evoxai.rules._reasons import Reasons, RuleReasons
+from evoxai.rules._text import rule_text
 
 
 class RuleBase(WritesSql, CompetingRules):
@@ -45,7 +44,7 @@ class RuleBase(WritesSql, CompetingRules):
             rule) and its ``strength``, and the strongest rule for another class, if one fires,
             as ``rival``, ``rival_class`` and ``rival_strength``.
         """
-        return _evidence.decide(self, X)
+        return rule_decisions(self, X)
 
     def why(self, row: Any) -> Reasons:
         """Give the reasons for an answer, ranked and in words, with the row's own values.
@@ -82,7 +81,7 @@ class RuleBase(WritesSql, CompetingRules):
         """
         return change_rows(goal_of(self, to), X, fixed)[0]
 
-    def evidence(self, X: Table, y: ArrayLike) -> _evidence.Evidence:
+    def evidence(self, X: Table, y: ArrayLike) -> Evidence:
         """Measure the rules against true labels, or against another model's answers.
 
         Parameters
@@ -94,19 +93,19 @@ class RuleBase(WritesSql, CompetingRules):
         -------
         Evidence
         """
-        return _evidence.gather(self, X, y)
+        return rule_evidence(self, X, y)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per rule, indexed by its number; the default rule comes last, as 0."""
-        return _text.as_frame(self)
+        return rule_text.as_frame(self)
 
     def to_latex(self) -> str:
         """Return the rules, and the meaning of their terms, as LaTeX tables."""
-        return _text.as_latex(self)
+        return rule_text.as_latex(self)
 
     def to_python(self) -> str:
         """Return the source of ``predict(row)``, which takes a dict and imports nothing."""
-        return _python.export(self)
+        return python_source(self)
 
     def to_fll(self) -> str:
         """Return a FuzzyLite engine whose output is the class's position in ``classes``.
@@ -116,12 +115,12 @@ class RuleBase(WritesSql, CompetingRules):
         ValueError
             If a condition reads a column of categories.
         """
-        return _fll.export(self)
+        return fll_source(self)
 
     def __str__(self) -> str:
-        return _text.as_text(self)
+        return rule_text.as_text(self)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return _text.as_html(self)
+        return rule_text.as_html(self)

@@ -6,13 +6,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from evoxai._core.types import Table
-from evoxai.rules import _card_evidence, _card_text, _python
-from evoxai.rules._adding import AddingRules
-from evoxai.rules._card_reasons import CardReasons
-from evoxai.rules._goals import goal_of
-from evoxai.rules._reasons import Reasons
-from evoxai.rules._what_if import change_rows
-from evoxai.rules._writes_sql import WritesSql
+from evoxai.rules._counterfactuals import change_rows, goal_of
+from evoxai.rules._evidence import ScorecardEvidence, card_decisions, card_evidence
+from evoxai.rules._exports import WritesSql, card_python_source
+from evoxai.rules._model import AddingRules
+from evoxai.rules._reasons import CardReasons, Reasons
+from evoxai.rules._text import card_text
 
 _MOST_TOTALS = 500
 
@@ -54,7 +53,7 @@ class Scorecard(WritesSql, AddingRules):
             With the index of ``X``: the ``prediction``, the ``total`` (the highest, if there are
             several), the predicted class's ``probability``, and the points from ``rule 1`` on.
         """
-        return _card_evidence.decide(self, X)
+        return card_decisions(self, X)
 
     def why(self, row: Any) -> Reasons:
         """Give the reasons for an answer, ranked and in words, with the row's own values.
@@ -95,7 +94,7 @@ class Scorecard(WritesSql, AddingRules):
 
     def evidence(
         self, X: Table, y: ArrayLike, probabilities: ArrayLike | None = None
-    ) -> _card_evidence.ScorecardEvidence:
+    ) -> ScorecardEvidence:
         """Measure the card against true targets, or against another model's answers.
 
         Parameters
@@ -109,7 +108,7 @@ class Scorecard(WritesSql, AddingRules):
         -------
         ScorecardEvidence
         """
-        return _card_evidence.gather(self, X, y, probabilities)
+        return card_evidence(self, X, y, probabilities)
 
     def risk_table(self) -> pd.DataFrame:
         """Return the second class's ``probability`` at each whole ``total`` in the card's range.
@@ -119,26 +118,26 @@ class Scorecard(WritesSql, AddingRules):
         ValueError
             Unless the card has two classes.
         """
-        if len(self.classes) != 2:
+        if not self.task.is_binary:
             raise ValueError("Only a card of two classes has a table from total to risk.")
-        return _card_text.risk_table(self, _MOST_TOTALS)
+        return card_text.risk_table(self, _MOST_TOTALS)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per rule, indexed by its number; each total's start comes last, as 0."""
-        return _card_text.as_frame(self)
+        return card_text.as_frame(self)
 
     def to_latex(self) -> str:
         """Return the card, and how to read it, as LaTeX tables."""
-        return _card_text.as_latex(self)
+        return card_text.as_latex(self)
 
     def to_python(self) -> str:
         """Return the source of ``predict(row)``, which takes a dict and imports nothing."""
-        return _python.export_card(self)
+        return card_python_source(self)
 
     def __str__(self) -> str:
-        return _card_text.as_text(self)
+        return card_text.as_text(self)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return _card_text.as_html(self)
+        return card_text.as_html(self)

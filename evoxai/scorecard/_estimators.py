@@ -5,12 +5,16 @@ import numpy as np
 from evoxai._core.control import SearchControl
 from evoxai._core.settings import check_count, check_number
 from evoxai._core.types import ClassWeight, Seed
-from evoxai._estimator import TableClassifier, TableRegressor
-from evoxai.rules._estimator import RuleEstimator
-from evoxai.rules._front import Front
-from evoxai.rules._monotone import Monotone, monotone_signs
+from evoxai._learning import (
+    Monotone,
+    RuleEstimator,
+    TableClassifier,
+    TableRegressor,
+    monotone_signs,
+)
+from evoxai._tables import TrainingSet
+from evoxai.rules import Front
 from evoxai.scorecard._learning import CardSettings, learn_cards
-from evoxai.tables._training import TrainingSet
 
 _MOST_RULES_BY_DEFAULT = 64  # A tuning step's time grows with the square of the rules.
 

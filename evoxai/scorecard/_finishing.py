@@ -6,18 +6,24 @@ from functools import cached_property
 import numpy as np
 
 from evoxai._core.types import Booleans, Floats
-from evoxai.rules._adding import ScoringRule
-from evoxai.rules._conditions import Condition, Missing, OneOf, Threshold
-from evoxai.rules._grids import level_condition, levels_of
-from evoxai.rules._scorecard import Scorecard
-from evoxai.rules._terms import MOST_AT_ONE_END, Ramp, honest_term
+from evoxai._learning import level_condition, levels_of
+from evoxai._tables import TrainingSet, roundest
+from evoxai.rules import Scorecard
+from evoxai.rules._model import (
+    MOST_AT_ONE_END,
+    Condition,
+    Missing,
+    OneOf,
+    Ramp,
+    ScoringRule,
+    Threshold,
+    honest_term,
+)
 from evoxai.scorecard._draft import Clause, Draft, Line
 from evoxai.scorecard._kernels import NUMBER, TWO_CLASSES
 from evoxai.scorecard._problem import Problem
 from evoxai.scorecard._targets import Target, pad
 from evoxai.scorecard._variables import GAP
-from evoxai.tables._rounding import roundest
-from evoxai.tables._training import TrainingSet
 
 _ROUNDING_LOSS = 0.06  # what rounding one number may cost, in prices, before the others adapt
 _LEAST_GAIN = 0.005  # of a tuning step, in prices

@@ -8,18 +8,22 @@ import pandas as pd
 
 from evoxai._core.control import SearchControl
 from evoxai._core.types import Floats
-from evoxai.rules._category_price import READING_SHARE, chance_gains
-from evoxai.rules._scorecard import Scorecard
-from evoxai.rules._selection import LARGE_CLASS, LEAST_RECALL
+from evoxai._learning import (
+    LARGE_CLASS,
+    LEAST_RECALL,
+    READING_SHARE,
+    chance_gains,
+    column_relevance,
+    scaled_penalty,
+)
+from evoxai._tables import TrainingSet
+from evoxai.rules import Scorecard
 from evoxai.scorecard._draft import Draft
 from evoxai.scorecard._finishing import Finisher
 from evoxai.scorecard._problem import Problem
 from evoxai.scorecard._search import CardSearch, CardSearchSettings
 from evoxai.scorecard._targets import Target
 from evoxai.scorecard._variables import MAX_BINS, Variable, make_variable
-from evoxai.tables._price import price_of_size
-from evoxai.tables._relevance import column_relevance
-from evoxai.tables._training import TrainingSet
 
 _SEARCH_ROWS = 4_096  # Half as many lost AUC on noisy models. Finalists are tuned on more.
 # The precision of a rule's log-odds beforehand. Observed labels need shrinking; with a model's
@@ -56,7 +60,7 @@ def learn_cards(
     sample = target.focus(final, _SEARCH_ROWS, rng)
     variables = _variables(sample, settings, control)
     rows = target.rows(sample, variables, range(len(variables)))
-    prior = _NOISY_PRIOR if len(data.classes) and not data.is_imitation else _EXACT_PRIOR
+    prior = _NOISY_PRIOR if data.task.is_classification and not data.is_imitation else _EXACT_PRIOR
     per_row = 1 / min(data.sample_size, _MAX_FINAL_ROWS)
     problem = Problem(
         variables, rows, prior * per_row, _STEEPNESS * per_row * (not data.is_imitation)
@@ -64,10 +68,12 @@ def learn_cards(
     empty = problem.tune(Draft(np.zeros(len(rows.targets))), n_steps=30, least_gain=1e-9)
 
     # Prices are in fidelity, which for a number is the share of the empty card's loss that is gone.
-    exchange = _LOSS_PER_ERROR if len(data.classes) else max(empty.loss, 1e-9)
-    price = exchange * max(price_of_size(settings.size_penalty, data), _LEAST_PRICE)
+    exchange = _LOSS_PER_ERROR if data.task.is_classification else max(empty.loss, 1e-9)
+    price = exchange * max(scaled_penalty(settings.size_penalty, data), _LEAST_PRICE)
     list_prices = {
-        at: _list_prices(variable, data, price, 1 if len(data.classes) else 2 * empty.loss)
+        at: _list_prices(
+            variable, data, price, 1 if data.task.is_classification else 2 * empty.loss
+        )
         for at, variable in enumerate(variables)
         if variable.is_category and settings.size_penalty
     }
@@ -96,7 +102,7 @@ def learn_cards(
 def _cost(card: Scorecard, loss: float, data: TrainingSet, price: float) -> float:
     """Add the price of a card's size or, if that is more, what its conditions gain by chance."""
     chance = (_CHANCE_GAIN + np.log(len(data.values))) / data.sample_size * (not data.is_imitation)
-    if len(data.classes):
+    if data.task.is_classification:
         return loss + max(price, chance) * card.n_conditions
     return max(loss + price * card.n_conditions, loss * np.exp(2 * chance * card.n_conditions))
 
@@ -131,7 +137,7 @@ def _choose(
     losses: Mapping[Scorecard, float], costs: Mapping[Scorecard, float], data: TrainingSet
 ) -> Scorecard:
     """Return the best value for its size, among those that give up on no large class."""
-    if not len(data.classes):
+    if data.task.is_regression:
         return min(costs, key=costs.__getitem__)
     # Labels may be noise, which a card that is worse value than none at all has only fitted.
     cards = [

@@ -9,9 +9,14 @@ import pandas as pd
 from evoxai._core.control import SearchControl
 from evoxai._core.draws import new_stream
 from evoxai._core.types import Integers
-from evoxai.evolution._kernels import EXPECTED_CHANGES, cross
-from evoxai.evolution._loop import Child, Generation, evolve
-from evoxai.evolution._operators import GENOME_OPERATORS
+from evoxai.evolution._engine import (
+    EXPECTED_CHANGES,
+    GENOME_OPERATORS,
+    Child,
+    Generation,
+    cross,
+    evolve,
+)
 from evoxai.scorecard._draft import Draft, Line
 from evoxai.scorecard._moves import Moves
 from evoxai.scorecard._problem import Problem

@@ -9,9 +9,9 @@ from scipy.special import logit, softmax
 
 from evoxai._core.buffers import aligned, aligned_zeros
 from evoxai._core.types import Floats
+from evoxai._tables import TrainingSet
 from evoxai.scorecard._kernels import BLOCK, MANY_CLASSES, NUMBER, TWO_CLASSES, CardRows
 from evoxai.scorecard._variables import FARTHEST, Variable
-from evoxai.tables._training import TrainingSet
 
 # Probabilities are raised to this power, which spends the rules on the border between classes.
 # From 2 to 5 fidelity hardly changes, and a low power strays least from the probabilities.
@@ -49,7 +49,7 @@ class Target:
             return cls(NUMBER, float(centre), float(spread / 4) or 1.0)
         rest = 1 - data.class_totals.max() / data.weights.sum()
         sharpness = 1 + (_SHARPNESS - 1) * min(1, rest / _RARE_SHARE)
-        if len(data.classes) != 2:
+        if not data.task.is_binary:
             return cls(MANY_CLASSES, sharpness=sharpness)
         return cls(
             TWO_CLASSES,

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from evoxai._core.types import Floats, Integers
-from evoxai.tables._rounding import roundest
+from evoxai._tables import roundest
 
 GAP = 0  # the bin of missing cells
 MAX_BINS = 48  # for steps and categories; a set of bins must fit in 63 bits
@@ -27,7 +27,7 @@ class Variable:
     column: int
     marks: Floats
     is_category: bool = False
-    has_gaps: bool = False
+    has_missing: bool = False
     direction: int = 0
     centre: float = 0.0
     spread: float = 1.0
@@ -70,9 +70,9 @@ class Variable:
             truth = np.vstack([rising, 1 - rising])
             knots = np.full((len(truth), 2), np.nan)
             directions = np.repeat([1.0, -1.0], len(rising)) * (not self.is_category)
-        shapes = np.zeros((len(truth) + 2 * self.has_gaps, self.n_bins), np.float32)
+        shapes = np.zeros((len(truth) + 2 * self.has_missing, self.n_bins), np.float32)
         shapes[: len(truth), 1 : 1 + n_filled] = truth
-        if self.has_gaps:
+        if self.has_missing:
             shapes[-2, GAP] = shapes[-1, GAP + 1 :] = 1
             knots = np.vstack([knots, np.full((2, 2), np.nan)])
             directions = np.append(directions, [0, 0])
@@ -84,15 +84,21 @@ def make_variable(
 ) -> Variable | None:
     """Describe a column, unless it is constant. It takes ramps if ``n_steps`` is 0."""
     ordered = np.sort(cells[~np.isnan(cells)]).clip(-_LARGEST, _LARGEST)
-    has_gaps = len(ordered) < len(cells)
+    has_missing = len(ordered) < len(cells)
     if not len(ordered) or ordered[0] == ordered[-1]:
-        return Variable(column, np.empty(0), has_gaps=True) if has_gaps and len(ordered) else None
+        return (
+            Variable(column, np.empty(0), has_missing=True)
+            if has_missing and len(ordered)
+            else None
+        )
     values, counts = np.unique(ordered, return_counts=True)
     if is_category:
         commonest = np.argsort(-counts, kind="stable")[: min(len(values), MAX_BINS) - 1]
-        return Variable(column, np.sort(values[commonest]), True, has_gaps)
+        return Variable(column, np.sort(values[commonest]), True, has_missing)
     if n_steps or len(values) == 2:
-        return Variable(column, _round_cuts(ordered, values, n_steps), False, has_gaps, direction)
+        return Variable(
+            column, _round_cuts(ordered, values, n_steps), False, has_missing, direction
+        )
     cuts = values[:-1]
     if len(cuts) > len(_RAMP_QUANTILES):
         cuts = np.unique(np.minimum(_quantiles(ordered, _RAMP_QUANTILES), cuts[-1]))
@@ -104,7 +110,7 @@ def make_variable(
     if np.diff(levels.astype(np.float32)).min() <= 1e-6:  # Such ramps would be vertical.
         return make_variable(column, cells, is_category, MAX_BINS, direction)
     limits = scaled[0], scaled[-1]
-    return Variable(column, cuts, False, has_gaps, direction, centre, spread, limits, levels)
+    return Variable(column, cuts, False, has_missing, direction, centre, spread, limits, levels)
 
 
 def _scale(cells: Floats, centre: float, spread: float) -> Floats:

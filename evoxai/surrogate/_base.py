@@ -12,16 +12,14 @@ from sklearn.base import BaseEstimator, clone, is_regressor
 from evoxai._core.control import SearchControl
 from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Floats, Labels, Table
+from evoxai._learning import Monotone
 from evoxai._model import closeness
+from evoxai._tables import TrainingSet, as_frame, check_size, has_names
 from evoxai.rules import RuleBase
-from evoxai.rules._monotone import Monotone
-from evoxai.surrogate._black_box import BlackBox, Teacher, check_black_box
+from evoxai.surrogate._black_box import BlackBox, Oracle, check_black_box
 from evoxai.surrogate._checks import CheckedRules
 from evoxai.surrogate._imitation import imitation_set, rows_to_ask
 from evoxai.surrogate._parts import configure_part, fit_black_box
-from evoxai.tables._frames import as_frame, has_names
-from evoxai.tables._limits import check_size
-from evoxai.tables._training import TrainingSet
 
 _GRACE_SECONDS = 0.3  # what the rules get when the time is already up
 
@@ -29,6 +27,8 @@ _GRACE_SECONDS = 0.3  # what the rules get when the time is already up
 class Surrogate(CheckedRules):
     """A black box and the rules that imitate it, as one estimator."""
 
+    stored_attributes = ("rules_", "front_", "surrogate_", "black_box_", "n_queries_")
+    optional_attributes = ("unconstrained_rules_",)
     default_black_box: ClassVar[type]
     learners: ClassVar[tuple[type, ...]]  # The first is the default.
     black_box: Any
@@ -62,17 +62,17 @@ class Surrogate(CheckedRules):
             template = self.default_black_box() if self.black_box is None else self.black_box
             model = fit_black_box(template, self, X, y, sample_weight, box_rng, control)
             X, sample_weight = rows_to_ask(X, sample_weight)
-            return self._imitate(self._teacher(model, X), sample_weight, rng, control)
+            return self._imitate(self._oracle(model, X), sample_weight, rng, control)
 
-    def fit_teacher(self, teacher: Teacher, sample_weight: ArrayLike | None) -> Self:
+    def fit_oracle(self, oracle: Oracle, sample_weight: ArrayLike | None) -> Self:
         """Imitate a fitted black box that may already have been asked about its table."""
         self.check_settings()
         with SearchControl(self.title, self.n_jobs, self.max_time, verbose=False) as control:
-            return self._imitate(teacher, sample_weight, self._generators()[1], control)
+            return self._imitate(oracle, sample_weight, self._generators()[1], control)
 
     def black_box_answers(self, X: Table) -> Labels:
         """Return the answers that the rules imitate."""
-        return self._fitted_teacher(X).answers().targets
+        return self._fitted_oracle(X).answers().targets
 
     def fidelity(self, X: Table) -> float:
         """Return the share of rows on which rules and black box agree or, for numbers, R².
@@ -102,7 +102,7 @@ class Surrogate(CheckedRules):
         """
         self._encode(X)
         is_card = getattr(self.surrogate_, "uses_probabilities", False)
-        answers, shares = self._fitted_teacher(X).answers(with_probabilities=is_card)
+        answers, shares = self._fitted_oracle(X).answers(with_probabilities=is_card)
         if is_card and shares is not None:
             evidence = self.rules_.evidence(X, answers, shares.reindex(columns=self.rules_.classes))
         else:
@@ -150,16 +150,16 @@ class Surrogate(CheckedRules):
         """Return the unfitted estimator of the rules."""
         return self.learners[0]() if self.surrogate is None else self.surrogate
 
-    def _teacher(self, model: BlackBox, X: Table) -> Teacher:
-        return Teacher(model, X, getattr(self, "threshold", None))
+    def _oracle(self, model: BlackBox, X: Table) -> Oracle:
+        return Oracle(model, X, getattr(self, "threshold", None))
 
-    def _fitted_teacher(self, X: Table) -> Teacher:
+    def _fitted_oracle(self, X: Table) -> Oracle:
         self.plain_model()
         if self.black_box_ is None:
             raise ValueError(
                 "The black box was not stored with these rules. Assign yours to black_box_ first."
             )
-        return self._teacher(self.black_box_, X)
+        return self._oracle(self.black_box_, X)
 
     def _generators(self) -> list[np.random.Generator]:
         """Draw apart for both parts, so that explaining the fitted black box gives these rules."""
@@ -167,16 +167,16 @@ class Surrogate(CheckedRules):
 
     def _imitate(
         self,
-        teacher: Teacher,
+        oracle: Oracle,
         sample_weight: ArrayLike | None,
         rng: np.random.Generator,
         control: SearchControl,
     ) -> Self:
-        self._check_teacher(teacher)
-        self._record_columns(teacher.frame if teacher.is_named else teacher.frame.iloc[:1].values)
-        self.black_box_, template = teacher.model, self.learner()
+        self._check_oracle(oracle)
+        self._record_columns(oracle.frame if oracle.is_named else oracle.frame.iloc[:1].values)
+        self.black_box_, template = oracle.model, self.learner()
         data = imitation_set(
-            teacher,
+            oracle,
             self.n_queries,
             sample_weight,
             getattr(self, "class_weight", None),
@@ -186,28 +186,24 @@ class Surrogate(CheckedRules):
             control=control,
         )
         self.n_queries_ = int(np.count_nonzero(~data.is_real))
-        data, template = self._adapt(data.merged(), template, teacher)
+        data, template = self._adapt(data.merged(), template, oracle)
         names = [self.exclude] if isinstance(self.exclude, str) else self.exclude
         excluded = [data.schema.find(name, "exclude") for name in ([] if names is None else names)]
         constrained = clone(template)
         if self.monotone and hasattr(template, "monotone"):
             constrained.set_params(monotone=self.monotone)
-        self.surrogate_ = self._fit_rules(
-            constrained, data.without(excluded), teacher, rng, control
-        )
+        self.surrogate_ = self._fit_rules(constrained, data.without(excluded), oracle, rng, control)
         self.rules_, self.front_ = self.surrogate_.rules_, self.surrogate_.front_
         self.__dict__.pop("unconstrained_rules_", None)
         if (excluded or self.monotone) and not control.should_stop():  # to show what they cost
-            self.unconstrained_rules_ = self._fit_rules(
-                template, data, teacher, rng, control
-            ).rules_
+            self.unconstrained_rules_ = self._fit_rules(template, data, oracle, rng, control).rules_
         self.stop_reason_ = control.reason
         return self
 
-    def _check_teacher(self, teacher: Teacher) -> None:
+    def _check_oracle(self, oracle: Oracle) -> None:
         """Refuse a black box whose answers are of the other kind."""
 
-    def _adapt(self, data: TrainingSet, learner: Any, teacher: Teacher) -> tuple[TrainingSet, Any]:
+    def _adapt(self, data: TrainingSet, learner: Any, oracle: Oracle) -> tuple[TrainingSet, Any]:
         """Return the rows and the learner to use, now that the answers are known."""
         return data, learner
 
@@ -215,14 +211,14 @@ class Surrogate(CheckedRules):
         self,
         template: BaseEstimator,
         data: TrainingSet,
-        teacher: Teacher,
+        oracle: Oracle,
         rng: np.random.Generator,
         control: SearchControl,
     ) -> Any:
         learner = configure_part(template, self, rng, control.seconds_left(least=_GRACE_SECONDS))
-        header = teacher.frame.iloc[:1].drop(columns=teacher.frame.columns[[*data.schema.left_out]])
+        header = oracle.frame.iloc[:1].drop(columns=oracle.frame.columns[[*data.schema.left_out]])
         with control.delegating(), learner.search_control() as own:
-            learner.fit_encoded(data, header if teacher.is_named else header.to_numpy(), own)
+            learner.fit_encoded(data, header if oracle.is_named else header.to_numpy(), own)
         control.record(learner.stop_reason_)
         return learner
 

@@ -11,8 +11,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
 from evoxai._core.types import Floats, Labels, Table
-from evoxai.tables._frames import as_frame, has_names, like
-from evoxai.tables._targets import as_column, is_continuous
+from evoxai._tables import as_column, as_frame, has_names, is_continuous, like
 
 _ROWS_AT_ONCE = 20_000
 
@@ -40,7 +39,7 @@ def check_black_box(model: object) -> None:
         raise TypeError(f"The black box must have a predict method or be a function: {model!r}.")
 
 
-class Teacher:
+class Oracle:
     """A fitted black box, and the table on which it is imitated.
 
     With a ``threshold``, its answer is the second class from that probability on.

@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 
 from evoxai._core.settings import make_generator
 from evoxai._core.types import Booleans, Labels, Table
-from evoxai.rules._estimator import RuleEstimator
-from evoxai.rules._goals import goal_of
-from evoxai.rules._trust import Trust, differ, find_trust
-from evoxai.rules._what_if import change_rows
+from evoxai._learning import RuleEstimator
+from evoxai._tables import as_table, has_names, like, unused_name
+from evoxai.rules._counterfactuals import change_rows, goal_of
+from evoxai.rules._evidence import Trust, differ, find_trust
 from evoxai.surrogate._disagreement import Disagreement, describe_disagreement
 from evoxai.surrogate._stability import Stability, find_stability
-from evoxai.tables._frames import as_table, has_names, like, unused_name
 
 
 class CheckedRules(RuleEstimator):

@@ -12,8 +12,8 @@ from evoxai._core.settings import draw_seed
 from evoxai._core.types import Booleans, Labels, Table
 from evoxai.rule_list import RuleListClassifier
 from evoxai.rules import RuleBase, parse
-from evoxai.rules._words import count_noun
-from evoxai.surrogate._black_box import Teacher
+from evoxai.rules._model import count_noun
+from evoxai.surrogate._black_box import Oracle
 from evoxai.surrogate._imitation import imitation_set
 
 _MOST_RULES = 3
@@ -83,7 +83,7 @@ def describe_disagreement(
         )
         with learner.search_control() as control:
             data = imitation_set(
-                Teacher(lambda rows: _name(differs(rows)), X),
+                Oracle(lambda rows: _name(differs(rows)), X),
                 n_queries,
                 None,
                 "balanced",

@@ -10,16 +10,15 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from evoxai._core.types import ClassWeight, Floats, Seed, Table
-from evoxai._estimator import TableClassifier
+from evoxai._learning import Monotone, TableClassifier
+from evoxai._tables import TrainingSet
 from evoxai.dendritic import MDTClassifier
 from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier
 from evoxai.rule_list import RuleListClassifier
-from evoxai.rules._monotone import Monotone
 from evoxai.scorecard import ScorecardClassifier
 from evoxai.surrogate._base import Surrogate
-from evoxai.surrogate._black_box import BlackBox, Teacher
-from evoxai.tables._training import TrainingSet
+from evoxai.surrogate._black_box import BlackBox, Oracle
 
 METHODS: dict[str, type] = {
     "fuzzy": FuzzyRuleClassifier,
@@ -140,15 +139,15 @@ class SurrogateClassifier(Surrogate, TableClassifier):
         if cut is not None and not (isinstance(cut, Real) and np.isfinite(cut)):
             raise ValueError(f"threshold must be a number, not {cut!r}.")
 
-    def _check_teacher(self, teacher: Teacher) -> None:
-        if teacher.gives_numbers:
+    def _check_oracle(self, oracle: Oracle) -> None:
+        if oracle.gives_numbers:
             raise ValueError(
-                f"The black box ({teacher.name}) is a regressor, or gives continuous numbers. Give "
+                f"The black box ({oracle.name}) is a regressor, or gives continuous numbers. Give "
                 "a threshold to cut them at, or imitate them with a SurrogateRegressor."
             )
 
-    def _adapt(self, data: TrainingSet, learner: Any, teacher: Teacher) -> tuple[TrainingSet, Any]:
-        known = teacher.classes
+    def _adapt(self, data: TrainingSet, learner: Any, oracle: Oracle) -> tuple[TrainingSet, Any]:
+        known = oracle.classes
         is_complete = known is not None and np.isin(data.classes, known).all()
         self.classes_ = np.sort(known) if known is not None and is_complete else data.classes
         given = data.classes[data.class_totals > 0].tolist()

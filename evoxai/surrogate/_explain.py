@@ -9,14 +9,14 @@ from sklearn.frozen import FrozenEstimator
 
 from evoxai._core.settings import check_choice
 from evoxai._core.types import ClassWeight, Seed, Table
-from evoxai.rules._monotone import Monotone
+from evoxai._learning import Monotone
+from evoxai._tables import check_size
 from evoxai.scorecard import ScorecardRegressor
 from evoxai.surrogate._base import check_monotone
-from evoxai.surrogate._black_box import BlackBox, Teacher, check_black_box
+from evoxai.surrogate._black_box import BlackBox, Oracle, check_black_box
 from evoxai.surrogate._estimator import METHODS, SurrogateClassifier
 from evoxai.surrogate._imitation import rows_to_ask
 from evoxai.surrogate._regressor import SurrogateRegressor
-from evoxai.tables._limits import check_size
 
 
 def explain(
@@ -74,13 +74,13 @@ def explain(
         if surrogate is not None:
             raise ValueError("Give either method or surrogate, not both.")
     X, sample_weight = rows_to_ask(X, sample_weight)
-    teacher = Teacher(model, X, threshold)
-    check_size(*teacher.frame.shape)
+    oracle = Oracle(model, X, threshold)
+    check_size(*oracle.frame.shape)
     is_numeric = (
-        teacher.gives_numbers if surrogate is None else isinstance(surrogate, ScorecardRegressor)
+        oracle.gives_numbers if surrogate is None else isinstance(surrogate, ScorecardRegressor)
     )
     if is_numeric and threshold is None:
-        refuse_for_numbers(method, class_weight, f"The answer of the black box ({teacher.name})")
+        refuse_for_numbers(method, class_weight, f"The answer of the black box ({oracle.name})")
         explainer = SurrogateRegressor(surrogate=surrogate)
     else:
         learner = surrogate if method is None else make_learner(method)
@@ -97,7 +97,7 @@ def explain(
         max_time=max_time,
         verbose=verbose,
     )
-    return explainer.fit_teacher(teacher, sample_weight)
+    return explainer.fit_oracle(oracle, sample_weight)
 
 
 def make_learner(method: str, monotone: Monotone = None) -> Any:

@@ -10,13 +10,20 @@ from sklearn.utils import _safe_indexing
 
 from evoxai._core.control import SearchControl
 from evoxai._core.types import ClassWeight, Floats, Table
-from evoxai.surrogate._black_box import Answers, Teacher
-from evoxai.tables._column import unusable_reason
-from evoxai.tables._frames import as_frame
-from evoxai.tables._queries import make_queries, spread_origins
-from evoxai.tables._schema import Schema
-from evoxai.tables._targets import check_numbers, check_targets, check_weights, combine_weights
-from evoxai.tables._training import TrainingSet, count_rows, split_targets
+from evoxai._learning import make_queries, spread_origins
+from evoxai._tables import (
+    Schema,
+    TrainingSet,
+    as_frame,
+    check_numbers,
+    check_targets,
+    check_weights,
+    combine_weights,
+    count_rows,
+    split_targets,
+    unusable_reason,
+)
+from evoxai.surrogate._black_box import Answers, Oracle
 
 _ENOUGH_ROWS = 12_000  # Agreement is then known to about a condition's price.
 _ENOUGH_CELLS = 2_400_000  # A very wide table gets fewer, or making them would outlast the search.
@@ -34,7 +41,7 @@ def rows_to_ask(X: Table, sample_weight: ArrayLike | None) -> tuple[Table, Array
 
 
 def imitation_set(
-    teacher: Teacher,
+    oracle: Oracle,
     n_queries: int | None,
     sample_weight: ArrayLike | None,
     class_weight: ClassWeight,
@@ -45,11 +52,11 @@ def imitation_set(
     control: SearchControl,
 ) -> TrainingSet:
     """Ask the black box about every row, and about as many queries as the budget allows."""
-    weights = check_weights(sample_weight, len(teacher.frame))
+    weights = check_weights(sample_weight, len(oracle.frame))
     kept = slice(None) if weights.all() else np.flatnonzero(weights)
-    frame, weights = teacher.frame.iloc[kept], weights[kept]
-    schema, values = Schema.read(frame, teacher.is_named, _unusable_columns(frame))
-    targets, shares = teacher.answers(None, with_probabilities)
+    frame, weights = oracle.frame.iloc[kept], weights[kept]
+    schema, values = Schema.read(frame, oracle.is_named, _unusable_columns(frame))
+    targets, shares = oracle.answers(None, with_probabilities)
     parts = [Answers(targets[kept], None if shares is None else shares.iloc[kept])]
     check = check_numbers if is_numeric else check_targets
     is_constant = len(pd.unique(check(parts[0].targets, len(frame)))) == 1
@@ -67,7 +74,7 @@ def imitation_set(
         for start in range(0, len(rows), _QUERIES_AT_ONCE):
             if not control.should_stop():
                 batch = rows.iloc[start : start + _QUERIES_AT_ONCE]
-                parts.append(teacher.answers(batch, with_probabilities))
+                parts.append(oracle.answers(batch, with_probabilities))
         values = np.hstack([values, queries[:, : sum(len(part.targets) for part in parts[1:])]])
     origins = origins[: values.shape[1] - len(frame)]
 
@@ -80,7 +87,7 @@ def imitation_set(
     if is_rare_risk and shares is not None:
         classes = np.sort(np.array(shares.columns.tolist()))
         labels = np.searchsorted(classes, targets)
-    counts = count_rows(sample_weight, len(teacher.frame))[kept]
+    counts = count_rows(sample_weight, len(oracle.frame))[kept]
     data = TrainingSet(
         schema,
         classes,
@@ -109,7 +116,7 @@ def _unusable_columns(frame: pd.DataFrame) -> list[int]:
 
 def _probabilities(parts: list[Answers], data: TrainingSet) -> Floats | None:
     """Join the probabilities of the classes that the black box ever answers."""
-    if any(part.probabilities is None for part in parts) or not len(data.classes):
+    if any(part.probabilities is None for part in parts) or data.task.is_regression:
         return None
     table = pd.concat([part.probabilities for part in parts])
     shares = table.reindex(columns=data.classes, fill_value=0).to_numpy(float).T + 1e-12

@@ -13,10 +13,9 @@ from sklearn.utils.validation import has_fit_parameter
 from evoxai._core.control import SearchControl
 from evoxai._core.settings import draw_seed
 from evoxai._core.types import Table
-from evoxai._estimator import TableEstimator
+from evoxai._learning import TableEstimator
+from evoxai._tables import as_frame, check_numbers, check_targets, combine_weights
 from evoxai.surrogate._black_box import BlackBox
-from evoxai.tables._frames import as_frame
-from evoxai.tables._targets import check_numbers, check_targets, combine_weights
 
 _BLACK_BOX_TIME_SHARE = 0.7  # Rules reach most of their fidelity early; a network does not.
 

@@ -6,12 +6,11 @@ from typing import Any
 from sklearn.base import BaseEstimator, is_classifier
 
 from evoxai._core.types import Seed
-from evoxai._estimator import TableRegressor
+from evoxai._learning import Monotone, TableRegressor
 from evoxai.network import EvolvedNetworkRegressor
-from evoxai.rules._monotone import Monotone
 from evoxai.scorecard import ScorecardRegressor
 from evoxai.surrogate._base import Surrogate
-from evoxai.surrogate._black_box import BlackBox, Teacher
+from evoxai.surrogate._black_box import BlackBox, Oracle
 
 
 class SurrogateRegressor(Surrogate, TableRegressor):
@@ -72,8 +71,8 @@ class SurrogateRegressor(Surrogate, TableRegressor):
         self.max_time = max_time
         self.verbose = verbose
 
-    def _check_teacher(self, teacher: Teacher) -> None:
-        if isinstance(teacher.model, BaseEstimator) and is_classifier(teacher.model):
+    def _check_oracle(self, oracle: Oracle) -> None:
+        if isinstance(oracle.model, BaseEstimator) and is_classifier(oracle.model):
             raise ValueError(
-                f"The black box ({teacher.name}) is a classifier; use a SurrogateClassifier."
+                f"The black box ({oracle.name}) is a classifier; use a SurrogateClassifier."
             )

@@ -15,11 +15,9 @@ from sklearn.utils import resample
 from evoxai._core.markup import html_table, html_text
 from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Table
-from evoxai.rules._phrases import briefly
-from evoxai.rules._readable import ReadableModel
-from evoxai.rules._words import count_noun
-from evoxai.tables._frames import as_frame, like
-from evoxai.tables._targets import as_column, check_weights
+from evoxai._tables import as_column, as_frame, check_weights, like
+from evoxai.rules._model import ReadableModel, count_noun
+from evoxai.rules._text import briefly
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -144,7 +142,7 @@ def _count_recurrence(rules: ReadableModel, refits: Sequence[ReadableModel], X: 
     ).sort_values("recurs", ascending=False, kind="stable")
     own, others = rules.predict(X), np.array([other.predict(X) for other in refits])
     decisions, labels = pd.DataFrame({"prediction": own}, as_frame(X).index), []
-    if len(rules.classes):
+    if rules.task.is_classification:
         decisions["recurs"] = (others == own).mean(axis=0)
         labels = np.union1d(own, others).tolist()
     else:

@@ -3,9 +3,9 @@ import pytest
 from helpers import patients
 
 from evoxai._core.control import SearchControl
+from evoxai._tables._features import FeatureMap
+from evoxai._tables._training import TrainingSet
 from evoxai.dendritic._committee import SoftTargets, consult_committee
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._training import TrainingSet
 
 
 def consult(X, y):

@@ -7,6 +7,7 @@ from sklearn.datasets import load_wine, make_classification
 
 from evoxai import LDNMClassifier, MDTClassifier
 from evoxai._core.control import SearchControl
+from evoxai._tables._training import TrainingSet
 from evoxai.dendritic._blocks import make_blocks, make_scratch
 from evoxai.dendritic._kernels import (
     _EPSILON,
@@ -19,7 +20,6 @@ from evoxai.dendritic._kernels import (
 )
 from evoxai.dendritic._sparse import SparseTraining
 from evoxai.dendritic._trees import tuned_trees
-from evoxai.tables._training import TrainingSet
 
 
 def numpy_loss(parameters, x, targets, weights, cross_entropy):

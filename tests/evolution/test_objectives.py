@@ -5,7 +5,7 @@ import pytest
 from deap import base, gp, tools
 
 from evoxai.evolution import SelfConfiguringGA, SelfConfiguringGP
-from evoxai.evolution._survival import Population, crowded_places
+from evoxai.evolution._engine._survival import Population, crowded_places
 
 
 def test_a_tuple_of_one_is_one_objective():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from evoxai._core.draws import new_stream
-from evoxai.evolution import _kernels as kernels
-from evoxai.evolution._gray import from_gray, to_gray
-from evoxai.evolution._operators import GENOME_OPERATORS, TREE_OPERATORS
+from evoxai.evolution._engine import _kernels as kernels
+from evoxai.evolution._engine._gray import from_gray, to_gray
+from evoxai.evolution._engine._operators import GENOME_OPERATORS, TREE_OPERATORS
 
 SELECTIONS, CROSSOVERS, _ = GENOME_OPERATORS.names
 

@@ -5,7 +5,7 @@ import pytest
 from deap import gp
 
 from evoxai.evolution import SelfConfiguringGA, SelfConfiguringGP
-from evoxai.evolution._operators import TREE_OPERATORS
+from evoxai.evolution._engine._operators import TREE_OPERATORS
 
 POINTS = np.linspace(-1, 1, 20)
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from evoxai.experiments import _ldnm_paper as paper
+from evoxai._reproductions import _ldnm_paper as paper
 from evoxai.experiments import friedman_holm, paired_test
 
 

@@ -3,9 +3,9 @@ import pytest
 from helpers import patients, quick
 
 from evoxai import EvolvedNetworkRegressor
+from evoxai._tables._features import FeatureMap
+from evoxai._tables._training import TrainingSet
 from evoxai.network._network import ACTIVATIONS, Network, WiredNeuron
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._training import TrainingSet
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # The rows stray on purpose.
 AWKWARD_NAME = 'a"ge\'\n{0}"""'

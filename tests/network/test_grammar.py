@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evoxai.evolution._trees import TreeBreeder
+from evoxai.evolution._engine._trees import TreeBreeder
 from evoxai.network._grammar import Grammar, spell
 
 

@@ -3,10 +3,10 @@ from itertools import combinations
 import numpy as np
 from matplotlib.figure import Figure
 
+from evoxai._tables._features import FeatureMap
+from evoxai._tables._training import TrainingSet
 from evoxai.network._network import Network, WiredNeuron
-from evoxai.report._network import network_size, plot_network
-from evoxai.tables._features import FeatureMap
-from evoxai.tables._training import TrainingSet
+from evoxai.report._plots._network import network_size, plot_network
 
 
 def wide_network():

@@ -5,7 +5,8 @@ from scipy.optimize import minimize
 from scipy.special import huber, log_softmax
 
 from evoxai._core import fastmath
-from evoxai.evolution._trees import TreeBreeder
+from evoxai._tables._training import TrainingSet
+from evoxai.evolution._engine._trees import TreeBreeder
 from evoxai.network._arrays import block_rows, new_workspace, wire
 from evoxai.network._descent import descend, new_memory
 from evoxai.network._grammar import Grammar
@@ -13,7 +14,6 @@ from evoxai.network._kernels import HUBER_LIMIT, LEAST_VARIANCE, objective
 from evoxai.network._network import ACTIVATIONS, count_outputs
 from evoxai.network._training import WeightSearch, WeightSettings
 from evoxai.network._weight_ga import encode, levels_by_code
-from evoxai.tables._training import TrainingSet
 
 DECAY = 0.01
 each_target = pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from files import CASES, read, said, written
 
-from evoxai.reading import FileOptions, read_sheet
+from evoxai.cli._reading import FileOptions, read_sheet
 
 
 def cells_of(path, **options):

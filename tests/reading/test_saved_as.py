@@ -5,12 +5,8 @@ import pytest
 from files import read, written
 from helpers import patients
 
-from evoxai.reading import (
-    FileOptions,
-    read_sheet,
-    table_for_prediction,
-)
-from evoxai.tables._schema import Schema
+from evoxai._tables._schema import Schema
+from evoxai.cli._reading import FileOptions, read_sheet, table_for_prediction
 
 X, Y = patients(80)
 CLEAN = X.assign(Outcome=Y)

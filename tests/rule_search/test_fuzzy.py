@@ -4,9 +4,9 @@ import pytest
 from helpers import patients, plane, quick
 
 from evoxai import FuzzyRuleClassifier
-from evoxai.rules._selection import Selector
-from evoxai.tables._price import price_of_size
-from evoxai.tables._training import TrainingSet
+from evoxai._learning._penalty import scaled_penalty
+from evoxai._learning._selection import Selector
+from evoxai._tables._training import TrainingSet
 
 
 def test_rules_speak_naturally_of_categories_gaps_and_flags():
@@ -38,7 +38,7 @@ def test_every_condition_pays():
     X, y = plane()
     y[::9] ^= 1
     model, data = quick("fuzzy").fit(X, y), TrainingSet.build(X, y, None, None)
-    selector = Selector(data, price_of_size(model.size_penalty, data), plain_weight=0.35)
+    selector = Selector(data, scaled_penalty(model.size_penalty, data), plain_weight=0.35)
     _, removal_pays = next(selector.shrink(model.rules_.rules))
     assert not removal_pays
 

@@ -5,16 +5,16 @@ import pytest
 from helpers import patients
 
 from evoxai._core.draws import new_stream
-from evoxai.rule_search._annealing import Archive, improve
-from evoxai.rule_search._encoding import Encoding
-from evoxai.rule_search._moves import move
-from evoxai.rule_search._scoring import new_workspace, weight_right
-from evoxai.rule_search._variables import Vocabulary
-from evoxai.rules._category_price import category_price
-from evoxai.rules._inference import winners
-from evoxai.rules._readable import memberships_on, size, strength
-from evoxai.rules._terms import Term
-from evoxai.tables._training import TrainingSet
+from evoxai._learning._category_penalty import category_penalty
+from evoxai._learning._rule_search._annealing import Archive, improve
+from evoxai._learning._rule_search._encoding import Encoding
+from evoxai._learning._rule_search._moves import move
+from evoxai._learning._rule_search._scoring import new_workspace, weight_right
+from evoxai._learning._rule_search._variables import Vocabulary
+from evoxai._tables._training import TrainingSet
+from evoxai.rules._model._inference import winners
+from evoxai.rules._model._readable import memberships_on, size, strength
+from evoxai.rules._model._terms import Term
 
 each_partition = pytest.mark.parametrize(
     ("partition", "plain_weight"), [("tuned", 0.4), ("uniform", 0.0), ("crisp", 1.0)]
@@ -69,7 +69,7 @@ def test_improve_returns_and_archives_true_fitness(partition, plain_weight):
         fitness = (
             right
             - price * (size(rules) + len(rules) / 10)
-            - category_price(conditions, data, price, 1 - right)
+            - category_penalty(conditions, data, price, 1 - right)
         )
         for rule in rules if partition == "tuned" and Term in map(type, conditions) else ():
             holds = data.weights * (strength(rule, memberships_on(data.values)) >= 0.5)

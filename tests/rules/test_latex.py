@@ -8,7 +8,7 @@ from helpers import rule_base
 from programs import find_program
 from random_models import KINDS, random_model
 
-from evoxai.rules._conditions import Threshold
+from evoxai.rules._model._conditions import Threshold
 
 SYMBOLS = ["TNF-β", "ΔT ≥ 5 °C", "CO₂ (μg/m³)", "10⁻⁶ Ω", "e\u0301te\u0301\r\n\r\nŁódź \u2013 5 €"]
 

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from helpers import rule_base
 
-from evoxai.rules._conditions import Missing, OneOf
-from evoxai.rules._terms import HIGH, LOW, MEDIUM, NOT_HIGH, NOT_LOW, Term
-from evoxai.tables._rounding import roundest
+from evoxai._tables._rounding import roundest
+from evoxai.rules._model._conditions import Missing, OneOf
+from evoxai.rules._model._terms import HIGH, LOW, MEDIUM, NOT_HIGH, NOT_LOW, Term
 
 KNOTS = (0.0, 10.0, 30.0)
 TABLE = pd.DataFrame({"x": [-5, 2, 5, 8, 20, np.nan], "kind": list("aabbab")}, index=list("uvwxyz"))

@@ -10,12 +10,12 @@ import pytest
 from databases import DATABASES
 from helpers import rule_base
 
+from evoxai._tables._column import Column
+from evoxai._tables._schema import Schema
 from evoxai.rules import Scorecard, parse
-from evoxai.rules._adding import ScoringRule
-from evoxai.rules._conditions import OneOf, Threshold
-from evoxai.rules._terms import Ramp, Term
-from evoxai.tables._column import Column
-from evoxai.tables._schema import Schema
+from evoxai.rules._model._adding import ScoringRule
+from evoxai.rules._model._conditions import OneOf, Threshold
+from evoxai.rules._model._terms import Ramp, Term
 
 DOUBLE, NAN = "DOUBLE PRECISION", float("nan")
 HIGH = "x is high (from 1 to 3)"

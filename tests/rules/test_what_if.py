@@ -10,11 +10,11 @@ import pytest
 from helpers import patients, quick, rule_base
 
 from evoxai import load
+from evoxai._tables._schema import Schema
 from evoxai.rules import Scorecard, parse
-from evoxai.rules._adding import ScoringRule
-from evoxai.rules._conditions import Missing, OneOf, Threshold
-from evoxai.rules._terms import Term
-from evoxai.tables._schema import Schema
+from evoxai.rules._model._adding import ScoringRule
+from evoxai.rules._model._conditions import Missing, OneOf, Threshold
+from evoxai.rules._model._terms import Term
 
 # Every row that there can be, so that brute force is a look-up.
 GRID = pd.DataFrame(

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evoxai import ScorecardClassifier, ScorecardRegressor, explain, load, save
 from evoxai.rules import parse
-from evoxai.rules._terms import Term
+from evoxai.rules._model._terms import Term
 from evoxai.scorecard import _estimators
 
 QUICK = {"population_size": 3, "generations": 2, "random_state": 0}

@@ -1,0 +1,58 @@
+"""A scorecard as a picture."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from evoxai._core.types import Table
+from evoxai.report._plots._style import BLUE, RED, axes, label
+from evoxai.rules import Scorecard
+from evoxai.rules._model import Term
+from evoxai.rules._text.card_text import closing, format_condition, format_points, opening
+
+_HALF_BAR = 0.45  # in lines of text
+
+
+def plot_scorecard(card: Scorecard, X: Table | None = None, ax: Axes | None = None) -> Axes:
+    """Draw each rule's points: a bar if it gives all or none, a wedge if it gives a share.
+
+    Parameters
+    ----------
+    card : Scorecard
+    X : DataFrame or array-like, optional
+        Rows whose mean points a dot marks on each rule.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    if not isinstance(card, Scorecard):
+        raise TypeError(f"card must be a Scorecard, such as rules_, not {type(card).__name__}.")
+    premises = [
+        "\nAND ".join(label(format_condition(card, c), 60, 1) for c in rule.conditions)
+        for rule in card.rules
+    ]
+    heights = np.array([len(rule.conditions) + 0.6 for rule in card.rules])
+    places = np.cumsum(heights) - heights / 2
+    ax = axes(ax, 9, 1.6 + 0.22 * heights.sum())
+    for rule, place in zip(card.rules, places, strict=True):
+        is_ramp = any(isinstance(condition, Term) for condition in rule.conditions)
+        half = np.array([0 if is_ramp else _HALF_BAR, _HALF_BAR])
+        colour = RED if rule.points > 0 else BLUE
+        ax.fill_between([0, rule.points], place - half, place + half, color=colour, linewidth=0)
+    if X is not None and card.rules:
+        means = card.contributions(card.read(X)).mean(axis=1)
+        ax.scatter(means, places, 18, "black", edgecolors="white", label="mean over the rows")
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0)
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.set_yticks(places, premises)
+    ax.set_ylim(max(heights.sum(), 1), 0)
+    ax.spines["left"].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    amounts = ax.secondary_yaxis("right")
+    amounts.set_yticks(places, [label(format_points(card, rule), 30, 1) for rule in card.rules])
+    amounts.spines["right"].set_visible(False)
+    amounts.tick_params(length=0)
+    starts = opening(card) if len(card.base) == 1 else []  # Many would crowd out the rules.
+    ax.set_xlabel("\n".join(label(line, 50) for line in [*starts, closing(card)[0]]))
+    return ax

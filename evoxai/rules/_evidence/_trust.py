@@ -1,0 +1,155 @@
+"""The rows on which rules can stand in for the model that they imitate, with a guarantee."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from evoxai._core.markup import html_table, html_text
+from evoxai._core.types import Booleans, Floats, Labels, Table
+from evoxai._tables import as_frame, as_table
+from evoxai.rules._evidence._firmness import firmness
+from evoxai.rules._model import ReadableModel, count_noun
+
+# The test is made sharpest for a cut that keeps this share of the held-out rows.
+_EXPECTED_SHARE = 0.75
+_ERROR_RATIOS = np.linspace(0.01, 0.99, 99)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trust:
+    """Where rules can stand in for a model.
+
+    With probability ``confidence``, over the draw of the held-out rows, the rules give the model's
+    answer on at least ``fidelity`` of the new rows that :meth:`covers` marks. New rows must come
+    from the same source as the held-out ones, and those must have had no part in the fit.
+
+    Attributes
+    ----------
+    fidelity, confidence, tolerance : float
+        As they were asked for.
+    share : float
+        The share of the held-out rows that are covered.
+    rows_needed : int
+        With fewer held-out rows than this, nothing can be covered.
+    table : DataFrame
+        For the held-out rows, by the rules' answer: the ``rows``, how many are ``covered``, and on
+        how many of those the rules and the model ``differ``.
+    """
+
+    fidelity: float
+    confidence: float
+    tolerance: float | None
+    table: pd.DataFrame
+    _rules: ReadableModel
+    _least_firmness: float
+
+    @property
+    def share(self) -> float:
+        """The share of the held-out rows that are covered."""
+        return float(self.table["covered"].sum() / self.table["rows"].sum())
+
+    @property
+    def rows_needed(self) -> int:
+        """With fewer held-out rows than this, nothing can be covered."""
+        return math.ceil(math.log(1 - self.confidence) / math.log(self.fidelity))
+
+    def covers(self, X: Table) -> pd.Series:
+        """Mark the rows on which the rules can stand in. The model is not asked.
+
+        Parameters
+        ----------
+        X : table, Series or dict
+
+        Returns
+        -------
+        Series of bool
+        """
+        X = as_table(X)
+        is_firm = firmness(self._rules, self._rules.read(X)) >= self._least_firmness
+        return pd.Series(is_firm, as_frame(X).index, name="covered")
+
+    def __str__(self) -> str:
+        return f"{self._verdict()}\n\n{self.table.reset_index().to_string(index=False)}"
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return html_text(self._verdict()) + html_table(self.table.reset_index())
+
+    def _verdict(self) -> str:
+        n_rows, wanted = int(self.table["rows"].sum()), f"{100 * self.fidelity:g}%"
+        rows, sure = count_noun(n_rows, "held-out row"), f"{100 * self.confidence:g}% confidence"
+        if self.share:
+            match = "give" if self.tolerance is None else f"come within {self.tolerance:g} of"
+            return (
+                f"The rules can stand in on {self.share:.1%} of {rows}.\nWith {sure}, they {match} "
+                f"the model's answer on at least {wanted} of the new rows that are covered."
+            )
+        cause = (
+            f"That takes at least {self.rows_needed:,}, even if all agree."
+            if n_rows < self.rows_needed
+            else "Hold out more rows, ask for less, or select larger rules."
+        )
+        return f"No row is covered: {rows} cannot show {wanted} fidelity with {sure}.\n{cause}"
+
+
+def find_trust(
+    rules: ReadableModel,
+    X: Table,
+    targets: Labels,
+    fidelity: float,
+    confidence: float,
+    tolerance: float | None = None,
+) -> Trust:
+    """Cover the firmest rows, down to where the held-out ones no longer prove the fidelity."""
+    for name, share in (("fidelity", fidelity), ("confidence", confidence)):
+        if not (isinstance(share, Real) and 0 < share < 1):
+            raise ValueError(f"{name} must be a share between 0 and 1, not {share!r}.")
+    values = rules.read(X)
+    answers, scores = rules.answers(values), firmness(rules, values)
+    differs = differ(rules, answers, targets, tolerance)
+    least = lowest_proven(scores, differs, fidelity, confidence)
+    counts = {"rows": 1, "covered": scores >= least, "differ": differs & (scores >= least)}
+    groups = answers if rules.task.is_classification else np.full(len(answers), "any")
+    table = pd.DataFrame(counts).groupby(groups).sum().rename_axis("answer")
+    return Trust(fidelity, confidence, tolerance, table, rules, least)
+
+
+def differ(
+    rules: ReadableModel, answers: Labels, targets: Labels, tolerance: float | None
+) -> Booleans:
+    """Mark the answers that miss their target: by class, or by more than the tolerance."""
+    if rules.task.is_classification:
+        if tolerance is not None:
+            raise ValueError("tolerance is for numbers; classes either agree or differ.")
+        return np.asarray(answers != targets)
+    if not (isinstance(tolerance, Real) and 0 < tolerance < np.inf):
+        raise ValueError(
+            f"Give a tolerance above 0, not {tolerance!r}: how far the rules' number may lie from "
+            "the model's, in its own units."
+        )
+    return np.abs(answers - targets) > tolerance
+
+
+def lowest_proven(scores: Floats, differs: Booleans, fidelity: float, confidence: float) -> float:
+    """Return the lowest score from which on the rows prove the fidelity; infinity if none does.
+
+    This is Wald's sequential test, down the ranking, of the allowed error rate against a lower one.
+    At any cut whose true rate is too high, the likelihood ratio is at most a martingale of mean 1.
+    Ville's inequality then bounds the chance that any such cut passes, so all may be tried, and
+    the rate need not rise with the cut. docs/decisions.md has the proof.
+    """
+    allowed, needed = 1 - fidelity, -math.log(1 - confidence)
+    # The lower rate is the one that forgives most errors. It depends on the count of rows alone.
+    gains, losses = np.log((1 - _ERROR_RATIOS * allowed) / fidelity), np.log(_ERROR_RATIOS)
+    forgiven = (_EXPECTED_SHARE * len(scores) * gains - needed) / (gains - losses)
+    best = forgiven.argmax()
+    gain, loss = (gains[best], losses[best]) if forgiven[best] > 0 else (-np.log(fidelity), -np.inf)
+
+    order = np.argsort(-scores)
+    ranked, evidence = scores[order], np.where(differs[order], loss, gain).cumsum()
+    is_cut = np.append(ranked[1:] < ranked[:-1], True)  # Equal scores cannot be parted.
+    return float(ranked[is_cut & (evidence >= needed)].min(initial=np.inf))

@@ -1,1 +1,0 @@
-"""Tables to arrays. Nothing here knows a model, and nothing is public."""
