@@ -9,7 +9,7 @@ from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from importlib import import_module
 from typing import Any, TextIO
 
-from evoxai.cli._parser import build_parser
+from evoxai.cli._arguments import build_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
