@@ -50,9 +50,10 @@ def digest(text):
 
 def describe(model, X, y):
     """Return, as lines, all that a user sees of a fitted model."""
+    stored = json.loads(dumps(model))["model"]
     parts = [
         f"predict: {digest(repr(model.predict(X).tolist()))}",
-        f"file: {digest(json.dumps(json.loads(dumps(model))['model']))}",
+        f"file: {digest(json.dumps(stored, sort_keys=True))}",
     ]
     if hasattr(model, "predict_proba"):
         parts.append(f"predict_proba: {digest(repr(model.predict_proba(X).tolist()))}")
