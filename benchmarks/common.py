@@ -5,12 +5,18 @@ import os
 import subprocess
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import Memory
 from sklearn.datasets import load_digits
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from evoxai import datasets
 from evoxai._core.markup import markdown_table
@@ -20,6 +26,7 @@ WIDER_TASKS = ["bupa", "appendicitis", "contraceptive", "dermatology", "page_blo
 HARD_TASKS = ["digits", "vehicle", "satimage", "vowel"]
 NUMBER_TASKS = ["airfoil", "auto_mpg", "concrete", "fish_toxicity", "insurance", "power_plant"]
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+CACHE = Memory(os.environ.get("EVOXAI_BENCHMARK_CACHE"), verbose=0)
 
 
 def load(name):
@@ -41,6 +48,29 @@ def folds(name, shuffle=0):
     y = pd.factorize(y)[0]
     for train, test in StratifiedKFold(5, shuffle=True, random_state=shuffle).split(X, y):
         yield X.iloc[train], y[train], X.iloc[test], y[test]
+
+
+def default_mlp():
+    """Return the black box that the benchmarks imitate, unfitted."""
+    return make_pipeline(StandardScaler(), MLPClassifier(max_iter=1000, random_state=0))
+
+
+@CACHE.cache
+def fitted_mlp(name, shuffle, fold):
+    """Return the default MLP, fitted to the training rows of one fold."""
+    X, y, _, _ = list(folds(name, shuffle))[fold]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return default_mlp().fit(X, y)
+
+
+def folds_with_mlp(name, shuffle=0):
+    """Yield each fold's fitted MLP, X_train, y_train, X_test and y_test.
+
+    The MLPs are kept in the folder EVOXAI_BENCHMARK_CACHE, if that is set.
+    """
+    for fold, parts in enumerate(folds(name, shuffle)):
+        yield fitted_mlp(name, shuffle, fold), *parts
 
 
 def synthetic(n_rows, n_columns, seed=0):
