@@ -1,4 +1,4 @@
-"""The round numbers at which a search may put a column's knots and cuts."""
+"""The values on which a search may build a column's conditions. All take cells that are filled."""
 
 import numpy as np
 
@@ -6,53 +6,74 @@ from evoxai._core.types import Floats
 from evoxai._tables import roundest
 from evoxai.rules._model import Threshold
 
+LARGEST_KNOT = 1e300  # Differences between knots must stay finite.
 _N_QUANTILES = 128  # Neighbouring knots then differ by under 1% of the rows.
-_N_EVEN_STEPS = 24  # These reach into long tails and wide gaps, where no quantile lies.
-_N_CUTS = 256  # A step has no slope to make up for a coarse grid.
+_N_EVEN_STEPS = 24  # These reach into long tails and empty stretches, where no quantile lies.
 _FEW_LEVELS = 10  # Grades and counts up to this many read better as numbers than as terms.
-_LARGEST_KNOT = 1e300  # Differences between knots must stay finite.
 
 
 def levels_of(cells: Floats) -> Floats | None:
     """Return the values of a column of a few whole numbers, which needs exact conditions."""
     values = np.unique(cells)
-    is_few = len(values) <= 2 or (len(values) <= _FEW_LEVELS and not (values % 1).any())
-    return values if is_few else None
+    if len(values) <= 2:
+        return values
+    if len(values) <= _FEW_LEVELS and _are_whole(values):
+        return values
+    return None
 
 
 def level_condition(
     column: int, levels: Floats, above: bool, at: int, is_monotone: bool = False
 ) -> Threshold:
-    """Spell "above level ``at``", or its opposite, with a value that the column holds."""
+    """Write "above level ``at``", or its opposite, with a value that the column holds."""
     if above:
         return Threshold(column, ">=", float(levels[at + 1]))
     # "= 1" for the lowest level would turn off for a lower one, against a monotone constraint.
-    return Threshold(column, "<=" if at or is_monotone else "=", float(levels[at]))
+    if at == 0 and not is_monotone:
+        return Threshold(column, "=", float(levels[at]))
+    return Threshold(column, "<=", float(levels[at]))
+
+
+def commonest_categories(cells: Floats, most: int) -> Floats:
+    """Return the codes of at most so many categories, the commonest first."""
+    codes, counts = np.unique(cells, return_counts=True)
+    by_count = np.argsort(-counts, kind="stable")
+    return codes[by_count[:most]]
+
+
+def cut_grid(cells: Floats, most_cuts: int) -> Floats:
+    """Return a round cut between each two values or, if those are too many, two quantiles."""
+    values = np.unique(cells)
+    if len(values) > most_cuts + 1:
+        shares = np.linspace(0, 1, most_cuts + 1)
+        values = np.unique(np.quantile(cells, shares, method="nearest"))
+    return roundest(values[:-1], values[1:])
 
 
 def knot_grid(cells: Floats) -> Floats:
-    """Return round numbers near the quantiles of filled cells; whole numbers if those all are."""
-    cells = cells.clip(-_LARGEST_KNOT, _LARGEST_KNOT)
+    """Return round numbers near the quantiles; whole numbers if the cells all are."""
+    cells = cells.clip(-LARGEST_KNOT, LARGEST_KNOT)
     quantiles = np.quantile(cells, np.linspace(0, 1, _N_QUANTILES + 1))
-    edges = np.union1d(quantiles, np.linspace(cells.min(), cells.max(), _N_EVEN_STEPS + 1))
-    middles = edges[1:] / 2 + edges[:-1] / 2
-    low, high = np.append(edges[0], middles), np.append(middles, np.nextafter(edges[-1], np.inf))
-    grid = roundest(low, high)
-    return np.unique(grid if (cells % 1).any() else grid.round() + 0.0)
-
-
-def cut_grid(cells: Floats) -> Floats:
-    """Return a round cut between each two values of filled cells or, if many, two quantiles."""
-    values = np.unique(cells)
-    if len(values) > _N_CUTS:
-        values = np.unique(np.quantile(cells, np.linspace(0, 1, _N_CUTS), method="nearest"))
-    return roundest(values[:-1], values[1:])
+    even_steps = np.linspace(cells.min(), cells.max(), _N_EVEN_STEPS + 1)
+    points = np.union1d(quantiles, even_steps)
+    # Each point is rounded within the stretch that is nearer to it than to its neighbours.
+    borders = points[1:] / 2 + points[:-1] / 2
+    starts = np.append(points[0], borders)
+    ends = np.append(borders, np.nextafter(points[-1], np.inf))
+    grid = roundest(starts, ends)
+    if _are_whole(cells):
+        grid = grid.round() + 0.0  # Adding zero turns -0.0 into 0.0.
+    return np.unique(grid)
 
 
 def uniform_knots(cells: Floats) -> Floats:
     """Return the ends and the middle of the range, each rounded within 1% of it."""
-    low, high = np.clip([cells.min(), cells.max()], -_LARGEST_KNOT, _LARGEST_KNOT)
+    low, high = np.clip([cells.min(), cells.max()], -LARGEST_KNOT, LARGEST_KNOT)
     slack = (high - low) / 200
     starts = np.array([low, (low + high - slack) / 2, high - slack])
     ends = np.append(starts[:2] + slack, np.nextafter(high, np.inf))
     return np.unique(roundest(starts, ends))
+
+
+def _are_whole(numbers: Floats) -> bool:
+    return bool((numbers % 1 == 0).all())

@@ -176,4 +176,4 @@ def make_variable(
             grid = grid[np.unique(Variable(index, FIXED, grid).scale(grid).astype("f4"), True)[1]]
         if len(grid) >= 3:
             return Variable(index, FIXED if is_published else TUNED, grid, names)
-    return Variable(index, CUTS, cut_grid(cells), sign=sign)
+    return Variable(index, CUTS, cut_grid(cells, 255), sign=sign)
