@@ -17,6 +17,7 @@ LAYERS = {
         {"report"},
         {"persistence", "datasets"},
         {"surrogate"},
+        {"_methods"},
         {"network", "fuzzy", "rule_list", "scorecard", "dendritic"},
         {"_learning", "_storage"},
         {"rules"},
