@@ -1,4 +1,4 @@
-"""Kernels work uncompiled, and in a Numba that lacks the private hooks that we use."""
+"""Kernels work uncompiled, and are compiled again only when they must be."""
 
 import json
 import os
@@ -14,34 +14,6 @@ from small_fits import ESTIMATORS
 import evoxai
 from evoxai._core.draws import uniform
 from evoxai.cli import main
-
-# Numba uses these options itself, so they are only hidden from its callers.
-WITHOUT_HOOKS = """
-import runpy, sys, llvmlite.ir, numba, numba.core.cpu
-
-def njit(*functions, own=numba.njit, **options):
-    if sys._getframe(1).f_globals["__name__"].startswith("evoxai"):
-        assert not options.keys() & {"_nrt", "no_cfunc_wrapper", "forceinline"}
-    return own(*functions, **options)
-
-class NotASet:
-    def __init__(self, own):
-        vars(self)["own"] = own
-    def __getattr__(self, name):
-        return getattr(self.own, name)
-    def __setattr__(self, name, value):
-        setattr(self.own, name, value)
-    def __iter__(self):
-        return iter(self.own)
-
-def new_function(self, *arguments, own=llvmlite.ir.Function.__init__, **options):
-    own(self, *arguments, **options)
-    self.attributes = NotASet(self.attributes)
-
-numba.njit, llvmlite.ir.Function.__init__ = njit, new_function
-del numba.core.cpu.CPUTargetOptions
-runpy.run_module("small_fits", run_name="__main__")
-"""
 
 
 def run_python(*arguments, **variables):
@@ -71,18 +43,6 @@ def test_draws_are_splitmix64_compiled_or_not():
         "stream = np.zeros(1, np.uint64); print([uniform(stream) for _ in range(3)])"
     )
     assert run_python("-c", script, NUMBA_DISABLE_JIT="1") == expected
-
-
-@pytest.mark.slow
-def test_a_numba_without_its_private_hooks(tmp_path):
-    scores = run_python("-c", WITHOUT_HOOKS, "ldnm", "list", NUMBA_CACHE_DIR=str(tmp_path))
-    assert min(scores) > 0.7
-    assert list(tmp_path.rglob("*.nbi"))
-
-
-def test_the_private_hooks_are_used_where_numba_has_them():
-    expected = {"_nrt": False, "no_cfunc_wrapper": True, "forceinline": True}
-    assert expected.items() <= uniform.targetoptions.items()
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from helpers import patients, quick
 
 from evoxai import load, save
 from evoxai._core.files import write_atomically, write_together
-from evoxai._core.markup import csv_table
+from evoxai._core.spreadsheet import csv_table
 
 MODEL = Path(__file__).parent / "fixtures" / "format1" / "surrogate.json"
 X, Y = patients(60)
@@ -86,6 +86,14 @@ def test_a_replaced_file_keeps_its_permissions_and_links(link, tmp_path):
     assert (real.read_text(), real.stat().st_mode & 0o777) == ("new", 0o640)
     assert real.samefile(tmp_path / "link")
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_replaced_file_keeps_its_owner(tmp_path):
+    (path := tmp_path / "file").write_text("old")
+    os.chown(path, 1234, 1234)
+    write_atomically(path, "new")
+    assert (path.read_text(), path.stat().st_uid, path.stat().st_gid) == ("new", 1234, 1234)
 
 
 def test_a_named_pipe_is_written_to_and_not_replaced(tmp_path):

@@ -27,8 +27,11 @@ def count_threads(n_jobs: int | None) -> int:
     """Resolve ``n_jobs``, within the share of the cores that joblib gave this process."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    wanted = 1 if n_jobs is None else n_jobs if n_jobs > 0 else joblib.cpu_count() + 1 + n_jobs
-    return max(1, min(wanted, numba.config.NUMBA_NUM_THREADS))
+    if n_jobs is None:
+        return 1
+    if n_jobs < 0:
+        n_jobs += joblib.cpu_count() + 1
+    return max(1, min(n_jobs, numba.config.NUMBA_NUM_THREADS))
 
 
 class SearchControl:
@@ -41,15 +44,16 @@ class SearchControl:
     def __init__(
         self, title: str, n_jobs: int | None, max_time: float | None, verbose: bool
     ) -> None:
+        self._deadline = math.inf
         if max_time is not None:
             check_number("max_time", max_time)
+            self._deadline = time.monotonic() + max_time
         self.reason: StopReason = "completed"
         self.n_threads = count_threads(n_jobs)
         self._was_signalled = False
         self._owns_signal = False
         self._title = title
         self._verbose = verbose
-        self._deadline = math.inf if max_time is None else time.monotonic() + max_time
         self._cleanup = ExitStack()
         self._bar: tqdm | None = None
 
@@ -73,7 +77,8 @@ class SearchControl:
     def _interrupt(self, *_: object) -> None:
         if self._was_signalled:
             raise KeyboardInterrupt
-        self._was_signalled, self.reason = True, "interrupted"
+        self._was_signalled = True
+        self.reason = "interrupted"
 
     def should_stop(self) -> bool:
         """Tell whether time is up or Ctrl-C was pressed, and record which."""
@@ -89,8 +94,11 @@ class SearchControl:
 
     def seconds_left(self, least: float) -> float | None:
         """Return the time that a next part may take, or ``None`` if there is no limit."""
-        left = 0.0 if self.reason == "interrupted" else self._deadline - time.monotonic()
-        return None if left == math.inf else max(left, least)
+        if self.reason == "interrupted":
+            return least
+        if self._deadline == math.inf:
+            return None
+        return max(self._deadline - time.monotonic(), least)
 
     @contextmanager
     def delegating(self) -> Iterator[None]:
@@ -103,7 +111,9 @@ class SearchControl:
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
         """Run tasks on the threads and return their results in order."""
-        return list((map if self.n_threads == 1 else self._pool.map)(function, tasks))
+        if self.n_threads == 1:
+            return [function(task) for task in tasks]
+        return list(self._pool.map(function, tasks))
 
     def expect(self, steps: int) -> None:
         """Start the progress bar, if one was asked for."""

@@ -1,4 +1,8 @@
-"""Random numbers inside kernels, from a SplitMix64 stream that the caller owns."""
+"""Random numbers inside kernels, from a SplitMix64 stream that the caller owns.
+
+The generator is from Steele, Lea and Flood (2014), "Fast splittable pseudorandom number
+generators", with the constants of Vigna's version.
+"""
 
 from typing import TypeAlias
 
@@ -24,7 +28,9 @@ def uniform(stream: Stream) -> float:
     bits = stream[0]
     bits = np.multiply(bits ^ (bits >> np.uint64(30)), np.uint64(0xBF58476D1CE4E5B9))
     bits = np.multiply(bits ^ (bits >> np.uint64(27)), np.uint64(0x94D049BB133111EB))
-    return float(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11))) / 2.0**53
+    bits = bits ^ (bits >> np.uint64(31))
+    highest_53_bits = np.int64(bits >> np.uint64(11))  # as many as a float holds
+    return float(highest_53_bits) / 2.0**53
 
 
 @inline
@@ -35,8 +41,9 @@ def below(stream: Stream, limit: Whole) -> int:
 
 @inline
 def poisson(stream: Stream, mean: float) -> int:
-    """Draw a count with a small mean."""
-    count, limit = 0, np.exp(-mean)
+    """Draw a count with a small mean, by Knuth's product of uniform numbers."""
+    count = 0
+    limit = np.exp(-mean)
     product = uniform(stream)
     while product > limit:
         count += 1

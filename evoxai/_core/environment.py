@@ -18,8 +18,13 @@ def versions() -> dict[str, str]:
 
 def hardware() -> str:
     """Describe the processor in a few words."""
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    model = next(models, platform.processor())
-    return f"{os.cpu_count()} cores of {model} ({platform.machine()}), {platform.system()}"
+    return f"{os.cpu_count()} cores of {_processor()} ({platform.machine()}), {platform.system()}"
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")  # On Linux, `platform` knows only the architecture.
+    if info.exists():
+        for line in info.read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor()

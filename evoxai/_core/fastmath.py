@@ -1,4 +1,8 @@
-"""Float32 ``exp`` and ``log`` as polynomials: a call to libm would keep a loop scalar."""
+"""Float32 ``exp`` and ``log`` as polynomials: a call to libm would keep a loop scalar.
+
+Both split a float into its exponent and its mantissa, as in Schraudolph (1999), "A fast, compact
+approximation of the exponential function", and fit a polynomial to the mantissa's part.
+"""
 
 from collections.abc import Callable
 
@@ -7,8 +11,13 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from evoxai._core.jit import inline
 
-ZERO, ONE = np.float32(0), np.float32(1)
+ZERO = np.float32(0)
+ONE = np.float32(1)
 _LN_2 = np.float32(np.log(2))
+_MANTISSA_BITS = 23
+_MANTISSA_MASK = 0x7FFFFF
+_EXPONENT_BIAS = 127
+_EXPONENT_OF_ONE = 0x3F800000
 _OCTAVE = 2**23  # Counted in these steps, a power of 2 has its whole part in a float's exponent.
 EXP_SCALE = np.float32(_OCTAVE * np.log2(np.e))
 _LIMIT = np.float32(50 * _OCTAVE)  # Products of two results stay clear of slow subnormal numbers.
@@ -50,7 +59,8 @@ def exp_scaled(x: np.float32, constants: tuple[np.float32, ...]) -> np.float32:
     fraction = np.int32(power & (_OCTAVE - 1))
     f = np.float32(fraction)
     mantissa = np.float32(c0 + f * (c1 + f * (c2 + f * (c3 + f * c4))))
-    return np.int32(mantissa.view(np.int32) + power - fraction).view(np.float32)
+    bits = np.int32(mantissa.view(np.int32) + power - fraction)  # adds the whole octaves
+    return bits.view(np.float32)
 
 
 @inline
@@ -63,9 +73,10 @@ def exp(x: np.float32) -> np.float32:
 def log(x: np.float32) -> np.float32:
     """Return the natural logarithm of a positive number, within 1e-5."""
     bits = np.float32(x).view(np.int32)
-    f = np.int32((bits & 0x7FFFFF) | 0x3F800000).view(np.float32) - np.float32(1.5)
+    mantissa = np.int32((bits & _MANTISSA_MASK) | _EXPONENT_OF_ONE).view(np.float32)
+    f = mantissa - np.float32(1.5)
     tail = _LOG[3] + f * (_LOG[4] + f * (_LOG[5] + f * _LOG[6]))
-    exponent = np.float32(np.int32((bits >> 23) - 127))
+    exponent = np.float32(np.int32((bits >> _MANTISSA_BITS) - _EXPONENT_BIAS))
     return exponent * _LN_2 + _LOG[0] + f * (_LOG[1] + f * (_LOG[2] + f * tail))
 
 

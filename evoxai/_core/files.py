@@ -16,51 +16,57 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 def write_together(files: Mapping[Path, str | bytes]) -> None:
     """Write every file or none: no file is touched until all the drafts are on disk.
 
-    A replaced file keeps its permissions, its owner where that is allowed, and its links.
+    A replaced file keeps its permissions, its owner and its links.
     """
-    contents = {
-        path: content.encode() if isinstance(content, str) else content
-        for path, content in files.items()
-    }
     drafts: dict[Path, Path] = {}
     try:
-        for path, content in contents.items():
+        for path, content in files.items():
             if not path.parent.is_dir():
                 raise FileNotFoundError(
                     f"Cannot write {path}: the folder {path.parent} does not exist."
                 )
-            if path.is_file() or not path.exists():  # A device or a pipe cannot be replaced.
-                drafts[path] = _target(path).with_name(f".{uuid.uuid4().hex}.part")
-                _write_draft(drafts[path], path, content)
-        for path, content in contents.items():
-            if path in drafts and path.exists() and path.stat().st_nlink > 1:
-                # A move would cut its hard links. The draft has proved that there is room.
-                drafts.pop(path).unlink()
-            if path not in drafts:
-                path.write_bytes(content)
-        for path, draft in drafts.items():
-            draft.replace(_target(path))
+            is_device_or_pipe = path.exists() and not path.is_file()
+            if not is_device_or_pipe:
+                drafts[path] = path.resolve().with_name(f".{uuid.uuid4().hex}.part")
+                _write_draft(drafts[path], path, _as_bytes(content))
+        for path, content in files.items():
+            if path in drafts and _can_replace(drafts[path], path):
+                drafts[path].replace(path.resolve())
+                continue
+            if path in drafts:
+                drafts[path].unlink()  # It has proved that there is room.
+            path.write_bytes(_as_bytes(content))
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
 
 
-def _target(path: Path) -> Path:
-    return Path(os.path.realpath(path))
+def _as_bytes(content: str | bytes) -> bytes:
+    if isinstance(content, str):
+        return content.encode()
+    return content
 
 
 def _write_draft(draft: Path, path: Path, content: bytes) -> None:
     try:
         with draft.open("xb") as file:
-            if path.exists():  # Before the content, which may be private.
-                with suppress(OSError, AttributeError):  # Windows has no owners of this kind.
-                    os.chown(draft, -1, path.stat().st_gid)
-                    os.chown(draft, path.stat().st_uid, -1)
-                with suppress(PermissionError):  # Nor has a memory stick any permissions.
-                    shutil.copymode(path, draft)
+            # Before the content, which may be private. A memory stick has no permissions.
+            with suppress(FileNotFoundError, PermissionError):
+                shutil.copymode(path, draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:
         message = f"Cannot write {path}: {error.strerror}. No file was changed."
         raise OSError(error.errno, message) from error
+
+
+def _can_replace(draft: Path, path: Path) -> bool:
+    """Tell whether a move would neither cut a file's hard links nor change its owner."""
+    if not path.exists():
+        return True
+    old = path.stat()
+    new = draft.stat()
+    has_same_owner = (old.st_uid, old.st_gid) == (new.st_uid, new.st_gid)
+    is_protected = not os.access(path, os.W_OK)  # Then a move is the only way.
+    return is_protected or (old.st_nlink == 1 and has_same_owner)

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -20,9 +20,7 @@ _OPTIONS = {
     "error_model": "numpy",
     # Reordered sums vectorise. NaN keeps its meaning, because it marks a missing cell.
     "fastmath": {"contract", "reassoc", "nsz"},
-}
-# Numba does not promise to keep these. Without them kernels are slower, but still right.
-_PRIVATE_OPTIONS = {
+    # No kernel is called from C, and the wrapper for that takes time to compile.
     "no_cfunc_wrapper": True,
     # Else a caller may run any of a callee's copies, which can sum in different orders, and a model
     # would depend on what was compiled or loaded first.
@@ -38,29 +36,34 @@ def kernel(function: Function) -> Function:
 
     It then needs no reference counting, which would cost more than a short loop does.
     """
-    return _compile(function, _nrt=False)
+    return _compile_cached(function, counts_references=False)
 
 
 def allocating_kernel(function: Function) -> Function:
     """Compile a function that makes arrays of its own."""
-    return _compile(function, _nrt=True)
+    return _compile_cached(function, counts_references=True)
 
 
 def inline(function: Function) -> Function:
     """Compile a small function that only kernels call, and so needs no cache of its own."""
-    return _njit(function, cache=False, _nrt=False)
+    return _compile(function, counts_references=False, cache=False)
 
 
 def with_machine_code(definition: Callable[..., object]) -> Callable[[Function], Function]:
     """Compile a function as a Numba intrinsic. Its own body runs under ``NUMBA_DISABLE_JIT``."""
-    return lambda function: function if numba.config.DISABLE_JIT else intrinsic(definition)
+
+    def decorate(function: Function) -> Function:
+        if numba.config.DISABLE_JIT:
+            return function
+        return intrinsic(definition)
+
+    return decorate
 
 
 def _prefer_512_bits(_typing_context: object) -> tuple[object, Callable[..., object]]:
     def generate(context: Any, builder: Any, *_: object) -> object:
         # Numba has no option for this, and llvmlite's own add takes no attribute with a value.
-        with suppress(AttributeError, TypeError):  # Its attributes need not remain a set.
-            set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
         return context.get_dummy_value()
 
     return numba.void(), generate
@@ -72,12 +75,16 @@ def use_widest_vectors() -> None:
 
 
 class _FirstCompile(event.Listener):
+    """Runs an action when Numba starts to compile, the first time only."""
+
     def __init__(self, action: Callable[[], object]) -> None:
-        self._pending = [action]
+        self._action = action
+        self._has_run = False
 
     def on_start(self, _: event.Event) -> None:
-        while self._pending:
-            self._pending.pop()()
+        if not self._has_run:
+            self._has_run = True
+            self._action()
 
     def on_end(self, _: event.Event) -> None:
         pass
@@ -109,23 +116,15 @@ def _source_digest(package: str) -> str:
     return digest.hexdigest()[:8]
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _compile_cached(function: Function, counts_references: bool) -> Function:
     package = function.__module__.removeprefix("evoxai.").split(".")[0]
     function.__qualname__ += f"_{_source_digest(package)}"
     try:
-        return _njit(function, cache=True, **options)
+        return _compile(function, counts_references, cache=True)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return _njit(function, cache=False, **options)
+        return _compile(function, counts_references, cache=False)
 
 
-def _njit(function: Function, cache: bool, **private: bool) -> Function:
-    known = {name: on for name, on in (_PRIVATE_OPTIONS | private).items() if _numba_knows(name)}
-    return cast(Function, numba.njit(cache=cache, **_OPTIONS, **known)(function))
-
-
-def _numba_knows(option: str) -> bool:
-    """Ask beforehand, since Numba would refuse an unknown option only at the first call."""
-    try:
-        return hasattr(numba.core.cpu.CPUTargetOptions, option)
-    except AttributeError:
-        return False
+def _compile(function: Function, counts_references: bool, cache: bool) -> Function:
+    decorate = numba.njit(cache=cache, _nrt=counts_references, **_OPTIONS)
+    return cast(Function, decorate(function))

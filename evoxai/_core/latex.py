@@ -33,14 +33,10 @@ _LETTER_NAMES = (
     "sigma tau upsilon varphi chi psi omega "
     "A B Gamma Delta E Z H Theta I K Lambda M N Xi O Pi P Sigma T Upsilon Phi X Psi Omega"
 )
-_GREEK = {
-    letter: rf"\{name}" if len(name) > 1 else rf"\mathrm{{{name}}}"
-    for letter, name in zip(
-        "αβγδεζηθικλμνξοπρςστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ", _LETTER_NAMES.split(), strict=True
-    )
-}
+_LETTERS = "αβγδεζηθικλμνξοπρςστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ"
 # Three letters in a row, or one with an accent, are Greek prose rather than a symbol.
 _GREEK_WORD = re.compile("[\u0391-\u03c9]{3}|[\u0386-\u0390\u03aa-\u03b0\u03ca-\u03ce]")
+_CONTROL = re.compile(r"[\0-\x1f\x7f]")
 _BEYOND_LATIN = re.compile("[^\0-\u024f\u2010-\u2026€]")
 
 
@@ -48,17 +44,32 @@ def _formulas(signs: dict[str, str]) -> dict[str, str]:
     return {sign: rf"\ensuremath{{{formula}}}" for sign, formula in signs.items()}
 
 
+def _greek_signs() -> dict[str, str]:
+    signs = {}
+    for letter, name in zip(_LETTERS, _LETTER_NAMES.split(), strict=True):
+        if len(name) == 1:  # LaTeX has no command for a letter that looks like a Latin one.
+            signs[letter] = rf"\mathrm{{{name}}}"
+        else:
+            signs[letter] = rf"\{name}"
+    return signs
+
+
 _IN_GREEK_PROSE = str.maketrans(_TEXT | _formulas(_SIGNS))
-_ELSEWHERE = str.maketrans(_TEXT | _formulas(_SIGNS | _GREEK))
+_ELSEWHERE = str.maketrans(_TEXT | _formulas(_SIGNS | _greek_signs()))
 
 
 def escape(text: str) -> str:
-    """Spell text so that it prints as it is. A Greek letter used as a symbol becomes a formula."""
-    text = re.sub(r"[\0-\x1f\x7f]", " ", unicodedata.normalize("NFC", text))
-    return text.translate(_IN_GREEK_PROSE if _GREEK_WORD.search(text) else _ELSEWHERE)
+    """Escape text so that it prints as it is. A Greek letter used as a symbol becomes a formula."""
+    text = unicodedata.normalize("NFC", text)
+    text = _CONTROL.sub(" ", text)
+    if _GREEK_WORD.search(text):
+        return text.translate(_IN_GREEK_PROSE)
+    return text.translate(_ELSEWHERE)
 
 
 def font_note(source: str) -> str:
     """Return a comment that names any characters for which LaTeX's own fonts have no shape."""
     others = "".join(dict.fromkeys(_BEYOND_LATIN.findall(source)))
-    return f"% Needs XeLaTeX or LuaLaTeX, and a font that has: {others}\n" if others else ""
+    if not others:
+        return ""
+    return f"% Needs XeLaTeX or LuaLaTeX, and a font that has: {others}\n"

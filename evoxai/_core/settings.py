@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
+from typing import TypeGuard
 
 import numpy as np
 
@@ -11,33 +12,40 @@ from evoxai._core.types import Seed
 
 def check_count(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
     """Require a whole number within bounds."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}.")
+    if isinstance(value, Integral) and _is_number(value) and least <= int(value) <= most:
+        return
+    bounds = f"from {least} to {most}"
+    if most == math.inf:
+        bounds = f"of at least {least}"
+    raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}.")
 
 
 def check_number(name: str, value: object, *, allow_zero: bool = False) -> None:
     """Require a finite, positive number."""
-    is_finite = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-    if not is_finite or value < 0 or (value == 0 and not allow_zero):  # type: ignore[operator]
-        bound = "of at least 0" if allow_zero else "above 0"
-        raise ValueError(f"{name} must be a number {bound}, not {value!r}.")
+    if allow_zero:
+        if not (_is_number(value) and value >= 0):
+            raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
+    elif not (_is_number(value) and value > 0):
+        raise ValueError(f"{name} must be a number above 0, not {value!r}.")
 
 
 def check_share(name: str, value: object) -> None:
     """Require a number from 0 to 1."""
-    if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
+    if not (_is_number(value) and 0 <= value <= 1):
         raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return False
+    return isinstance(value, Integral) or math.isfinite(value)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Require one of some names."""
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} must be one of {listed}, not {value!r}.")
 
 
 def make_generator(random_state: Seed) -> np.random.Generator:

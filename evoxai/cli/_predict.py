@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import evoxai
-from evoxai._core.markup import csv_table
+from evoxai._core.spreadsheet import csv_table
 from evoxai._storage import read_rules
 from evoxai._tables import unused_name
 from evoxai.cli._input import file_options, open_data
