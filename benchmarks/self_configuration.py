@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 from scipy.spatial.distance import cdist
 
 from evoxai.evolution import SelfConfiguringGA, SelfConfiguringGP
-from evoxai.evolution._engine._operators import GENOME_OPERATORS, TREE_OPERATORS
+from evoxai.evolution._engine import GENOME_OPERATORS, TreeBreeder
 
 N_SEEDS, N_FIXED = 20, 40
 N_FRONT_SEEDS, N_NUMBERS, FRONT_BUDGET = 10, 10, (40, 100)
@@ -38,10 +38,16 @@ def rastrigin(search):
     return -search.maximize(fitness, bounds=[(-5.12, 5.12)] * 10).fitness
 
 
-def quartic(search):
-    primitives, target = gp.PrimitiveSet("f", 1), np.polyval([1, 1, 1, 1, 0], POINTS)
+def arithmetic():
+    primitives = gp.PrimitiveSet("f", 1)
     for function in (operator.add, operator.sub, operator.mul):
         primitives.addPrimitive(function, 2)
+    return primitives
+
+
+def quartic(search):
+    primitives = arithmetic()
+    target = np.polyval([1, 1, 1, 1, 0], POINTS)
 
     def fitness(tree):
         return -np.abs(gp.compile(tree, primitives)(POINTS) - target).mean()
@@ -49,6 +55,7 @@ def quartic(search):
     return -search.maximize(fitness, primitives, max_depth=5).fitness
 
 
+TREE_OPERATORS = TreeBreeder(arithmetic(), 5, np.random.default_rng(0)).operators
 PROBLEMS = {
     "OneMax, 200 bits": (onemax, SelfConfiguringGA, GENOME_OPERATORS, (40, 60)),
     "ten 4-bit traps": (trap, SelfConfiguringGA, GENOME_OPERATORS, (40, 60)),

@@ -91,7 +91,7 @@ class Numbers:
 
 
 @dataclass(frozen=True)
-class Programs:
+class Trees:
     """DEAP's trees, with one type at the root and a limited depth."""
 
     returns: type
@@ -111,7 +111,9 @@ class Programs:
     def confine(self, individual: PrimitiveTree, original: PrimitiveTree) -> PrimitiveTree:
         """Undo a step that made the tree too deep."""
         tree = self._typed(individual)
-        return tree if tree.height <= self.max_depth else self.decode(original)
+        if tree.height > self.max_depth:
+            return self.decode(original)
+        return tree
 
     def identity(self, genome: PrimitiveTree) -> bytes:
         """Return the source that DEAP would compile."""
@@ -124,7 +126,8 @@ class Programs:
         for node in individual:
             if not wanted or not issubclass(node.ret, wanted.pop()):
                 raise ValueError(f"The node {node.name} does not fit its place in the tree.")
-            wanted += reversed(node.args) if node.arity else []
+            if node.arity > 0:
+                wanted += reversed(node.args)
         if wanted:
             raise ValueError("A tree ends before all of its functions have their arguments.")
         return PrimitiveTree(individual)

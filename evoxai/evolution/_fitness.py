@@ -29,13 +29,17 @@ class Scorer(Generic[Genome]):
     def __call__(self, children: list[Child[Genome]]) -> list[tuple[Genome, Fitness]]:
         """Return each genome with its fitness. The first is scored even if time is up."""
         genomes = [child.genome for child in children]
-        keys = range(len(genomes)) if self.noisy else list(map(self._digest, genomes))
-        known = {} if self.noisy else self._known
+        keys: list[object] = [self._digest(genome) for genome in genomes]
+        known = self._known
+        if self.noisy:
+            keys = list(range(len(genomes)))
+            known = {}
         new = {key: genome for key, genome in zip(keys, genomes, strict=True) if key not in known}
 
         def score(key: object) -> Fitness | None:
-            is_late = key != keys[0] and self.control.should_stop()
-            return None if is_late else _checked(self.fitness(self.coding.decode(new[key])))
+            if key != keys[0] and self.control.should_stop():
+                return None
+            return _checked(self.fitness(self.coding.decode(new[key])))
 
         for key, value in zip(new, self.control.map(score, new), strict=True):
             if value is not None:
@@ -50,7 +54,7 @@ class Scorer(Generic[Genome]):
     def _count(self, value: Fitness) -> None:
         self.n_evaluations += 1
         if value != -math.inf:
-            self._n_objectives.add(len(value) if isinstance(value, tuple) else 1)
+            self._n_objectives.add(np.size(value))
         if len(self._n_objectives) > 1:
             fewer, more = sorted(self._n_objectives)
             raise ValueError(
@@ -72,4 +76,6 @@ def _checked(returned: Any) -> Fitness:
         raise ValueError("The fitness function returned +inf; return a finite best value.")
     if not all(map(math.isfinite, values)):
         return -math.inf
-    return values if len(values) > 1 else values[0]
+    if len(values) == 1:
+        return values[0]
+    return values

@@ -11,7 +11,6 @@ from evoxai._core.types import Integers
 from evoxai.evolution._coding import Bits, Numbers
 from evoxai.evolution._engine import (
     CROSSOVERS,
-    GENOME_OPERATORS,
     MUTATIONS,
     Breeder,
     Crossover,
@@ -96,23 +95,20 @@ class SelfConfiguringGA(SearchSettings):
 
 
 class _GeneBreeder(Breeder[Integers]):
-    operators = GENOME_OPERATORS
-
     def __init__(self, n_genes: int, bits_per_gene: int, rng: np.random.Generator) -> None:
         super().__init__(rng)
         self._n_genes = n_genes
         self._bits_per_gene = bits_per_gene
-        self.crossovers = [
-            Crossover(n_parents, partial(self._cross, number))
-            for number, (n_parents, _) in enumerate(CROSSOVERS.values())
-        ]
-        self.mutations = [partial(self._flip, number) for number in range(len(MUTATIONS))]
+        for name, crossover in CROSSOVERS.items():
+            self.crossovers[name] = Crossover(crossover.n_parents, partial(self._cross, name))
+        for number, name in enumerate(MUTATIONS):
+            self.mutations[name] = partial(self._flip, number)
 
     def create(self) -> Integers:
         return self._rng.integers(2**self._bits_per_gene, size=self._n_genes, dtype=np.uint16)
 
     def _cross(
-        self, crossover: int, generation: Generation[Integers], parents: Integers
+        self, crossover: str, generation: Generation[Integers], parents: Integers
     ) -> Integers:
         donors = self._draw_donors(crossover, generation, parents, self._n_genes)
         genome = generation.members[parents[0]].copy()

@@ -6,7 +6,7 @@ from deap.gp import PrimitiveSetTyped, PrimitiveTree
 from numpy.typing import ArrayLike
 
 from evoxai._core.settings import check_count, make_generator
-from evoxai.evolution._coding import Programs
+from evoxai.evolution._coding import Trees
 from evoxai.evolution._engine import SearchResult, TreeBreeder
 from evoxai.evolution._search import Callback, SearchSettings
 
@@ -63,7 +63,7 @@ class SelfConfiguringGP(SearchSettings):
         check_count("max_depth", max_depth)
         rng = make_generator(self.random_state)
         breeder = TreeBreeder(primitives, max_depth, rng)
-        coding = Programs(primitives.ret, max_depth)
+        coding = Trees(primitives.ret, max_depth)
         return self._search(
             fitness, breeder, coding, rng, population=population, callback=callback, noisy=noisy
         )

@@ -1,9 +1,8 @@
 """A user's functions as operators, beside the built-in ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from typing import Any, Generic, TypeAlias
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from evoxai._core.settings import check_count
 from evoxai._core.types import Floats, Integers
 from evoxai.evolution._coding import Coding
-from evoxai.evolution._engine import Breeder, Crossover, Generation, Genome, Operators
+from evoxai.evolution._engine import Breeder, Crossover, Generation, Genome
 
 Operator: TypeAlias = Callable[..., Any]
 OperatorChoice: TypeAlias = str | Operator | Sequence[str | Operator] | None
@@ -29,16 +28,11 @@ class OwnOperators(Generic[Genome]):
         self, selection: OperatorChoice, crossover: OperatorChoice, mutation: OperatorChoice
     ) -> Floats:
         """Add the functions among these to the breeder, and return the starting probabilities."""
-        selections, crossovers, mutations = (
-            list(filter(callable, _listed(choice))) for choice in (selection, crossover, mutation)
-        )
-        self.breeder.selections += [partial(self._select, own) for own in selections]
-        self.breeder.crossovers += map(self._as_crossover, crossovers)
-        self.breeder.mutations += [partial(self._mutate, own) for own in mutations]
-        families = map(_name_all, self.breeder.operators.names, (selection, crossover, mutation))
-        known, chosen = zip(*families, strict=True)
-        self.breeder.operators = Operators(known)
-        return self.breeder.operators.start(*chosen)
+        breeder = self.breeder
+        selections = _enlist(selection, breeder.selections, lambda own: partial(self._select, own))
+        crossovers = _enlist(crossover, breeder.crossovers, self._as_crossover)
+        mutations = _enlist(mutation, breeder.mutations, lambda own: partial(self._mutate, own))
+        return breeder.operators.start(selections, crossovers, mutations)
 
     def _select(self, own: Operator, generation: Generation[Genome]) -> int:
         position = own(generation.fitness.copy(), self.rng)
@@ -66,27 +60,47 @@ class OwnOperators(Generic[Genome]):
             raise ValueError(f"The operator {_name(own)} gave no valid child. {error}") from error
 
 
+def _enlist(
+    choice: OperatorChoice, table: dict[str, Any], wrap: Callable[[Operator], Any]
+) -> list[str]:
+    """Put a choice's functions in a family's table, and return the names of all that it chose."""
+    built_in = list(table)
+    chosen = []
+    for item in _listed(choice):
+        if callable(item):
+            name = _unused_name(_name(item), table)
+            table[name] = wrap(item)
+            chosen.append(name)
+        elif item == "all":
+            chosen += built_in
+        else:
+            chosen.append(item)
+    return chosen
+
+
 def _listed(choice: OperatorChoice) -> list[str | Operator]:
     if choice is None:
         return ["all"]
-    return [choice] if isinstance(choice, str) or callable(choice) else list(choice)
+    if isinstance(choice, str) or callable(choice):
+        return [choice]
+    return list(choice)
 
 
 def _name(own: Operator) -> str:
-    own = own.func if isinstance(own, partial) and not hasattr(own, "__name__") else own
-    return str(getattr(own, "name", None) or getattr(own, "__name__", type(own).__name__))
+    """Name an operator by its ``name``, else by its function or class."""
+    if getattr(own, "name", None):
+        return str(own.name)  # type: ignore[attr-defined]
+    if hasattr(own, "__name__"):
+        return own.__name__
+    if isinstance(own, partial):
+        return _name(own.func)
+    return type(own).__name__
 
 
-def _name_all(
-    built_in: tuple[str, ...], choice: OperatorChoice
-) -> tuple[tuple[str, ...], list[str]]:
-    """Return a family's names with the user's added, and those that were chosen."""
-    known, chosen = built_in, []
-    for item in _listed(choice):
-        if callable(item):
-            names = (_name(item) + f"_{n}" * (n > 1) for n in count(1))
-            known += (next(name for name in names if name not in known),)
-            chosen.append(known[-1])
-        else:
-            chosen += built_in if item == "all" else [item]
-    return known, chosen
+def _unused_name(name: str, taken: Collection[str]) -> str:
+    unused = name
+    number = 1
+    while unused in taken:
+        number += 1
+        unused = f"{name}_{number}"
+    return unused

@@ -47,7 +47,9 @@ class SearchSettings:
     ) -> SearchResult[Any]:
         check_count("population_size", self.population_size, least=2)
         check_count("generations", self.generations)
-        starters = [] if population is None else list(map(coding.encode, population))
+        starters = []
+        if population is not None:
+            starters = [coding.encode(individual) for individual in population]
         if len(starters) > self.population_size:
             raise ValueError(
                 f"The starting population has {len(starters)} individuals, but population_size is "
@@ -59,7 +61,10 @@ class SearchSettings:
         with SearchControl(name, self.n_jobs, self.max_time, self.verbose) as control:
             control.expect(self.generations)
             problem = _Problem(breeder, Scorer(fitness, coding, control, noisy), starters)
-            watch = None if callback is None else lambda state: callback(problem.show(state))
+
+            def watch(state: SearchState[Genome]) -> object:
+                return callback is not None and callback(problem.show(state))
+
             budget = (self.population_size, self.generations)
             result = evolve(problem, *budget, rng, control, probabilities, callback=watch)
         return problem.show(result)
@@ -71,12 +76,16 @@ class _Problem(Generic[Genome]):
     def __init__(
         self, breeder: Breeder[Genome], scorer: Scorer[Genome], starters: list[Genome]
     ) -> None:
-        self.operators, self.breed, self.score = breeder.operators, breeder.breed, scorer
+        self.operators = breeder.operators
+        self.breed = breeder.breed
+        self.score = scorer
         self._random = breeder.create
         self._starters = starters
 
     def create(self) -> Genome:
-        return self._starters.pop(0) if self._starters else self._random()
+        if self._starters:
+            return self._starters.pop(0)
+        return self._random()
 
     def show(self, state: State) -> State:
         """Put individuals in the place of genomes."""

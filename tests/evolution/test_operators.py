@@ -2,9 +2,18 @@ import numpy as np
 import pytest
 
 from evoxai._core.draws import new_stream
-from evoxai.evolution._engine import _kernels as kernels
+from evoxai.evolution._engine import (
+    GENOME_OPERATORS,
+    Operators,
+    adapt,
+    cross,
+    draw_operators,
+    flip_bits,
+    selection_wheels,
+)
+from evoxai.evolution._engine._crossover import draw_genes
 from evoxai.evolution._engine._gray import from_gray, to_gray
-from evoxai.evolution._engine._operators import GENOME_OPERATORS, TREE_OPERATORS
+from evoxai.evolution._engine._selection import select
 
 SELECTIONS, CROSSOVERS, _ = GENOME_OPERATORS.names
 
@@ -24,19 +33,21 @@ def test_probabilities_start_equal_but_for_cloning():
 def test_one_step_follows_the_adaptation_rule():
     probabilities = np.full((1, 4), 0.25)
     # Operator 0 has the best child, but operator 2 has the best mean.
-    kernels.adapt(probabilities, np.array([[0], [0], [2]]), np.array([9.0, 0.0, 5.0]), 100)
+    adapt(probabilities, np.array([[0], [0], [2]]), np.array([9.0, 0.0, 5.0]), 100)
     np.testing.assert_allclose(probabilities[0], 0.25 - 2 / 400 + np.array([0, 0, 2 / 100, 0]))
 
 
-@pytest.mark.parametrize("operators", [GENOME_OPERATORS, TREE_OPERATORS])
+@pytest.mark.parametrize(
+    "operators", [GENOME_OPERATORS, Operators((SELECTIONS, CROSSOVERS, tuple("abcdef")))]
+)
 @pytest.mark.parametrize("generations", [1, 60])
 def test_an_operator_made_to_win_rises_and_none_falls_below_the_floor(
     operators, generations, stream
 ):
     probabilities, chosen = operators.start(), np.empty((400, 3), np.int64)
     for _ in range(generations):
-        kernels.draw_operators(probabilities, stream, chosen)
-        kernels.adapt(probabilities, chosen, (chosen == 2).sum(axis=1).astype(float), generations)
+        draw_operators(probabilities, stream, chosen)
+        adapt(probabilities, chosen, (chosen == 2).sum(axis=1).astype(float), generations)
         np.testing.assert_allclose(probabilities.sum(axis=1), 1)
         for row, names in zip(probabilities, operators.names, strict=True):
             assert row[: len(names)].min() >= min(0.05, 0.3 / len(names)) - 1e-12
@@ -53,8 +64,8 @@ def test_selection_frequencies_match_their_definition(name, stream):
         chances = ranks**size - (ranks - 1) ** size
     else:
         chances = ranks if name == "rank" else fitness - fitness.min()
-    wheels = kernels.selection_wheels(fitness)
-    picks = [kernels.select(SELECTIONS.index(name), fitness, wheels, stream) for _ in range(8000)]
+    wheels = selection_wheels(fitness)
+    picks = [select(SELECTIONS.index(name), fitness, wheels, stream) for _ in range(8000)]
     np.testing.assert_allclose(
         np.bincount(picks, minlength=4) / 8000, chances / chances.sum(), atol=0.02
     )
@@ -71,8 +82,8 @@ def test_selection_frequencies_match_their_definition(name, stream):
 )
 def test_uniform_crossovers_favour_the_fitter_parent_as_defined(name, share, stream):
     fitness, donors = np.array([0.0, 1.0, 9.0]), np.empty(20_000, np.int64)
-    wheels = kernels.selection_wheels(fitness)
-    kernels.draw_genes(CROSSOVERS.index(name), np.array([1, 2]), fitness, wheels, stream, donors)
+    wheels = selection_wheels(fitness)
+    draw_genes(CROSSOVERS.index(name), np.array([1, 2]), fitness, wheels, stream, donors)
     assert np.mean(donors == 2) == pytest.approx(share, abs=0.015)
 
 
@@ -83,9 +94,7 @@ def test_uniform_crossovers_favour_the_fitter_parent_as_defined(name, share, str
 def test_crossovers_cut_and_mix_as_named(name, cuts, parents, stream):
     fitness, children = np.zeros(50), np.empty((50, 60), np.int64)
     for donors in children:
-        kernels.cross(
-            1, CROSSOVERS.index(name), fitness, kernels.selection_wheels(fitness), stream, donors
-        )
+        cross(1, CROSSOVERS.index(name), fitness, selection_wheels(fitness), stream, donors)
     assert max(len(set(donors)) for donors in children) == parents
     assert cuts is None or np.count_nonzero(np.diff(children), axis=1).max() == cuts
 
@@ -94,7 +103,7 @@ def test_crossovers_cut_and_mix_as_named(name, cuts, parents, stream):
 def test_mutation_strengths(mutation, expected, stream):
     genomes = np.zeros((4000, 100), np.uint16)
     for genome in genomes:
-        kernels.flip_bits(genome, 10, mutation, stream)
+        flip_bits(genome, 10, mutation, stream)
     assert genomes.max() < 2**10
     assert np.bitwise_count(genomes).sum(axis=1).mean() == pytest.approx(expected, rel=0.08)
 

@@ -5,7 +5,7 @@ import pytest
 from deap import gp
 
 from evoxai.evolution import SelfConfiguringGA, SelfConfiguringGP
-from evoxai.evolution._engine._operators import TREE_OPERATORS
+from evoxai.evolution._engine import TreeBreeder
 
 POINTS = np.linspace(-1, 1, 20)
 
@@ -53,7 +53,9 @@ def test_gp_finds_a_polynomial_whatever_the_threads():
     assert results[0].history.equals(results[1].history)
 
 
-@pytest.mark.parametrize("crossover", TREE_OPERATORS.names[1])
+@pytest.mark.parametrize(
+    "crossover", TreeBreeder(arithmetic(), 4, np.random.default_rng(0)).crossovers
+)
 def test_typed_trees_stay_valid_and_shallow(crossover):
     primitives = gp.PrimitiveSetTyped("f", [float], float)
     primitives.addPrimitive(operator.lt, [float, float], bool)

@@ -1,4 +1,4 @@
-"""Making a child with three operators, each a small object that another can replace."""
+"""Making a child with three operators, each a named function in its family's table."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,10 +8,11 @@ import numpy as np
 
 from evoxai._core.draws import new_stream
 from evoxai._core.types import Integers
-from evoxai.evolution._engine import _kernels
+from evoxai.evolution._engine._crossover import CROSSOVERS, draw_genes
 from evoxai.evolution._engine._loop import Child, Generation
 from evoxai.evolution._engine._operators import Operators
 from evoxai.evolution._engine._result import Genome
+from evoxai.evolution._engine._selection import SELECTIONS, select
 
 
 class Crossover(NamedTuple, Generic[Genome]):
@@ -22,40 +23,45 @@ class Crossover(NamedTuple, Generic[Genome]):
 
 
 class Breeder(Generic[Genome]):
-    """Varies one kind of genome. Its three lists are in the order of ``operators.names``."""
-
-    operators: Operators
-    crossovers: list[Crossover[Genome]]
-    mutations: list[Callable[[Genome], Genome]]
+    """Varies one kind of genome. To add an operator, put it in one of the three tables."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
         self._stream = new_stream(rng)
-        self.selections: list[Callable[[Generation[Genome]], int]] = [
-            partial(self._select, number) for number in range(len(_kernels.SELECTIONS))
-        ]
+        self.selections: dict[str, Callable[[Generation[Genome]], int]] = {}
+        self.crossovers: dict[str, Crossover[Genome]] = {}
+        self.mutations: dict[str, Callable[[Genome], Genome]] = {}
+        for number, name in enumerate(SELECTIONS):
+            self.selections[name] = partial(self._select, number)
+
+    @property
+    def operators(self) -> Operators:
+        """The names in the three tables."""
+        return Operators((tuple(self.selections), tuple(self.crossovers), tuple(self.mutations)))
 
     def create(self) -> Genome:
         """Return a random genome."""
         raise NotImplementedError
 
     def breed(self, generation: Generation[Genome], chosen: Integers) -> Child[Genome]:
-        """Select, cross and mutate."""
+        """Select, cross and mutate, with the operators at the chosen positions."""
         selection, crossover, mutation = chosen.tolist()
-        n_parents, mix = self.crossovers[crossover]
-        parents = np.array([self.selections[selection](generation) for _ in range(n_parents)])
-        genome = self.mutations[mutation](mix(generation, parents))
-        return Child(genome, generation.members[parents[0]])
+        pick_parent = list(self.selections.values())[selection]
+        n_parents, mix = list(self.crossovers.values())[crossover]
+        mutate = list(self.mutations.values())[mutation]
+
+        parents = np.array([pick_parent(generation) for _ in range(n_parents)])
+        genome = mutate(mix(generation, parents))
+        return Child(genome, parent=generation.members[parents[0]])
 
     def _select(self, selection: int, generation: Generation[Genome]) -> int:
-        return _kernels.select(selection, generation.fitness, generation.wheels, self._stream)
+        return select(selection, generation.fitness, generation.wheels, self._stream)
 
     def _draw_donors(
-        self, crossover: int, generation: Generation[Genome], parents: Integers, n_genes: int
+        self, crossover: str, generation: Generation[Genome], parents: Integers, n_genes: int
     ) -> Integers:
-        """Return the member that passes on each gene."""
+        """Return the member that passes on each gene, by one of ``CROSSOVERS``."""
+        number = list(CROSSOVERS).index(crossover)
         donors = np.empty(n_genes, np.int64)
-        _kernels.draw_genes(
-            crossover, parents, generation.fitness, generation.wheels, self._stream, donors
-        )
+        draw_genes(number, parents, generation.fitness, generation.wheels, self._stream, donors)
         return donors

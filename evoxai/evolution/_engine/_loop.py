@@ -10,9 +10,10 @@ import pandas as pd
 from evoxai._core.control import SearchControl
 from evoxai._core.draws import new_stream
 from evoxai._core.types import Floats, Integers
-from evoxai.evolution._engine._kernels import adapt, draw_operators, selection_wheels
+from evoxai.evolution._engine._adaptation import adapt, draw_operators
 from evoxai.evolution._engine._operators import Operators
-from evoxai.evolution._engine._result import Genome, SearchResult, SearchState
+from evoxai.evolution._engine._result import Ending, Genome, SearchResult, SearchState
+from evoxai.evolution._engine._selection import selection_wheels
 from evoxai.evolution._engine._survival import Fitness, Population
 
 
@@ -35,7 +36,9 @@ class Child(NamedTuple, Generic[Genome]):
 class Species(Protocol[Genome]):
     """How one kind of genome is made, varied and scored."""
 
-    operators: Operators
+    @property
+    def operators(self) -> Operators:
+        """The names of the operators that ``breed`` knows."""
 
     def create(self) -> Genome:
         """Return a random genome."""
@@ -64,27 +67,20 @@ def evolve(
     The search ends early once ``patience`` generations have gained no more than ``least_gain``, or
     when ``callback`` returns something true. Scores that are tuples are several objectives.
     """
-    probabilities = species.operators.start() if probabilities is None else probabilities
-    population = Population.of(
-        species.score([Child(species.create()) for _ in range(population_size)])
-    )
+    if probabilities is None:
+        probabilities = species.operators.start()
+    founders = [Child(species.create()) for _ in range(population_size)]
+    population = Population.of(species.score(founders))
     history: list[dict[str, float]] = []
     while True:
         state = _describe(population, len(history), species.operators.label(probabilities))
         history.append(_history_row(state))
         control.advance()
-        has_stalled = (
-            patience is not None
-            and len(history) > patience
-            and state.fitness - history[-1 - patience]["best_fitness"] <= least_gain
-        )
-        was_stopped = callback is not None and callback(state)
-        if was_stopped or len(history) == generations or control.should_stop() or has_stalled:
-            return SearchResult(
-                **vars(state),
-                history=pd.DataFrame(history).rename_axis("generation"),
-                stop_reason="callback" if was_stopped else control.reason,
-            )
+        if callback is not None and callback(state):
+            return _conclude(state, history, "callback")
+        is_last = len(history) == generations
+        if is_last or control.should_stop() or _has_stalled(history, patience, least_gain):
+            return _conclude(state, history, control.reason)
 
         merit = population.merit
         parents = Generation(population.members, merit, selection_wheels(merit))
@@ -95,10 +91,26 @@ def evolve(
         adapt(probabilities, chosen, children_merit, generations)
 
 
+def _has_stalled(history: list[dict[str, float]], patience: int | None, least_gain: float) -> bool:
+    if patience is None or len(history) <= patience:
+        return False
+    gain = history[-1]["best_fitness"] - history[-1 - patience]["best_fitness"]
+    return gain <= least_gain
+
+
+def _conclude(
+    state: SearchState[Genome], history: list[dict[str, float]], reason: Ending
+) -> SearchResult[Genome]:
+    frame = pd.DataFrame(history).rename_axis("generation")
+    return SearchResult(**vars(state), history=frame, stop_reason=reason)
+
+
 def _describe(
     population: Population[Genome], generation: int, probabilities: dict[str, float]
 ) -> SearchState[Genome]:
-    members, fitness, front = population.members, population.fitness, population.front
+    members = population.members
+    fitness = population.fitness
+    front = population.front
     return SearchState(
         members[front[0]],
         float(fitness[front].flat[0]),
@@ -114,5 +126,7 @@ def _describe(
 def _history_row(state: SearchState[Genome]) -> dict[str, float]:
     first_objective = state.population_fitness.reshape(len(state.population), -1)[:, 0]
     finite = first_objective[np.isfinite(first_objective)]
-    mean = finite.mean() if len(finite) else -np.inf
+    mean = -np.inf
+    if len(finite) > 0:
+        mean = finite.mean()
     return {"best_fitness": state.fitness, "mean_fitness": mean} | state.probabilities

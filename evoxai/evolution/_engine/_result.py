@@ -1,7 +1,7 @@
 """What a search shows while it runs, and what it returns."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from evoxai._core.control import StopReason
 from evoxai._core.types import Floats
 
 Genome = TypeVar("Genome")
+Ending: TypeAlias = StopReason | Literal["callback"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,4 +65,4 @@ class SearchResult(SearchState[Genome]):
     """
 
     history: pd.DataFrame
-    stop_reason: StopReason | Literal["callback"]
+    stop_reason: Ending

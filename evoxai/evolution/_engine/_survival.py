@@ -1,4 +1,8 @@
-"""Who lives on: the best and the children, or for several objectives those that NSGA-II keeps."""
+"""Who lives on: the best and the children, or for several objectives those that NSGA-II keeps.
+
+NSGA-II is from Deb, Pratap, Agarwal and Meyarivan (2002), "A fast and elitist multiobjective
+genetic algorithm: NSGA-II".
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +30,9 @@ class Population(Generic[Genome]):
     def of(cls, scored: Sequence[tuple[Genome, Fitness]]) -> Self:
         """Take the fitness as the merit or, with several objectives, the place in their order."""
         table = _table(scored)
-        return cls(scored, table if table.ndim == 1 else crowded_places(table))
+        if table.ndim == 1:
+            return cls(scored, table)
+        return cls(scored, crowded_places(table))
 
     @property
     def members(self) -> list[Genome]:
@@ -42,8 +48,9 @@ class Population(Generic[Genome]):
     def front(self) -> list[int]:
         """The positions of the members that none dominates, by falling first objective."""
         table = self.fitness
-        fronts = [] if table.ndim == 1 else _fronts(table)
-        return [member.position for member in fronts[0]] if fronts else [int(self.merit.argmax())]
+        if table.ndim == 1 or not np.isfinite(table).any():
+            return [int(self.merit.argmax())]
+        return [member.position for member in _fronts(table)[0]]
 
     def renew(
         self, children: Sequence[tuple[Genome, Fitness]]
@@ -63,11 +70,10 @@ def crowded_places(objectives: Floats) -> Floats:
 
     Repeats and failures get 0. Copies would otherwise crowd a front out of a discrete search.
     """
-    order = [
-        member.position
-        for front in _fronts(objectives)
-        for member in sorted(front, key=lambda member: -member.fitness.crowding_dist)
-    ]
+    order = []
+    for front in _fronts(objectives):
+        by_room = sorted(front, key=lambda member: -member.fitness.crowding_dist)
+        order += [member.position for member in by_room]
     places = np.zeros(len(objectives))
     places[order] = np.arange(len(order), 0, -1)
     return places
@@ -76,11 +82,11 @@ def crowded_places(objectives: Floats) -> Floats:
 def _fronts(objectives: Floats) -> list[list[SimpleNamespace]]:
     """Sort the distinct, finite rows with the two steps of DEAP's ``selNSGA2``."""
     maximised = type("Maximised", (base.Fitness,), {"weights": (1.0,) * objectives.shape[1]})
-    members = [
-        SimpleNamespace(position=position, fitness=maximised(objectives[position].tolist()))
-        for position in np.unique(objectives, axis=0, return_index=True)[1].tolist()
-        if np.isfinite(objectives[position]).all()
-    ]
+    rows, positions = np.unique(objectives, axis=0, return_index=True)
+    members = []
+    for row, position in zip(rows.tolist(), positions.tolist(), strict=True):
+        if np.isfinite(row).all():
+            members.append(SimpleNamespace(position=position, fitness=maximised(row)))
     fronts = sortLogNondominated(members, len(members))
     for front in fronts:
         assignCrowdingDist(front)
@@ -89,8 +95,5 @@ def _fronts(objectives: Floats) -> list[list[SimpleNamespace]]:
 
 def _table(scored: Sequence[tuple[Genome, Fitness]]) -> Floats:
     """Stack the scores. A failure is a lone ``-inf``, however many objectives there are."""
-    values = [value for _, value in scored]
-    width = max(len(value) if isinstance(value, tuple) else 0 for value in values)
-    if width:
-        values = [value if isinstance(value, tuple) else (value,) * width for value in values]
-    return np.array(values, dtype=float)
+    scores = [score for _, score in scored]
+    return np.array(np.broadcast_arrays(*scores), dtype=float)
