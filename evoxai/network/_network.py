@@ -71,6 +71,11 @@ class Network(Model):
         return sum(neuron.activation != OUTPUT for neuron in self.neurons)
 
     @property
+    def sizes(self) -> dict[str, float]:
+        """The measures of size that a comparison reports."""
+        return {"n_weights": self.n_weights}
+
+    @property
     def used(self) -> list[int]:
         """The positions, in ``schema``, of the columns that the network reads."""
         return sorted({feature.column for feature in self.inputs.features})
