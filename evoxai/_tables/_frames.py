@@ -18,21 +18,19 @@ def has_names(X: Table) -> bool:
 
 def as_frame(X: Table) -> pd.DataFrame:
     """View any table as a DataFrame. The columns of an array are named ``x0``, ``x1``, ..."""
-    if (foreign := _foreign(X)) is not None:
+    foreign = _foreign(X)
+    if foreign is not None:
         X = foreign.to_pandas()
-    if isinstance(X, pd.DataFrame):
-        if X.empty:
-            raise ValueError(f"The table has no {'columns' if len(X) else 'rows'}.")
-        repeated = [name for name, count in Counter(map(str, X.columns)).items() if count > 1]
-        if repeated:
-            raise ValueError(f"More than one column is named {repeated[0]!r}.")
-        return X
-    from sklearn.utils import check_array  # Slow to import, and `evoxai predict` needs none of it.
-
-    # NumPy would turn every number in a list of mixed rows into text.
-    rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-    array = check_array(rows, dtype=None, ensure_all_finite=False, input_name="X")
-    return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
+    if not isinstance(X, pd.DataFrame):
+        return _array_as_frame(X)
+    if len(X) == 0:
+        raise ValueError("The table has no rows.")
+    if len(X.columns) == 0:
+        raise ValueError("The table has no columns.")
+    for name, count in Counter(map(str, X.columns)).items():
+        if count > 1:
+            raise ValueError(f"More than one column is named {name!r}.")
+    return X
 
 
 def as_table(rows: Any) -> Table:
@@ -40,30 +38,39 @@ def as_table(rows: Any) -> Table:
     if isinstance(rows, pd.Series):
         return rows.to_frame().T.infer_objects()
     if isinstance(rows, Mapping):
-        has_columns = any(np.ndim(cells) for cells in rows.values())
-        return pd.DataFrame(dict(rows) if has_columns else [dict(rows)])
+        has_columns = any(np.ndim(cells) > 0 for cells in rows.values())
+        if has_columns:
+            return pd.DataFrame(dict(rows))
+        return pd.DataFrame([dict(rows)])
     if isinstance(rows, np.ndarray):
         return np.atleast_2d(rows)
-    is_flat = isinstance(rows, list | tuple) and len(rows) and not np.ndim(rows[0])
-    if is_flat and isinstance(rows[0], Mapping):
-        return pd.DataFrame(list(rows))
-    return [rows] if is_flat else rows
+    if isinstance(rows, list | tuple) and len(rows) > 0:
+        if isinstance(rows[0], Mapping):
+            return pd.DataFrame(list(rows))
+        if np.ndim(rows[0]) == 0:
+            return [rows]
+    return rows
 
 
 def like(X: Table, frame: pd.DataFrame) -> Table:
     """Undo :func:`as_frame`: return rows as the kind of table that ``X`` is, with its types."""
     if isinstance(X, pd.DataFrame):
         return frame
-    if (foreign := _foreign(X)) is None:
-        return frame.to_numpy(dtype=X.dtype if isinstance(X, np.ndarray) else object)
+    if isinstance(X, np.ndarray):
+        return frame.to_numpy(dtype=X.dtype)
+    foreign = _foreign(X)
+    if foreign is None:
+        return frame.to_numpy(dtype=object)
+
     import pyarrow
 
     arrow = pyarrow.Table.from_pandas(frame, preserve_index=False)
     if isinstance(X, pyarrow.Table):
-        return arrow.cast(pyarrow.schema(map(X.schema.field, arrow.column_names)))
+        fields = [X.schema.field(name) for name in arrow.column_names]
+        return arrow.cast(pyarrow.schema(fields))
     table = nw.from_arrow(arrow, backend=foreign.implementation)
-    dtypes = ((name, foreign.schema[name]) for name in table.columns)
-    return table.select(nw.col(n).cast(dtype) for n, dtype in dtypes).to_native()
+    columns = [nw.col(name).cast(foreign.schema[name]) for name in table.columns]
+    return table.select(columns).to_native()
 
 
 def unused_name(name: str, frame: pd.DataFrame) -> str:
@@ -73,6 +80,16 @@ def unused_name(name: str, frame: pd.DataFrame) -> str:
     return name
 
 
+def _array_as_frame(X: Table) -> pd.DataFrame:
+    from sklearn.utils import check_array  # Slow to import, and `evoxai predict` needs none of it.
+
+    if isinstance(X, list | tuple):
+        X = np.array(X, dtype=object)  # NumPy would turn every number in mixed rows into text.
+    array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    names = [f"x{position}" for position in range(array.shape[1])]
+    return pd.DataFrame(array, columns=names, copy=False)
+
+
 def _foreign(X: Any) -> Any:
     """Wrap a polars frame, an Arrow table or their like; return ``None`` for anything else."""
     if isinstance(X, pd.DataFrame | np.ndarray | list | tuple):
@@ -80,4 +97,6 @@ def _foreign(X: Any) -> Any:
     table = nw.from_native(X, pass_through=True)
     if isinstance(table, nw.LazyFrame):
         raise TypeError("The table is a lazy query; collect its rows first.")
-    return table if isinstance(table, nw.DataFrame) else None
+    if isinstance(table, nw.DataFrame):
+        return table
+    return None

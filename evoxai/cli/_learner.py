@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from evoxai._core.control import count_threads
+from evoxai._methods import METHODS
+from evoxai.cli._problem import Problem
 from evoxai.cli._reading import Sheet
 from evoxai.cli._rehearsal import compile_on_two_cores
-from evoxai.dendritic import MDTClassifier
-from evoxai.scorecard import ScorecardRegressor
 from evoxai.surrogate import (
     Stability,
     Surrogate,
@@ -21,71 +22,97 @@ from evoxai.surrogate import (
     refuse_for_numbers,
 )
 
+_DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
 
-def fit_rules(
-    X: pd.DataFrame, y: pd.Series | None, is_numeric: bool, black_box: Any, arguments: Namespace
-) -> Any:
+
+def fit_rules(train: Problem, arguments: Namespace) -> Any:
     """Imitate the user's black box, the target itself, or a network that is fitted first."""
-    method, threshold = arguments.method, arguments.threshold
-    exclude, monotone = _constraints(X, arguments)
-    running = {
+    method = arguments.method
+    settings = _run_settings(arguments)
+    wishes = _wishes(train, arguments)
+    if train.black_box is not None:
+        return explain(train.black_box, train.X, method=method, **wishes, **settings)
+
+    if train.is_numeric:
+        refuse_for_numbers(method, settings.get("class_weight"), "The target")
+    if train.threshold is not None:
+        _check_threshold(train.y, arguments)
+    if arguments.direct:
+        learner = make_learner(method, wishes.get("monotone"), is_numeric=train.is_numeric)
+        return learner.set_params(**settings).fit(_without_excluded(train, arguments), train.y)
+
+    learner = make_learner(method, is_numeric=train.is_numeric)
+    if method and METHODS[method].has_own_black_box and not wishes:
+        return learner.set_params(**settings).fit(train.X, train.y)
+
+    model: Surrogate
+    if train.is_numeric:
+        model = SurrogateRegressor(surrogate=learner, **wishes, **settings)
+    else:
+        model = SurrogateClassifier(surrogate=learner, **wishes, **settings)
+    model.check_settings()
+    if count_threads(arguments.jobs) > 1:
+        compile_on_two_cores(model.default_black_box(), learner)
+    return model.fit(train.X, train.y)
+
+
+def refit_rules(model: Any, train: Problem, arguments: Namespace) -> Stability:
+    """Repeat the whole fit, but for the user's own black box, and count what recurs."""
+    X = train.X
+    if arguments.direct:
+        X = _without_excluded(train, arguments)
+    y = train.y
+    if train.black_box is not None:
+        y = None
+    return find_stability(model, X, y, None, arguments.stability, True, arguments.conditions)
+
+
+def _check_threshold(y: pd.Series, arguments: Namespace) -> None:
+    if y.nunique() != 2:
+        raise ValueError(f"--threshold needs two classes, and the target has {y.nunique()}.")
+    if arguments.direct:
+        raise ValueError("With --direct, --threshold cuts a column of numbers, not of classes.")
+
+
+def _run_settings(arguments: Namespace) -> dict[str, Any]:
+    """Collect the settings that every learner takes."""
+    settings = {
         "random_state": arguments.seed,
         "n_jobs": arguments.jobs,
         "max_time": arguments.max_time,
         "verbose": sys.stderr.isatty(),
     }
-    weighting: dict[str, Any] = {"class_weight": "balanced"} if arguments.balanced else {}
-    wishes = {"exclude": exclude, "monotone": monotone}
-    if black_box is not None:
-        return explain(
-            black_box, X, method=method, threshold=threshold, **wishes, **weighting, **running
-        )
-    if is_numeric:
-        refuse_for_numbers(method, weighting.get("class_weight"), "The target")
-    elif y is not None and y.nunique() != 2 and threshold is not None:
-        raise ValueError(f"--threshold needs two classes, and the target has {y.nunique()}.")
-
-    if arguments.direct:
-        if threshold is not None:
-            raise ValueError("With --direct, --threshold cuts a column of numbers, not of classes.")
-        model = ScorecardRegressor() if is_numeric else make_learner(method or "fuzzy", monotone)
-        model.set_params(**{"monotone": monotone} if monotone else {})
-        X = _blanked(X, exclude)
-    elif is_numeric:
-        model = SurrogateRegressor(**wishes)
-    elif method == "mdt" and not (exclude or monotone) and threshold is None:
-        model = MDTClassifier()
-    else:
-        model = SurrogateClassifier(
-            None, make_learner(method or "fuzzy"), threshold=threshold, **wishes
-        )
-    configured: Any = model.set_params(**weighting, **running)
-    if isinstance(configured, Surrogate):
-        compile_on_two_cores(configured)
-    return configured.fit(X, y)
+    if arguments.balanced:
+        settings["class_weight"] = "balanced"
+    return settings
 
 
-def refit_rules(
-    model: Any, X: pd.DataFrame, y: pd.Series | None, arguments: Namespace
-) -> Stability:
-    """Repeat the whole fit, but for the user's own black box, and count what recurs."""
-    X = _blanked(X, _constraints(X, arguments)[0]) if arguments.direct else X
-    y = None if arguments.model else y
-    return find_stability(model, X, y, None, arguments.stability, True, arguments.conditions)
+def _wishes(train: Problem, arguments: Namespace) -> dict[str, Any]:
+    """Collect the settings of a surrogate that the flags give."""
+    wishes: dict[str, Any] = {}
+    if train.threshold is not None:
+        wishes["threshold"] = train.threshold
+    if arguments.exclude:
+        wishes["exclude"] = [Sheet(train.X).find(name) for name in arguments.exclude]
+    if arguments.monotone:
+        wishes["monotone"] = dict(_parse_monotone(train.X, wish) for wish in arguments.monotone)
+    return wishes
 
 
-def _blanked(X: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:
+def _parse_monotone(X: pd.DataFrame, wish: str) -> tuple[str, int]:
+    name, _, direction = wish.rpartition("=")
+    direction = direction.strip().lower()
+    if not name or direction not in _DIRECTIONS:
+        raise ValueError(f"--monotone takes COLUMN=1 or COLUMN=-1, not {wish!r}.")
+    return Sheet(X).find(name), _DIRECTIONS[direction]
+
+
+def _without_excluded(train: Problem, arguments: Namespace) -> pd.DataFrame:
     """Make columns constant, and so of no use. Text stays text, so that real rows can be read."""
-    return X.assign(**{name: 0 if X[name].dtype.kind in "iuf" else "" for name in names or []})
-
-
-def _constraints(X: pd.DataFrame, arguments: Namespace) -> tuple[Any, Any]:
-    """Find the columns that the flags name, whatever their letter case."""
-    find, signs = Sheet(X).find, {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
-    monotone = {}
-    for wish in arguments.monotone:
-        name, _, direction = wish.rpartition("=")
-        if not name or direction.strip().lower() not in signs:
-            raise ValueError(f"--monotone takes COLUMN=1 or COLUMN=-1, not {wish!r}.")
-        monotone[find(name)] = signs[direction.strip().lower()]
-    return list(map(find, arguments.exclude)) or None, monotone or None
+    X = train.X.copy()
+    for name in _wishes(train, arguments).get("exclude", []):
+        if X[name].dtype.kind in "iuf":
+            X[name] = 0
+        else:
+            X[name] = ""
+    return X

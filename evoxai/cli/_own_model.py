@@ -8,8 +8,10 @@ from typing import Any
 import joblib
 import pandas as pd
 
+from evoxai._tables import unused_name
 from evoxai.cli._input import column_choices, describe, file_options, open_data
-from evoxai.cli._reading import table_for_training
+from evoxai.cli._reading import Sheet, TrainingTable, table_for_training
+from evoxai.surrogate import check_black_box
 
 
 def load_black_box(path: Path) -> Any:
@@ -22,8 +24,11 @@ def load_black_box(path: Path) -> Any:
         raise ValueError(
             f"{path} is not a model saved by joblib, or needs a library: {error!r}"
         ) from error
-    if isinstance(model, type) or not (hasattr(model, "predict") or callable(model)):
-        raise ValueError(f"{path} holds a {type(model).__name__}, which has no predict method.")
+    try:
+        check_black_box(model)
+    except TypeError as error:
+        kind = type(model).__name__
+        raise ValueError(f"{path} holds a {kind}, which has no predict method.") from error
     return model
 
 
@@ -31,32 +36,47 @@ def table_for_model(
     model: Any, arguments: Namespace
 ) -> tuple[pd.DataFrame, pd.Series | None, list[str]]:
     """Return the model's columns, even identifiers; the target, if there is one; and notes."""
-    options, names = (
-        file_options(arguments),
-        list(map(str, getattr(model, "feature_names_in_", []))),
-    )
+    options = file_options(arguments)
+    choices = column_choices(arguments)
+    names = [str(name) for name in getattr(model, "feature_names_in_", [])]
     sheet = open_data(arguments.data, names, options)
-    choices, present = column_choices(arguments), list(sheet.cells)
-    needed = list(map(sheet.find, names))
-    others = [name for name in present if name not in map(sheet.find, choices.ignore)]
-    if not names and getattr(model, "n_features_in_", None) == len(others):
-        needed = others
+    present = list(sheet.cells)
     target = sheet.find(choices.target or sheet.target or present[-1])
+
+    if names:
+        needed = [sheet.find(name) for name in names]
+    else:
+        ignored = [sheet.find(name) for name in choices.ignore]
+        needed = [name for name in present if name not in ignored]
+        if len(needed) != getattr(model, "n_features_in_", None):
+            needed = [name for name in needed if name != target]
     has_target = target not in needed
-    if choices.target and not has_target:
-        raise ValueError(f"The model reads {target!r}, so that cannot be the target.")
-    if not has_target:  # The reader wants one.
-        target = " ".join(present) + " target"
-        sheet = replace(sheet, cells=sheet.cells.assign(**{target: "none"}), target=target)
-    needed = needed or [name for name in others if name != target]
+    if not has_target:
+        if choices.target:
+            raise ValueError(f"The model reads {target!r}, so that cannot be the target.")
+        sheet = _with_blank_target(sheet)
+
     unused = [name for name in present if name not in needed and name != target]
     table = table_for_training(sheet, replace(choices, ignore=unused, keep=needed), options)
-    if lost := [name for name in needed if name not in table.X]:
+    lost = [name for name in needed if name not in table.X]
+    if lost:
         raise ValueError(f"The model needs {lost}, which cannot be read. {' '.join(table.notes)}")
     X = table.X[needed].set_axis(names or needed, axis=1)
-    notes = [
-        note.replace(", as asked.", ": the model does not read it.") for note in describe(table)
-    ]
+    notes = _describe(table, has_target)
     if has_target:
         return X, table.y, notes
-    return X, None, [f"{len(X):,} rows, with no target beside the model's columns.", *notes[1:]]
+    return X, None, notes
+
+
+def _with_blank_target(sheet: Sheet) -> Sheet:
+    """Add a target that says nothing, because the reader wants one."""
+    target = unused_name("target", sheet.cells)
+    return replace(sheet, cells=sheet.cells.assign(**{target: "none"}), target=target)
+
+
+def _describe(table: TrainingTable, has_target: bool) -> list[str]:
+    on_target, *others = describe(table)
+    if not has_target:
+        on_target = f"{len(table.X):,} rows, with no target beside the model's columns."
+    others = [note.replace(", as asked.", ": the model does not read it.") for note in others]
+    return [on_target, *others]

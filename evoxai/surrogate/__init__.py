@@ -3,6 +3,7 @@
 from evoxai.surrogate._base import Surrogate as Surrogate
 from evoxai.surrogate._black_box import Oracle as Oracle
 from evoxai.surrogate._black_box import check_black_box as check_black_box
+from evoxai.surrogate._black_box import freeze as freeze
 from evoxai.surrogate._disagreement import Disagreement
 from evoxai.surrogate._estimator import SurrogateClassifier
 from evoxai.surrogate._explain import explain

@@ -8,18 +8,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.utils.validation import check_is_fitted
 
 from evoxai._core.control import SearchControl
 from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Floats, Labels, Table
 from evoxai._learning import Monotone
+from evoxai._methods import METHODS, default_method, suitable_methods
 from evoxai._model import closeness
 from evoxai._tables import TrainingSet, as_frame, check_size, has_names
-from evoxai.rules import RuleBase
 from evoxai.surrogate._black_box import BlackBox, Oracle, check_black_box
 from evoxai.surrogate._checks import CheckedRules
-from evoxai.surrogate._imitation import imitation_set, rows_to_ask
 from evoxai.surrogate._parts import configure_part, fit_black_box
+from evoxai.surrogate._transfer_set import ask_oracle, rows_to_ask
 
 _GRACE_SECONDS = 0.3  # what the rules get when the time is already up
 
@@ -30,7 +31,6 @@ class Surrogate(CheckedRules):
     stored_attributes = ("rules_", "front_", "surrogate_", "black_box_", "n_queries_")
     optional_attributes = ("unconstrained_rules_",)
     default_black_box: ClassVar[type]
-    learners: ClassVar[tuple[type, ...]]  # The first is the default.
     black_box: Any
     surrogate: Any
     n_queries: int | None
@@ -57,18 +57,21 @@ class Surrogate(CheckedRules):
         self.check_settings()
         check_size(*as_frame(X).shape)
         self.__dict__.pop("stop_reason_", None)
-        box_rng, rng = self._generators()
-        with SearchControl(self.title, self.n_jobs, self.max_time, verbose=False) as control:
-            template = self.default_black_box() if self.black_box is None else self.black_box
+        box_rng, rules_rng = self._generators()
+        template = self.black_box
+        if template is None:
+            template = self.default_black_box()
+        with self._overall_control() as control:
             model = fit_black_box(template, self, X, y, sample_weight, box_rng, control)
-            X, sample_weight = rows_to_ask(X, sample_weight)
-            return self._imitate(self._oracle(model, X), sample_weight, rng, control)
+            oracle = self._oracle(model, rows_to_ask(X, sample_weight))
+            return self._imitate(oracle, sample_weight, rules_rng, control)
 
     def fit_oracle(self, oracle: Oracle, sample_weight: ArrayLike | None) -> Self:
         """Imitate a fitted black box that may already have been asked about its table."""
         self.check_settings()
-        with SearchControl(self.title, self.n_jobs, self.max_time, verbose=False) as control:
-            return self._imitate(oracle, sample_weight, self._generators()[1], control)
+        _, rules_rng = self._generators()
+        with self._overall_control() as control:
+            return self._imitate(oracle, sample_weight, rules_rng, control)
 
     def black_box_answers(self, X: Table) -> Labels:
         """Return the answers that the rules imitate."""
@@ -101,18 +104,22 @@ class Surrogate(CheckedRules):
         Evidence
         """
         self._encode(X)
-        is_card = getattr(self.surrogate_, "uses_probabilities", False)
-        answers, shares = self._fitted_oracle(X).answers(with_probabilities=is_card)
-        if is_card and shares is not None:
-            evidence = self.rules_.evidence(X, answers, shares.reindex(columns=self.rules_.classes))
-        else:
+        oracle = self._fitted_oracle(X)
+        answers, probabilities = oracle.answers(None, _uses_probabilities(self.surrogate_))
+        if probabilities is None:
             evidence = self.rules_.evidence(X, answers)
-        if (unconstrained := getattr(self, "unconstrained_rules_", None)) is None:
+        else:
+            probabilities = probabilities.reindex(columns=self.rules_.classes)
+            evidence = self.rules_.evidence(X, answers, probabilities)
+        if not hasattr(self, "unconstrained_rules_"):
             return evidence
-        is_fuzzy = isinstance(unconstrained, RuleBase) and unconstrained.is_fuzzy
-        plainly = unconstrained.plain().score(X, answers) if is_fuzzy else None
+
+        unconstrained = self.unconstrained_rules_
         cost = unconstrained.score(X, answers) - evidence.fidelity
-        return replace(evidence, constraint_cost=cost, unconstrained_plain_fidelity=plainly)
+        plain_fidelity = None
+        if getattr(unconstrained, "is_fuzzy", False):
+            plain_fidelity = unconstrained.plain().score(X, answers)
+        return replace(evidence, constraint_cost=cost, unconstrained_plain_fidelity=plain_fidelity)
 
     def select(self, *, n_conditions: int | None = None, min_fidelity: float | None = None) -> Self:
         """Return a copy that predicts with another member of ``front_``, without refitting.
@@ -140,30 +147,36 @@ class Surrogate(CheckedRules):
         if self.black_box is not None:
             check_black_box(self.black_box)
         learner = self.learner()
-        if not issubclass(type(learner), self.learners):
-            names = ", ".join(kind.__name__ for kind in self.learners)
-            raise TypeError(f"surrogate must be one of these: {names}.")
+        _check_learner(learner, is_numeric=is_regressor(self))
         check_monotone(learner, self.monotone)
         learner.check_settings()
 
     def learner(self) -> Any:
         """Return the unfitted estimator of the rules."""
-        return self.learners[0]() if self.surrogate is None else self.surrogate
+        if self.surrogate is not None:
+            return self.surrogate
+        is_numeric = is_regressor(self)
+        return METHODS[default_method(is_numeric=is_numeric)].learner(is_numeric=is_numeric)
 
     def _oracle(self, model: BlackBox, X: Table) -> Oracle:
-        return Oracle(model, X, getattr(self, "threshold", None))
+        return Oracle(model, X)
 
     def _fitted_oracle(self, X: Table) -> Oracle:
-        self.plain_model()
+        check_is_fitted(self)
         if self.black_box_ is None:
             raise ValueError(
                 "The black box was not stored with these rules. Assign yours to black_box_ first."
             )
         return self._oracle(self.black_box_, X)
 
+    def _overall_control(self) -> SearchControl:
+        """Start the clock of the whole fit. Each part shows its own progress bar."""
+        return SearchControl(self.title, self.n_jobs, self.max_time, verbose=False)
+
     def _generators(self) -> list[np.random.Generator]:
         """Draw apart for both parts, so that explaining the fitted black box gives these rules."""
-        return np.random.default_rng(draw_seed(make_generator(self.random_state))).spawn(2)
+        seed = draw_seed(make_generator(self.random_state))
+        return np.random.default_rng(seed).spawn(2)
 
     def _imitate(
         self,
@@ -173,32 +186,43 @@ class Surrogate(CheckedRules):
         control: SearchControl,
     ) -> Self:
         self._check_oracle(oracle)
-        self._record_columns(oracle.frame if oracle.is_named else oracle.frame.iloc[:1].values)
-        self.black_box_, template = oracle.model, self.learner()
-        data = imitation_set(
+        self._record_columns(_header(oracle))
+        self.black_box_ = oracle.model
+        template = self.learner()
+        transfer = ask_oracle(
             oracle,
             self.n_queries,
             sample_weight,
-            getattr(self, "class_weight", None),
             is_numeric=is_regressor(self),
-            with_probabilities=getattr(template, "uses_probabilities", False),
+            with_probabilities=_uses_probabilities(template),
             rng=rng,
             control=control,
         )
+        data = transfer.training_set(getattr(self, "class_weight", None))
         self.n_queries_ = int(np.count_nonzero(~data.is_real))
         data, template = self._adapt(data.merged(), template, oracle)
-        names = [self.exclude] if isinstance(self.exclude, str) else self.exclude
-        excluded = [data.schema.find(name, "exclude") for name in ([] if names is None else names)]
+
+        excluded = [data.schema.find(name, "exclude") for name in self._excluded_names()]
         constrained = clone(template)
         if self.monotone and hasattr(template, "monotone"):
             constrained.set_params(monotone=self.monotone)
         self.surrogate_ = self._fit_rules(constrained, data.without(excluded), oracle, rng, control)
-        self.rules_, self.front_ = self.surrogate_.rules_, self.surrogate_.front_
+        self.rules_ = self.surrogate_.rules_
+        self.front_ = self.surrogate_.front_
+
+        # A second fit, without the constraints, shows what they cost.
         self.__dict__.pop("unconstrained_rules_", None)
-        if (excluded or self.monotone) and not control.should_stop():  # to show what they cost
+        if (excluded or self.monotone) and not control.should_stop():
             self.unconstrained_rules_ = self._fit_rules(template, data, oracle, rng, control).rules_
         self.stop_reason_ = control.reason
         return self
+
+    def _excluded_names(self) -> Sequence[Any]:
+        if self.exclude is None:
+            return []
+        if isinstance(self.exclude, str):
+            return [self.exclude]
+        return self.exclude
 
     def _check_oracle(self, oracle: Oracle) -> None:
         """Refuse a black box whose answers are of the other kind."""
@@ -216,23 +240,45 @@ class Surrogate(CheckedRules):
         control: SearchControl,
     ) -> Any:
         learner = configure_part(template, self, rng, control.seconds_left(least=_GRACE_SECONDS))
-        header = oracle.frame.iloc[:1].drop(columns=oracle.frame.columns[[*data.schema.left_out]])
-        with control.delegating(), learner.search_control() as own:
-            learner.fit_encoded(data, header if oracle.is_named else header.to_numpy(), own)
+        header = _header(oracle, data.schema.left_out)
+        with control.delegating(), learner.search_control() as own_control:
+            learner.fit_encoded(data, header, own_control)
         control.record(learner.stop_reason_)
         return learner
 
     def _encode(self, X: Table) -> Floats:
         names = getattr(self, "feature_names_in_", ())
-        if not has_names(X) and len(names) == (frame := as_frame(X)).shape[1]:
-            X = frame.set_axis(names, axis=1)  # An array has the names that its black box knows.
+        if not has_names(X) and len(names) == as_frame(X).shape[1]:
+            X = as_frame(X).set_axis(names, axis=1)  # An array has the names that its box knows.
         return super()._encode(X)
 
 
 def check_monotone(learner: Any, monotone: Monotone) -> None:
     """Refuse a constraint that a learner cannot keep on every row."""
     if monotone and not hasattr(learner, "monotone"):
+        able = [name for name, method in METHODS.items() if hasattr(method.learner(), "monotone")]
         raise ValueError(
             f"monotone cannot be made to hold with {type(learner).__name__}. Use the method "
-            "'list' or 'scorecard'."
+            f"{' or '.join(map(repr, able))}."
         )
+
+
+def _check_learner(learner: Any, *, is_numeric: bool) -> None:
+    kinds = []
+    for name in suitable_methods(is_numeric=is_numeric):
+        kinds.append(type(METHODS[name].learner(is_numeric=is_numeric)))
+    if not isinstance(learner, tuple(kinds)):
+        names = ", ".join(kind.__name__ for kind in kinds)
+        raise TypeError(f"surrogate must be one of these: {names}.")
+
+
+def _uses_probabilities(learner: Any) -> bool:
+    return getattr(learner, "uses_probabilities", False)
+
+
+def _header(oracle: Oracle, left_out: Sequence[int] = ()) -> Table:
+    """Return one row, from which an estimator records the columns."""
+    row = oracle.frame.iloc[:1].drop(columns=oracle.frame.columns[list(left_out)])
+    if oracle.is_named:
+        return row
+    return row.to_numpy()

@@ -14,7 +14,7 @@ from evoxai.rule_list import RuleListClassifier
 from evoxai.rules import RuleBase, parse
 from evoxai.rules._model import count_noun
 from evoxai.surrogate._black_box import Oracle
-from evoxai.surrogate._imitation import imitation_set
+from evoxai.surrogate._transfer_set import ask_oracle
 
 _MOST_RULES = 3
 _MOST_CONDITIONS = 3
@@ -82,16 +82,16 @@ def describe_disagreement(
             n_jobs=n_jobs,
         )
         with learner.search_control() as control:
-            data = imitation_set(
+            transfer = ask_oracle(
                 Oracle(lambda rows: _name(differs(rows)), X),
                 n_queries,
                 None,
-                "balanced",
                 is_numeric=False,
                 with_probabilities=False,
                 rng=rng,
                 control=control,
             )
+            data = transfer.training_set(class_weight="balanced")
             rules = learner.fit_encoded(data.merged(), X, control).rules_
     winners, n_lines = rules.winners(rules.read(X)), rules.n_rules + 1
     table = rules.to_frame()[["conditions"]].assign(

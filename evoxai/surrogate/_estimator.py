@@ -12,20 +12,10 @@ from sklearn.base import BaseEstimator
 from evoxai._core.types import ClassWeight, Floats, Seed, Table
 from evoxai._learning import Monotone, TableClassifier
 from evoxai._tables import TrainingSet
-from evoxai.dendritic import MDTClassifier
-from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier
 from evoxai.rule_list import RuleListClassifier
-from evoxai.scorecard import ScorecardClassifier
 from evoxai.surrogate._base import Surrogate
 from evoxai.surrogate._black_box import BlackBox, Oracle
-
-METHODS: dict[str, type] = {
-    "fuzzy": FuzzyRuleClassifier,
-    "list": RuleListClassifier,
-    "scorecard": ScorecardClassifier,
-    "mdt": MDTClassifier,
-}
 
 
 class SurrogateClassifier(Surrogate, TableClassifier):
@@ -86,7 +76,6 @@ class SurrogateClassifier(Surrogate, TableClassifier):
     """
 
     default_black_box = EvolvedNetworkClassifier
-    learners = tuple(METHODS.values())
 
     def __init__(
         self,
@@ -135,9 +124,12 @@ class SurrogateClassifier(Surrogate, TableClassifier):
     def check_settings(self) -> None:
         """Refuse impossible settings, before any work is done."""
         super().check_settings()
-        cut = self.threshold
-        if cut is not None and not (isinstance(cut, Real) and np.isfinite(cut)):
-            raise ValueError(f"threshold must be a number, not {cut!r}.")
+        is_number = isinstance(self.threshold, Real) and np.isfinite(self.threshold)
+        if self.threshold is not None and not is_number:
+            raise ValueError(f"threshold must be a number, not {self.threshold!r}.")
+
+    def _oracle(self, model: BlackBox, X: Table) -> Oracle:
+        return Oracle(model, X, self.threshold)
 
     def _check_oracle(self, oracle: Oracle) -> None:
         if oracle.gives_numbers:
@@ -147,15 +139,17 @@ class SurrogateClassifier(Surrogate, TableClassifier):
             )
 
     def _adapt(self, data: TrainingSet, learner: Any, oracle: Oracle) -> tuple[TrainingSet, Any]:
-        known = oracle.classes
-        is_complete = known is not None and np.isin(data.classes, known).all()
-        self.classes_ = np.sort(known) if known is not None and is_complete else data.classes
-        given = data.classes[data.class_totals > 0].tolist()
-        if len(given) == 1 and (data.probabilities is None or len(data.classes) == 1):
-            message = (
-                f"The black box answers {given[0]!r} on every row; only a default rule is left."
+        self.classes_ = data.classes
+        if oracle.classes is not None and np.isin(data.classes, oracle.classes).all():
+            self.classes_ = np.sort(oracle.classes)
+
+        answered = data.classes[data.class_totals > 0].tolist()
+        has_risk_to_follow = data.probabilities is not None and len(data.classes) > 1
+        if len(answered) == 1 and not has_risk_to_follow:
+            warnings.warn(
+                f"The black box answers {answered[0]!r} on every row; only a default rule is left.",
+                stacklevel=5,
             )
-            warnings.warn(message, stacklevel=5)
             learner = RuleListClassifier()
         if self.threshold is not None and data.probabilities is not None:
             data = replace(data, cutoff=float(self.threshold))

@@ -1,29 +1,28 @@
 """Explaining a model that is already fitted."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.frozen import FrozenEstimator
+from sklearn.base import BaseEstimator, is_regressor
 
 from evoxai._core.settings import check_choice
 from evoxai._core.types import ClassWeight, Seed, Table
 from evoxai._learning import Monotone
+from evoxai._methods import METHODS, default_method, suitable_methods
 from evoxai._tables import check_size
-from evoxai.scorecard import ScorecardRegressor
 from evoxai.surrogate._base import check_monotone
-from evoxai.surrogate._black_box import BlackBox, Oracle, check_black_box
-from evoxai.surrogate._estimator import METHODS, SurrogateClassifier
-from evoxai.surrogate._imitation import rows_to_ask
+from evoxai.surrogate._black_box import BlackBox, Oracle, check_black_box, freeze
+from evoxai.surrogate._estimator import SurrogateClassifier
 from evoxai.surrogate._regressor import SurrogateRegressor
+from evoxai.surrogate._transfer_set import rows_to_ask
 
 
 def explain(
     model: BlackBox,
     X: Table,
     *,
-    method: Literal["fuzzy", "list", "scorecard", "mdt"] | None = None,
+    method: str | None = None,
     surrogate: BaseEstimator | None = None,
     threshold: float | None = None,
     exclude: Sequence[Any] | None = None,
@@ -73,22 +72,23 @@ def explain(
         check_choice("method", method, METHODS)
         if surrogate is not None:
             raise ValueError("Give either method or surrogate, not both.")
-    X, sample_weight = rows_to_ask(X, sample_weight)
-    oracle = Oracle(model, X, threshold)
+    oracle = Oracle(model, rows_to_ask(X, sample_weight), threshold)
     check_size(*oracle.frame.shape)
-    is_numeric = (
-        oracle.gives_numbers if surrogate is None else isinstance(surrogate, ScorecardRegressor)
-    )
-    if is_numeric and threshold is None:
-        refuse_for_numbers(method, class_weight, f"The answer of the black box ({oracle.name})")
-        explainer = SurrogateRegressor(surrogate=surrogate)
+    if surrogate is None:
+        is_numeric = oracle.gives_numbers
     else:
-        learner = surrogate if method is None else make_learner(method)
-        explainer = SurrogateClassifier(
-            None, learner, threshold=threshold, class_weight=class_weight
-        )
+        is_numeric = threshold is None and is_regressor(surrogate)
+
+    if is_numeric:
+        refuse_for_numbers(method, class_weight, f"The answer of the black box ({oracle.name})")
+        explainer = SurrogateRegressor()
+    else:
+        explainer = SurrogateClassifier(threshold=threshold, class_weight=class_weight)
+    if method is not None:
+        surrogate = make_learner(method, is_numeric=is_numeric)
     explainer.set_params(
-        black_box=FrozenEstimator(model) if hasattr(model, "fit") else model,
+        black_box=freeze(model),
+        surrogate=surrogate,
         n_queries=n_queries,
         exclude=exclude,
         monotone=monotone,
@@ -100,18 +100,26 @@ def explain(
     return explainer.fit_oracle(oracle, sample_weight)
 
 
-def make_learner(method: str, monotone: Monotone = None) -> Any:
-    """Return a method's classifier with its defaults, if it can keep a constraint."""
-    learner = METHODS[method]()
+def make_learner(method: str | None, monotone: Monotone = None, *, is_numeric: bool) -> Any:
+    """Return the learner of a method, or of the default one, under any constraint."""
+    method = method or default_method(is_numeric=is_numeric)
+    learner = METHODS[method].learner(is_numeric=is_numeric)
     check_monotone(learner, monotone)
+    if monotone:
+        learner.set_params(monotone=monotone)
     return learner
 
 
 def refuse_for_numbers(method: str | None, class_weight: ClassWeight, subject: str) -> None:
     """Refuse what only classes can have."""
-    if method not in (None, "scorecard") or class_weight is not None:
-        wish = f"the method {method!r}" if class_weight is None else "weighing classes"
-        raise ValueError(
-            f"{subject} is a continuous number, and {wish} needs classes. Give a threshold to cut "
-            "it at, or use the method 'scorecard'."
-        )
+    suitable = suitable_methods(is_numeric=True)
+    if class_weight is not None:
+        wish = "weighing classes"
+    elif method is not None and method not in suitable:
+        wish = f"the method {method!r}"
+    else:
+        return
+    raise ValueError(
+        f"{subject} is a continuous number, and {wish} needs classes. Give a threshold to cut "
+        f"it at, or use the method {' or '.join(map(repr, suitable))}."
+    )

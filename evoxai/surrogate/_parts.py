@@ -26,9 +26,10 @@ def configure_part(
     """Clone a part, and fill in from its owner the settings that it leaves open."""
     part = clone(template)
     for name, value in part.get_params().items():
-        if name.rpartition("__")[2] == "random_state" and value is None:
+        is_seed = name == "random_state" or name.endswith("__random_state")
+        if is_seed and value is None:
             part.set_params(**{name: draw_seed(rng)})
-    if isinstance(part, TableEstimator):
+    if isinstance(part, TableEstimator):  # Another library means other things by these names.
         limits = [limit for limit in (seconds, part.max_time) if limit is not None]
         part.set_params(
             n_jobs=part.n_jobs or owner.n_jobs,
@@ -52,15 +53,22 @@ def fit_black_box(
         return template.estimator
     if not hasattr(template, "fit"):
         return template
-    targets = (check_numbers if is_regressor(owner) else check_targets)(y, len(as_frame(X)))
-    seconds = owner.max_time and owner.max_time * _BLACK_BOX_TIME_SHARE
+
+    check = check_numbers if is_regressor(owner) else check_targets
+    targets = check(y, len(as_frame(X)))
+    seconds = None
+    if owner.max_time is not None:
+        seconds = owner.max_time * _BLACK_BOX_TIME_SHARE
     model = configure_part(template, owner, rng, seconds)
-    weighting, class_weight = {}, getattr(owner, "class_weight", None)
+
+    weighting = {}
+    class_weight = getattr(owner, "class_weight", None)
     if sample_weight is not None or class_weight is not None:
-        if keyword := _weight_keyword(model):
-            weighting[keyword] = combine_weights(targets, sample_weight, class_weight)
-        else:
+        keyword = _weight_keyword(model)
+        if keyword is None:
             warnings.warn("The black box takes no weights; only the rules do.", stacklevel=3)
+        else:
+            weighting[keyword] = combine_weights(targets, sample_weight, class_weight)
     with control.delegating():
         model.fit(X, targets, **weighting)
     control.record(getattr(model, "stop_reason_", "completed"))
@@ -70,8 +78,13 @@ def fit_black_box(
 def _weight_keyword(model: Any) -> str | None:
     """Return the argument by which weights reach a model, even inside a pipeline or a search."""
     if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        return (keyword := _weight_keyword(last)) and f"{name}__{keyword}"
+        name, last_step = model.steps[-1]
+        keyword = _weight_keyword(last_step)
+        if keyword is None:
+            return None
+        return f"{name}__{keyword}"
     if has_fit_parameter(model, "sample_weight"):
         return "sample_weight"
-    return _weight_keyword(model.estimator) if hasattr(model, "refit") else None
+    if hasattr(model, "refit"):  # A search of settings hands its arguments on.
+        return _weight_keyword(model.estimator)
+    return None

@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator, is_classifier
 from evoxai._core.types import Seed
 from evoxai._learning import Monotone, TableRegressor
 from evoxai.network import EvolvedNetworkRegressor
-from evoxai.scorecard import ScorecardRegressor
 from evoxai.surrogate._base import Surrogate
 from evoxai.surrogate._black_box import BlackBox, Oracle
 
@@ -46,7 +45,6 @@ class SurrogateRegressor(Surrogate, TableRegressor):
     """
 
     default_black_box = EvolvedNetworkRegressor
-    learners = (ScorecardRegressor,)
 
     def __init__(
         self,

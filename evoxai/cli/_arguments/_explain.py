@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
+from evoxai._methods import METHODS, default_method
 from evoxai.cli._arguments._shared import (
     DATA_HELP,
     add_column_options,
@@ -17,12 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     """Describe the command to its parser."""
     add = parser.add_argument
     add("data", metavar="DATA", help=DATA_HELP)
-    add(
-        "--method",
-        choices=["fuzzy", "list", "scorecard", "mdt"],
-        help="fuzzy rules (the default for classes), a crisp list, a scorecard (the default for a "
-        "number), or the trees of a dendritic neuron",
-    )
+    add("--method", choices=list(METHODS), help=_describe_methods())
     source = parser.add_mutually_exclusive_group().add_argument
     source(
         "--direct",
@@ -72,3 +68,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_run_options(parser, "write model.json, rules.txt and report.html here")
     add_column_options(parser)
     add_file_options(parser)
+
+
+def _describe_methods() -> str:
+    methods = "; ".join(f"{name}: {method.description}" for name, method in METHODS.items())
+    for_classes = default_method(is_numeric=False)
+    for_numbers = default_method(is_numeric=True)
+    return f"{methods}. By default {for_classes} for classes, and {for_numbers} for a number"

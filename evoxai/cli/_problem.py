@@ -1,0 +1,87 @@
+"""What ``evoxai explain`` works on: the table, any target or black box, and the held-out rows."""
+
+from argparse import Namespace
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from evoxai._core.settings import check_count, make_generator
+from evoxai._core.types import Booleans
+from evoxai._tables import check_targets, format_number
+from evoxai.cli._input import load_training_table
+from evoxai.cli._own_model import load_black_box, table_for_model
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Rows to explain.
+
+    Attributes
+    ----------
+    y : Series, optional
+        The true target. Beside a black box there need be none.
+    notes : list of str
+        What was read, and what was done to it.
+    is_numeric : bool
+        Whether the file's target is to be learnt as a number. A black box's answers decide that
+        for themselves.
+    threshold : float, optional
+        The cut on a model's answers, unless the target has been cut instead.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series | None
+    notes: list[str]
+    is_numeric: bool = False
+    black_box: Any = None
+    threshold: float | None = None
+
+    @classmethod
+    def load(cls, arguments: Namespace) -> Self:
+        """Read the files that the flags name."""
+        threshold = arguments.threshold
+        if arguments.model:
+            black_box = load_black_box(arguments.model)
+            X, y, notes = table_for_model(black_box, arguments)
+            return cls(X, y, notes, black_box=black_box, threshold=threshold)
+
+        table = load_training_table(arguments.data, arguments)
+        if table.is_continuous and threshold is not None:
+            y = _cut(table.y, threshold)
+            note = f"The target is cut into {' and '.join(np.unique(y))}."
+            return cls(table.X, y, [*table.notes, note])
+        return cls(table.X, table.y, table.notes, table.is_continuous, threshold=threshold)
+
+    def split(self, test_size: float, seed: int) -> tuple[Self, Self]:
+        """Hold out a share of each class, always leaving it a row to learn from."""
+        if not 0 < test_size < 1:
+            raise ValueError(f"--test-size must lie between 0 and 1, not {test_size}.")
+        check_count("--seed", seed, least=0)
+        n_rows = len(self.X)
+        if self.is_numeric or self.black_box is not None:
+            strata = np.zeros(n_rows)
+        else:
+            strata = check_targets(self.y, n_rows)
+
+        rng = make_generator(seed)
+        is_test = np.zeros(n_rows, dtype=bool)
+        for stratum in np.unique(strata):
+            rows = rng.permutation(np.flatnonzero(strata == stratum))
+            n_held_out = min(round(test_size * len(rows)), len(rows) - 1)
+            is_test[rows[:n_held_out]] = True
+        if not is_test.any():
+            raise ValueError(f"With {n_rows} rows, too few are left to hold any out.")
+        return self._take(~is_test), self._take(is_test)
+
+    def _take(self, is_taken: Booleans) -> Self:
+        if self.y is None:
+            return replace(self, X=self.X[is_taken])
+        return replace(self, X=self.X[is_taken], y=self.y[is_taken])
+
+
+def _cut(y: pd.Series, threshold: float) -> pd.Series:
+    """Make two classes of a number, named so that the higher sorts second."""
+    cut = format_number(threshold)
+    return (y >= threshold).map({False: f"{y.name} < {cut}", True: f"{y.name} >= {cut}"})
