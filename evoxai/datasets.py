@@ -137,15 +137,16 @@ def load(name: str) -> Dataset:
     if name in _BUNDLED:
         import sklearn.datasets  # Slow to import, and the commands mostly read files.
 
-        return _tidy(name, getattr(sklearn.datasets, f"load_{name}")(as_frame=True).frame)
+        load_bundled = getattr(sklearn.datasets, f"load_{name}")
+        return _tidy(name, load_bundled(as_frame=True).frame)
+    file_name = f"{name}.csv"
+    folder = os.environ.get("EVOXAI_DATA")
+    if folder and Path(folder, file_name).is_file():
+        return _tidy(name, pd.read_csv(Path(folder, file_name)))
     cache = platformdirs.user_cache_path("evoxai")
-    if (folder := os.environ.get("EVOXAI_DATA")) and (
-        path := Path(folder, f"{name}.csv")
-    ).is_file():
-        return _tidy(name, pd.read_csv(path))
-    if (path := cache / f"{name}.csv").is_file():
+    if (cache / file_name).is_file():
         try:
-            return _whole(name, path.read_bytes())
+            return _read_download(name, (cache / file_name).read_bytes())
         except ValueError:  # A copy that was cut short is downloaded again, if it can be.
             if _SOURCES[name].download is None:
                 raise
@@ -161,7 +162,7 @@ def _download(name: str, cache: Path) -> Dataset:
     try:
         with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
             content = response.read()
-        dataset = _whole(name, content)
+        dataset = _read_download(name, content)
     except (OSError, HTTPException, ValueError) as error:
         raise OSError(f"Could not download {name} from {url} ({error}). {advice}") from error
     cache.mkdir(parents=True, exist_ok=True)
@@ -169,10 +170,12 @@ def _download(name: str, cache: Path) -> Dataset:
     return dataset
 
 
-def _whole(name: str, content: bytes) -> Dataset:
+def _read_download(name: str, content: bytes) -> Dataset:
     """Read a download, and check that it has all its rows and classes."""
-    dataset, expected = _tidy(name, pd.read_csv(io.BytesIO(content))), _SOURCES[name].download
-    n_rows, n_classes = len(dataset.y), dataset.y.nunique()
+    dataset = _tidy(name, pd.read_csv(io.BytesIO(content)))
+    expected = _SOURCES[name].download
+    n_rows = len(dataset.y)
+    n_classes = dataset.y.nunique()
     if expected and (n_rows, n_classes) != (expected.n_rows, expected.n_classes):
         raise ValueError(
             f"it has {n_rows:,} rows in {n_classes} classes, not {expected.n_rows:,} in "
@@ -182,7 +185,8 @@ def _whole(name: str, content: bytes) -> Dataset:
 
 
 def _tidy(name: str, frame: pd.DataFrame) -> Dataset:
-    source, frame = _SOURCES[name], frame.drop(columns=_ID_COLUMNS, errors="ignore")
+    source = _SOURCES[name]
+    frame = frame.drop(columns=_ID_COLUMNS, errors="ignore")
     labels = frame.iloc[:, -1].astype(str).str.strip().str.lower().str.replace("_", " ")
     y = labels.map(source.classes)
     if frame.shape[1] < 2 or y.empty or y.isna().any():

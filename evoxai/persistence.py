@@ -84,17 +84,20 @@ def _is_own_estimator(value: object) -> bool:
 def _encode_fitted(model: Any) -> Record:
     names = (*_REQUIRED, *_OPTIONAL, *model.stored_attributes, *model.optional_attributes)
     state = {name: getattr(model, name) for name in names if hasattr(model, name)}
-    if (box := state.get("black_box_")) is not None and not _is_own_estimator(box):
+    black_box = state.get("black_box_")
+    if black_box is not None and not _is_own_estimator(black_box):
         warnings.warn(
-            f"The black box ({type(box).__name__}) is not stored; the rules are. After loading, "
-            "assign it to black_box_ to measure fidelity.",
+            f"The black box ({type(black_box).__name__}) is not stored; the rules are. "
+            "After loading, assign it to black_box_ to measure fidelity.",
             stacklevel=4,
         )
         state["black_box_"] = None
-    fitted = {
-        name: _encode_fitted(part) if _is_own_estimator(part) else encode(part)
-        for name, part in state.items()
-    }
+    fitted = {}
+    for name, part in state.items():
+        if _is_own_estimator(part):
+            fitted[name] = _encode_fitted(part)
+        else:
+            fitted[name] = encode(part)
     schema = model.plain_model().schema.to_record()
     return _encode_template(model) | {"schema": schema, "fitted": fitted}
 
@@ -116,14 +119,20 @@ def _encode_template(model: Any) -> Record:
 
 
 def _decode(value: Any, schema: Schema | None) -> Any:
-    if not isinstance(value, dict) or (kind := _ESTIMATORS.get(value.get("type", ""))) is None:
+    if not isinstance(value, dict) or value.get("type") not in _ESTIMATORS:
         return decode(value, _TYPES, schema)
-    model = kind(**{name: _decode(part, None) for name, part in value["settings"].items()})
+    settings = {name: _decode(part, None) for name, part in value["settings"].items()}
+    model = _ESTIMATORS[value["type"]](**settings)
     if "fitted" in value:
-        schema, fitted = Schema.from_record(value["schema"]), value["fitted"]
-        present = (name for name in (*_OPTIONAL, *kind.optional_attributes) if name in fitted)
-        for name in (*_REQUIRED, *kind.stored_attributes, *present):
-            setattr(model, name, _decode(fitted[name], schema))
-        known = getattr(model, "classes_", np.empty(0)).tolist()
-        require(set(model.plain_model().classes.tolist()) <= set(known), "the classes differ")
+        _restore(model, value["fitted"], Schema.from_record(value["schema"]))
     return model
+
+
+def _restore(model: Any, fitted: Record, schema: Schema) -> None:
+    """Give an estimator its fitted attributes."""
+    optional = [name for name in (*_OPTIONAL, *model.optional_attributes) if name in fitted]
+    for name in (*_REQUIRED, *model.stored_attributes, *optional):
+        setattr(model, name, _decode(fitted[name], schema))
+    known = getattr(model, "classes_", np.empty(0)).tolist()
+    answered = model.plain_model().classes.tolist()
+    require(set(answered) <= set(known), "the classes differ")

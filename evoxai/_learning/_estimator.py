@@ -59,8 +59,9 @@ class TableEstimator(BaseEstimator):
         """
         self.check_settings()
         with self.search_control() as control:
-            table = as_frame(X) if has_names(X) else X
-            return self.fit_encoded(self._training_set(table, y, sample_weight), table, control)
+            table = _as_pandas_or_array(X)
+            data = self._training_set(table, y, sample_weight)
+            return self.fit_encoded(data, table, control)
 
     def fit_encoded(self, data: TrainingSet, X: Table, control: SearchControl) -> Self:
         """Learn from encoded rows, as a part of a larger fit. Of ``X`` only the columns count."""
@@ -114,7 +115,7 @@ class TableEstimator(BaseEstimator):
 
     def _encode(self, X: Table) -> Floats:
         model: Model = self.plain_model()
-        table = as_frame(X) if has_names(X) else X
+        table = _as_pandas_or_array(X)
         validate_data(self, _header(table), reset=False, skip_check_array=True)
         values = model.schema.encode(table)
         warn_of_drift(model.schema, table, values, model.used)
@@ -169,7 +170,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
     def _training_set(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None) -> TrainingSet:
         data = TrainingSet.build(X, y, sample_weight, self.class_weight)
-        if len(present := data.classes[data.class_totals > 0].tolist()) < 2:
+        present = data.classes[data.class_totals > 0].tolist()
+        if len(present) < 2:
             raise ValueError(f"The target has only one class, {present[0]!r}; two are needed.")
         return data
 
@@ -181,8 +183,16 @@ class TableRegressor(RegressorMixin, TableEstimator):
         return TrainingSet.build(X, y, sample_weight, is_numeric=True)
 
 
+def _as_pandas_or_array(X: Table) -> Table:
+    """Convert another library's frame once, and not at each use."""
+    if has_names(X):
+        return as_frame(X)
+    return X
+
+
 def _header(X: Table) -> Table:
     """Return what scikit-learn needs to check columns. It takes only names that are all text."""
     frame = as_frame(X)
-    is_named = has_names(X) and all(isinstance(name, str) for name in frame.columns)
-    return frame.iloc[:1].rename(columns=str) if is_named else np.empty((1, frame.shape[1]))
+    if has_names(X) and all(isinstance(name, str) for name in frame.columns):
+        return frame.iloc[:1].rename(columns=str)
+    return np.empty((1, frame.shape[1]))

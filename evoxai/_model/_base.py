@@ -40,6 +40,11 @@ class Model:
         """The names of the columns that the model reads."""
         return [self.schema.columns[index].name for index in self.used]
 
+    @property
+    def sizes(self) -> dict[str, float]:
+        """The measures of the model's size, by name."""
+        return {}
+
     def read(self, X: Table) -> Floats:
         """Encode the columns that the model reads, and warn if they look unlike its own."""
         values = self.schema.encode(X, self.used)
@@ -107,7 +112,8 @@ def comparable(y: ArrayLike, answers: Labels) -> Labels:
     """Return labels as an array, refusing text against numbers, which could never be equal."""
     targets = as_column(y, len(answers))
     if isinstance(targets[0], str) != isinstance(answers[0], str):
-        own, given = answers[:1].tolist()[0], targets[:1].tolist()[0]
+        own = answers.item(0)
+        given = targets.item(0)
         raise ValueError(f"The model's classes are such as {own!r}, but y has such as {given!r}.")
     return targets
 
@@ -115,4 +121,5 @@ def comparable(y: ArrayLike, answers: Labels) -> Labels:
 def in_batches(function: Callable[[Floats], Floats], values: Floats) -> Floats:
     """Apply a function of encoded rows to a few at a time, and join its results."""
     starts = range(0, values.shape[1], _ROWS_AT_ONCE)
-    return np.concatenate([function(values[:, at : at + _ROWS_AT_ONCE]) for at in starts])
+    batches = [values[:, start : start + _ROWS_AT_ONCE] for start in starts]
+    return np.concatenate([function(batch) for batch in batches])

@@ -39,12 +39,12 @@ class _Migration:
             old = at_position(self._schemas, old["position"])
         else:
             self._schemas.append(old)
-        everything = range(fitted["n_features_in_"])
-        kept = fitted.pop("_kept", everything)
+        places = range(fitted["n_features_in_"])
+        kept = fitted.pop("_kept", places)
         schema = {
             "columns": [_column(column) for column in old["columns"]],
             "named": old["named"],
-            "left_out": [place for place in everything if place not in kept],
+            "left_out": [place for place in places if place not in kept],
             "complete": True,
             "percent_as_fraction": False,
         }
@@ -53,22 +53,23 @@ class _Migration:
 
 
 def _column(column: Record) -> Record:
-    is_numeric = column["categories"] is None
-    details = {"range": None} if is_numeric else {"categories": column["categories"]}
-    return {"name": column["name"]} | details
+    if column["categories"] is None:
+        return {"name": column["name"], "range": None}
+    return {"name": column["name"], "categories": column["categories"]}
 
 
 def _rule_base(rules: Record, schema: Record) -> Record:
-    classes, shares = rules["classes"]["values"], rules["shares"]["values"]
+    classes = rules["classes"]["values"]
+    *rule_shares, default_shares = rules["shares"]["values"]
     entries = [
         {
             "if": [_condition(condition, schema) for condition in rule["conditions"]],
             "then": at_position(classes, rule["label"]),
             "probabilities": probabilities,
         }
-        for rule, probabilities in zip(rules["rules"], shares[:-1], strict=True)
+        for rule, probabilities in zip(rules["rules"], rule_shares, strict=True)
     ]
-    default = {"then": at_position(classes, rules["default"]), "probabilities": shares[-1]}
+    default = {"then": at_position(classes, rules["default"]), "probabilities": default_shares}
     return {"type": "RuleBase", "classes": rules["classes"], "rules": entries, "else": default}
 
 
@@ -94,13 +95,13 @@ def _condition(condition: Record, schema: Record) -> Record:
 
 def _neurons(model: Record, schema: Record) -> Record:
     """Convert a network or a dendritic model, whose members keep their names."""
+    inputs = []
+    for feature in model["inputs"]["features"]:
+        column = at_position(schema["columns"], feature["column"])
+        inputs.append(_without(feature, "type") | {"column": column["name"]})
+    neurons = [_without(neuron, "type") for neuron in model["neurons"]]
+    return _without(model, "schema") | {"inputs": inputs, "neurons": neurons}
 
-    def untyped(record: Record) -> Record:
-        return {name: member for name, member in record.items() if name != "type"}
 
-    inputs = [
-        untyped(feature) | {"column": at_position(schema["columns"], feature["column"])["name"]}
-        for feature in model["inputs"]["features"]
-    ]
-    converted = model | {"inputs": inputs, "neurons": list(map(untyped, model["neurons"]))}
-    return {name: member for name, member in converted.items() if name != "schema"}
+def _without(record: Record, key: str) -> Record:
+    return {name: member for name, member in record.items() if name != key}

@@ -11,6 +11,7 @@ from evoxai._tables._column import (
 )
 from evoxai._tables._drift import warn_of_drift
 from evoxai._tables._features import Feature, FeatureMap
+from evoxai._tables._file_options import FileOptions
 from evoxai._tables._frames import as_frame, as_table, has_names, like, unused_name
 from evoxai._tables._limits import MAX_CATEGORIES, check_size
 from evoxai._tables._rounding import count_digits, format_number, roundest
@@ -33,6 +34,7 @@ __all__ = [
     "Column",
     "Feature",
     "FeatureMap",
+    "FileOptions",
     "Schema",
     "Task",
     "TrainingSet",

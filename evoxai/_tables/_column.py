@@ -13,26 +13,35 @@ from evoxai._core.records import Record, finite, typed
 from evoxai._core.types import Floats, Integers, Scalar
 from evoxai._tables._limits import MAX_CATEGORIES
 
-UNSEEN = -1.0
+UNSEEN = -1.0  # the code of a category that was not in the training rows
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 TIME_KINDS = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"}
 
 
 def plain(value: object) -> Scalar:
     """Convert a cell or a label to a built-in type, which JSON and exports can hold."""
-    value = value.item() if isinstance(value, np.generic) else value
-    return value if isinstance(value, str | int | float) else str(value)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int | float):
+        return value
+    return str(value)
 
 
 def spelling(value: object) -> str:
-    """Spell a category so that 2, 2.0 and "2" agree, as do ``True`` and 1."""
+    """Return a category as text, so that 2, 2.0 and "2" agree, as do ``True`` and 1."""
     value = plain(value)
-    return str(int(value)) if not isinstance(value, str) and value % 1 == 0 else str(value)
+    if isinstance(value, str):
+        return value
+    if value % 1 == 0:
+        return str(int(value))
+    return str(value)
 
 
 def name_of(key: object) -> str:
-    """Spell a column's name, which may be a number or the tuple of a MultiIndex."""
-    return str(tuple(map(plain, key)) if isinstance(key, tuple) else key)
+    """Return a column's name as text. It may be a number, or the tuple of a MultiIndex."""
+    if isinstance(key, tuple):
+        return str(tuple(map(plain, key)))
+    return str(key)
 
 
 def unusable_reason(cells: pd.Series) -> str | None:
@@ -44,8 +53,11 @@ def unusable_reason(cells: pd.Series) -> str | None:
         return "holds complex numbers"
     if kind in _NUMBER_KINDS or len(cells) <= MAX_CATEGORIES:
         return None
-    if (count := (cells.astype(str) if "mixed" in kind else cells).nunique()) > MAX_CATEGORIES:
-        return f"has {count:,} categories; the limit is {MAX_CATEGORIES:,}"
+    if "mixed" in kind:  # Such cells may be lists, which cannot be counted.
+        cells = cells.astype(str)
+    n_categories = cells.nunique()
+    if n_categories > MAX_CATEGORIES:
+        return f"has {n_categories:,} categories; the limit is {MAX_CATEGORIES:,}"
     return None
 
 
@@ -70,49 +82,61 @@ class Column:
     def read(cls, cells: pd.Series) -> tuple[Self, Floats]:
         """Describe a column and encode it."""
         name = name_of(cells.name)
-        if reason := unusable_reason(cells):
+        reason = unusable_reason(cells)
+        if reason:
             raise ValueError(f"Column {name!r} {reason}.")
         if dtypes.infer_dtype(cells) in _NUMBER_KINDS:
             numbers = cls(name).encode(cells)
-            span = float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))
-            if np.isnan(span[0]):
-                return cls(name), numbers
-            is_whole = not (np.floor(numbers) < numbers).any()
-            is_flag = is_whole and span == (0, 1)
-            return cls(name, (0, 1)) if is_flag else cls(name, None, span, is_whole), numbers
+            return cls._of_numbers(name, numbers), numbers
         try:
-            positions, seen = pd.factorize(cells)
+            positions, distinct = pd.factorize(cells)
         except TypeError as error:
             raise TypeError(
                 f"Column {name!r}: each cell of the argument must be a string or a number."
             ) from error
-        if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
-            values = list(map(plain, seen.sort_values()))
-        else:
-            values = sorted(set(map(plain, seen.tolist())), key=lambda v: (isinstance(v, str), v))
-        column = cls(name, tuple(values))
-        return column, column._by_position(positions, seen)
+        column = cls(name, _sorted_categories(distinct))
+        return column, column._encode_factorized(positions, distinct)
+
+    @classmethod
+    def _of_numbers(cls, name: str, numbers: Floats) -> Self:
+        lowest = float(np.fmin.reduce(numbers))
+        highest = float(np.fmax.reduce(numbers))
+        if np.isnan(lowest):
+            return cls(name)
+        is_whole = not (np.floor(numbers) < numbers).any()
+        if is_whole and (lowest, highest) == (0, 1):
+            return cls(name, categories=(0, 1))
+        return cls(name, span=(lowest, highest), is_whole=is_whole)
 
     def decode(self, codes: Iterable[int]) -> list[Scalar]:
         """Return the categories with these codes."""
-        return [(self.categories or ())[code] for code in codes]
+        categories = self.categories or ()
+        return [categories[code] for code in codes]
 
     def code(self, value: object) -> float:
         """Return a category's code, or ``UNSEEN``."""
-        return self._codes.get(plain(value), self._codes.get(spelling(value), UNSEEN))
+        value = plain(value)
+        if value in self._codes:
+            return self._codes[value]
+        return self._codes.get(spelling(value), UNSEEN)
 
     @cached_property
     def _codes(self) -> dict[Scalar, int]:
-        pairs = list(enumerate(self.categories or ()))
-        return {spelling(value): code for code, value in pairs} | {v: code for code, v in pairs}
+        """Each category's code, by its spelling and, with priority, by its value."""
+        by_value = {value: code for code, value in enumerate(self.categories or ())}
+        by_spelling = {spelling(value): code for value, code in by_value.items()}
+        return {**by_spelling, **by_value}
 
-    def _by_position(self, positions: Integers, seen: pd.Index) -> Floats:
-        return np.array([*map(self.code, seen.tolist()), np.nan])[positions]
+    def _encode_factorized(self, positions: Integers, distinct: pd.Index) -> Floats:
+        codes = [self.code(value) for value in distinct.tolist()]
+        codes.append(np.nan)  # pandas gives a missing cell the position -1.
+        return np.array(codes)[positions]
 
     def encode(self, cells: pd.Series) -> Floats:
         """Return numbers or category codes, NaN where missing and ``UNSEEN`` for a new category."""
         if self.categories is not None:
-            return self._by_position(*pd.factorize(cells))
+            positions, distinct = pd.factorize(cells)
+            return self._encode_factorized(positions, distinct)
         if dtypes.infer_dtype(cells) in TIME_KINDS:
             raise ValueError(f"Column {self.name!r} must hold numbers, not dates or times.")
         try:
@@ -135,8 +159,17 @@ class Column:
         """Read the stored form."""
         name = typed(record["name"], str)
         if "categories" in record:
-            return cls(name, tuple(typed(v, str, int, float) for v in record["categories"]))
+            categories = [typed(value, str, int, float) for value in record["categories"]]
+            return cls(name, tuple(categories))
         if record["range"] is None:
             return cls(name)
         low, high = map(finite, record["range"])
-        return cls(name, None, (low, high), typed(record["whole"], bool))
+        return cls(name, span=(low, high), is_whole=typed(record["whole"], bool))
+
+
+def _sorted_categories(distinct: pd.Index) -> tuple[Scalar, ...]:
+    """Keep an order that the column declares. Else numbers come first, and then text."""
+    if isinstance(distinct.dtype, pd.CategoricalDtype) and distinct.dtype.ordered:
+        return tuple(map(plain, distinct.sort_values()))
+    values = set(map(plain, distinct.tolist()))
+    return tuple(sorted(values, key=lambda value: (isinstance(value, str), value)))

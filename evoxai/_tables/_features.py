@@ -1,4 +1,4 @@
-"""Encoded columns as the scaled, gap-free inputs that neurons need."""
+"""Encoded columns as the inputs that neurons need: scaled, and never missing."""
 
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
@@ -21,11 +21,11 @@ _LARGEST = 1e150  # Squares must stay finite.
 
 @dataclass(frozen=True)
 class Feature:
-    """One input: a column's number, a test for one category, or a test for a gap.
+    """One input: a column's number, a test for one category, or a test for a missing value.
 
-    ``value`` is the number that stands in for a gap, or the code of the category. A number is
-    scaled along the straight lines from ``points`` in its own units to their ``levels``, and stays
-    level beyond them.
+    ``value`` is the number that stands in for a missing one, or the code of the category. A number
+    is scaled along the straight lines from ``points`` in its own units to their ``levels``, and
+    stays level beyond them.
     """
 
     column: int
@@ -37,8 +37,11 @@ class Feature:
     def compute(self, cells: Floats) -> Floats:
         """Turn an encoded column into this input."""
         if self.kind == "number":
-            return np.interp(np.where(np.isnan(cells), self.value, cells), self.points, self.levels)
-        return (np.isnan(cells) if self.kind == "missing" else cells == self.value).astype(float)
+            filled = np.where(np.isnan(cells), self.value, cells)
+            return np.interp(filled, self.points, self.levels)
+        if self.kind == "missing":
+            return np.isnan(cells).astype(float)
+        return (cells == self.value).astype(float)
 
     def in_units(self, level: float) -> float:
         """Undo the scaling of a number."""
@@ -48,8 +51,33 @@ class Feature:
         """Name the input in the user's words."""
         column = schema.columns[self.column]
         if self.kind == "category":
-            return f"{column.name} is {column.decode([int(self.value)])[0]}"
-        return f"{column.name} is missing" if self.kind == "missing" else column.name
+            (category,) = column.decode([int(self.value)])
+            return f"{column.name} is {category}"
+        if self.kind == "missing":
+            return f"{column.name} is missing"
+        return column.name
+
+    def to_record(self, schema: Schema) -> Record:
+        """Return the stored form."""
+        return {
+            "column": schema.columns[self.column].name,
+            "kind": self.kind,
+            "value": self.value,
+            "points": self.points,
+            "levels": self.levels,
+        }
+
+    @classmethod
+    def from_record(cls, record: Record, schema: Schema) -> Self:
+        """Read the stored form."""
+        column = position_of(schema.names, record["column"])
+        kind = record["kind"]
+        require(kind in ("number", "category", "missing"), f"{kind!r} is no kind of input")
+        points = tuple(map(finite, record["points"]))
+        levels = tuple(map(finite, record["levels"]))
+        require(len(points) == len(levels), "a scaling is incomplete")
+        require(points or kind != "number", "a scaling is incomplete")
+        return cls(column, kind, finite(record["value"]), points, levels)
 
 
 @dataclass(frozen=True)
@@ -62,41 +90,30 @@ class FeatureMap:
     def fit(cls, data: TrainingSet, scaling: Scaling) -> Self:
         """Choose the inputs and their scaling."""
         features = []
-        for index, (column, cells) in enumerate(zip(data.schema.columns, data.values, strict=True)):
+        for index, column in enumerate(data.schema.columns):
+            cells = data.values[index]
             present = cells[~np.isnan(cells)]
-            if 0 < len(present) < len(cells):
-                features.append(Feature(index, "missing"))
-            if not len(present) or present.min() == present.max():
+            if len(present) == 0:
                 continue
-            if column.categories is not None:
-                counts = np.bincount(present.astype(int))
-                codes = np.sort(np.argsort(-counts, kind="stable")[:_MAX_INDICATORS])
-                is_flag = len(codes) == 2 and len(present) == len(cells)
-                features += [Feature(index, "category", float(c)) for c in codes[int(is_flag) :]]
+            has_missing = len(present) < len(cells)
+            if has_missing:
+                features.append(Feature(index, "missing"))
+            if present.min() == present.max():
+                continue
+            if column.categories is None:
+                features.append(_scaled_number(index, present, scaling))
             else:
-                points, levels = (tuple(line.tolist()) for line in _scale(present, scaling))
-                features.append(Feature(index, "number", float(np.median(present)), points, levels))
+                features.extend(_indicators(index, present, has_missing))
         return cls(tuple(features))
 
     def to_records(self, schema: Schema) -> list[Record]:
         """Return the stored form."""
-        return [
-            {"column": schema.columns[f.column].name, "kind": f.kind, "value": f.value}
-            | {"points": f.points, "levels": f.levels}
-            for f in self.features
-        ]
+        return [feature.to_record(schema) for feature in self.features]
 
     @classmethod
     def from_records(cls, records: list[Record], schema: Schema) -> Self:
         """Read the stored form."""
-        features, names = [], schema.names
-        for record in records:
-            points, levels = (tuple(map(finite, record[part])) for part in ("points", "levels"))
-            kind, column = record["kind"], position_of(names, record["column"])
-            position_of(("number", "category", "missing"), kind)
-            require(len(points) == len(levels) >= (kind == "number"), "a scaling is incomplete")
-            features.append(Feature(column, kind, finite(record["value"]), points, levels))
-        return cls(tuple(features))
+        return cls(tuple(Feature.from_record(record, schema) for record in records))
 
     def __len__(self) -> int:
         return len(self.features)
@@ -109,21 +126,46 @@ class FeatureMap:
         return inputs
 
 
-def _scale(numbers: Floats, scaling: Scaling) -> tuple[Floats, Floats]:
-    """Standardise, or map to [0, 1]: by the range, or half by range and half by rank.
+def _indicators(column: int, codes: Floats, has_missing: bool) -> list[Feature]:
+    """Return a test for each of a column's commonest categories."""
+    counts = np.bincount(codes.astype(int))
+    commonest = np.argsort(-counts, kind="stable")[:_MAX_INDICATORS]
+    tested = np.sort(commonest)
+    if len(tested) == 2 and not has_missing:  # One test tells the two apart.
+        tested = tested[1:]
+    return [Feature(column, "category", float(code)) for code in tested]
 
-    A long tail would crowd the other values together. So standardising shortens it first, about
-    as a logarithm does, and ranks spread the crowd out.
-    """
+
+def _scaled_number(column: int, numbers: Floats, scaling: Scaling) -> Feature:
+    median = float(np.median(numbers))
     numbers = numbers.clip(-_LARGEST, _LARGEST)
     if scaling == "standard":
-        low, median, high = np.quantile(numbers, [0.25, 0.5, 0.75])
-        reach = _LINEAR_SPREADS * (high - low or numbers.std())
-        points = median + reach * np.sinh(_TAIL_LEVELS)
-        tamed = np.interp(numbers, points, _TAIL_LEVELS)
-        return points, (_TAIL_LEVELS - tamed.mean()) / tamed.std()
+        points, levels = _standardise(numbers)
+    elif scaling == "rank":
+        points, levels = _map_to_unit_interval(numbers, _N_RANKS)
+    else:
+        points, levels = _map_to_unit_interval(numbers, n_points=2)
+    return Feature(column, "number", median, tuple(points.tolist()), tuple(levels.tolist()))
+
+
+def _standardise(numbers: Floats) -> tuple[Floats, Floats]:
+    """Shorten long tails first, about as a logarithm does, or they would crowd the rest."""
+    low, median, high = np.quantile(numbers, [0.25, 0.5, 0.75])
+    spread = high - low
+    if spread == 0:
+        spread = numbers.std()
+    points = median + _LINEAR_SPREADS * spread * np.sinh(_TAIL_LEVELS)
+    shortened = np.interp(numbers, points, _TAIL_LEVELS)
+    levels = (_TAIL_LEVELS - shortened.mean()) / shortened.std()
+    return points, levels
+
+
+def _map_to_unit_interval(numbers: Floats, n_points: int) -> tuple[Floats, Floats]:
+    """Scale half by range and half by rank. With two points, that is by range alone."""
     ordered = np.sort(numbers)
-    n_points = _N_RANKS if scaling == "rank" else 2
-    points = np.unique(np.quantile(ordered, np.linspace(0, 1, n_points), method="nearest"))
+    quantiles = np.quantile(ordered, np.linspace(0, 1, n_points), method="nearest")
+    points = np.unique(quantiles)
     ranks = np.searchsorted(ordered, points) + np.searchsorted(ordered, points, side="right")
-    return points, ((points - points[0]) / np.ptp(points) + (ranks - ranks[0]) / np.ptp(ranks)) / 2
+    by_range = (points - points[0]) / np.ptp(points)
+    by_rank = (ranks - ranks[0]) / np.ptp(ranks)
+    return points, (by_range + by_rank) / 2

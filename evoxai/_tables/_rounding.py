@@ -4,38 +4,51 @@ import numpy as np
 
 from evoxai._core.types import Floats
 
+_SMALLEST_WIDTH = 1e-305
+_LARGEST_EXPONENT = 308
+_LARGEST_EXACT_EXPONENT = 22  # A float holds the powers of ten up to this one exactly.
+_N_COARSER_STEPS = 4
+_MOST_DIGITS = 6
+_LONGEST_IN_FULL = 9  # characters
+
 
 def roundest(low: Floats, high: Floats) -> Floats:
     """Return the number with the fewest digits in each interval ``low <= x < high``."""
-    middle = low / 2 + high / 2
+    middle = low / 2 + high / 2  # Halving first keeps the largest floats finite.
+    half_width = np.maximum(high / 2 - low / 2, _SMALLEST_WIDTH)
+    finest_exponent = np.floor(np.log10(half_width) + np.log10(2)) - 1
     chosen = np.array(low, dtype=float)
-    finest = np.floor(np.log10(np.maximum(high / 2 - low / 2, 1e-305)) + np.log10(2)) - 1
-    for exponent in (finest + np.arange(4)[:, None]).clip(max=308):
+    for step in range(_N_COARSER_STEPS):
+        exponent = np.atleast_1d(finest_exponent + step).clip(max=_LARGEST_EXPONENT)
         for point in (low, middle):  # The middle is best, but may round up to `high` itself.
             candidate = _decimal(np.round(point / 10.0**exponent), exponent)
-            chosen = np.where((low <= candidate) & (candidate < high), candidate, chosen)
+            is_inside = (low <= candidate) & (candidate < high)
+            chosen = np.where(is_inside, candidate, chosen)
     return chosen + 0.0  # Adding zero turns -0.0 into 0.0.
 
 
 def _decimal(digits: Floats, exponent: Floats) -> Floats:
-    """Return ``digits * 10 ** exponent`` as the float that its decimal spelling parses to."""
-    if (np.abs(exponent) <= 22).all():  # These powers are exact, so the result is rounded once.
+    """Return ``digits * 10 ** exponent`` as the float that its decimal text parses to."""
+    if (np.abs(exponent) <= _LARGEST_EXACT_EXPONENT).all():
         power = 10.0 ** np.abs(exponent)
         return np.where(exponent < 0, digits / power, digits * power)
-    return np.array([float(f"{d:.0f}e{e:.0f}") for d, e in zip(digits, exponent, strict=True)])
+    pairs = zip(digits, exponent, strict=True)
+    return np.array([float(f"{whole:.0f}e{power:.0f}") for whole, power in pairs])
 
 
 def count_digits(numbers: Floats) -> Floats:
     """Count significant digits, up to six."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        leading = numbers / 10.0 ** np.floor(np.log10(np.abs(numbers)))
-        shifted = leading * 10.0 ** np.arange(5)[:, None]
-        return 1.0 + (np.abs(shifted - shifted.round()) > 1e-6).sum(axis=0)
+        mantissas = numbers / 10.0 ** np.floor(np.log10(np.abs(numbers)))
+        shifted = mantissas * 10.0 ** np.arange(_MOST_DIGITS - 1)[:, None]
+        has_more_digits = np.abs(shifted - shifted.round()) > 1e-6
+    return 1.0 + np.count_nonzero(has_more_digits, axis=0)
 
 
 def format_number(number: float) -> str:
-    """Spell a number in full and as briefly as that allows."""
-    text = repr(float(number)).removesuffix(".0")
-    return (
-        min(text, np.format_float_scientific(number, trim="-"), key=len) if len(text) > 9 else text
-    )
+    """Return a number's exact text, as short as it can be."""
+    in_full = repr(float(number)).removesuffix(".0")
+    if len(in_full) <= _LONGEST_IN_FULL:
+        return in_full
+    scientific = np.format_float_scientific(number, trim="-")
+    return min(in_full, scientific, key=len)

@@ -1,7 +1,7 @@
 """A table's columns: finding them, encoding them, and writing changed rows back."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from evoxai._core.records import Record, typed
 from evoxai._core.types import Floats, Integers, Table
 from evoxai._tables._column import Column, name_of
+from evoxai._tables._file_options import FileOptions
 from evoxai._tables._frames import as_frame, has_names
 from evoxai._tables._limits import check_size
 
@@ -28,6 +29,8 @@ class Schema:
         False for written rules, which know only the columns and categories that they name.
     percent_as_fraction : bool
         Whether the text ``90%`` is 0.9 to this model, rather than 90.
+    file_options : FileOptions
+        How the training table's file was read, and so how later files are.
     """
 
     columns: tuple[Column, ...]
@@ -35,6 +38,7 @@ class Schema:
     left_out: tuple[int, ...] = ()
     complete: bool = True
     percent_as_fraction: bool = True
+    file_options: FileOptions = field(default_factory=FileOptions)
 
     @classmethod
     def infer(cls, frame: pd.DataFrame, named: bool) -> Self:
@@ -47,10 +51,13 @@ class Schema:
     ) -> tuple[Self, Floats]:
         """Describe a table, and encode it as an array of shape (columns, rows)."""
         check_size(*frame.shape)
-        kept = [cells for at, (_, cells) in enumerate(frame.items()) if at not in left_out]
-        columns, values = [], np.empty((len(kept), len(frame)))
-        for row, cells in zip(values, kept, strict=True):
-            column, row[:] = Column.read(cells)
+        columns = []
+        values = np.empty((frame.shape[1] - len(left_out), len(frame)))
+        for place, (_, cells) in enumerate(frame.items()):
+            if place in left_out:
+                continue
+            column, encoded = Column.read(cells)
+            values[len(columns)] = encoded
             columns.append(column)
         return cls(tuple(columns), named, tuple(left_out)), values
 
@@ -67,25 +74,38 @@ class Schema:
 
     def locate(self, X: Table, wanted: Iterable[int]) -> dict[int, int]:
         """Find the wanted columns in ``X``: by name where both sides have names, else by place."""
-        frame = as_frame(X)
-        places = {name_of(name): place for place, name in enumerate(frame.columns)}
-        if self.complete and not (self.named and has_names(X)):
-            skipped = () if len(places) == len(self.columns) else self.left_out
-            if len(places) != (width := len(self.columns) + len(skipped)):
-                raise ValueError(f"X has {len(places)} columns, but the model has {width}.")
-            kept = (place for place in range(width) if place not in skipped)
-            places = dict(zip(self.names, kept, strict=True))
+        return self._locate(as_frame(X), has_names(X), wanted)
+
+    def _locate(self, frame: pd.DataFrame, named: bool, wanted: Iterable[int]) -> dict[int, int]:
+        if self.complete and not (self.named and named):
+            places = self._places_by_order(frame.shape[1])
+        else:
+            places = {name_of(name): place for place, name in enumerate(frame.columns)}
         names = {index: self.columns[index].name for index in wanted}
-        if absent := [name for name in names.values() if name not in places]:
+        absent = [name for name in names.values() if name not in places]
+        if absent:
             raise ValueError(f"The table lacks the columns {absent}.")
         return {index: places[name] for index, name in names.items()}
+
+    def _places_by_order(self, width: int) -> dict[str, int]:
+        """Place the columns in a table that has, or lacks, all those that were left out."""
+        if width == len(self.columns):
+            return {name: place for place, name in enumerate(self.names)}
+        full_width = len(self.columns) + len(self.left_out)
+        if width != full_width:
+            raise ValueError(f"X has {width} columns, but the model has {full_width}.")
+        return dict(zip(self.names, self._kept_places(width), strict=True))
+
+    def _kept_places(self, width: int) -> list[int]:
+        return [place for place in range(width) if place not in self.left_out]
 
     def encode(self, X: Table, wanted: Iterable[int] | None = None) -> Floats:
         """Encode a table with the shape (columns, rows). Columns that are not wanted stay 0."""
         frame = as_frame(X)
-        wanted = range(len(self.columns)) if wanted is None else wanted
+        if wanted is None:
+            wanted = range(len(self.columns))
         values = np.zeros((len(self.columns), len(frame)))  # Untouched zeros take no memory.
-        for index, place in self.locate(frame if has_names(X) else X, wanted).items():
+        for index, place in self._locate(frame, has_names(X), wanted).items():
             values[index] = self.columns[index].encode(frame.iloc[:, place])
         return values
 
@@ -97,7 +117,7 @@ class Schema:
         ``values`` is the encoded ``frame``. A new category must occur somewhere in it.
         """
         rows = frame.iloc[origins].copy()
-        places = [place for place in range(frame.shape[1]) if place not in self.left_out]
+        places = self._kept_places(frame.shape[1])
         for column, place, old, new in zip(self.columns, places, values, changed, strict=True):
             cells = frame.iloc[:, place]
             if column.categories is None:
@@ -110,13 +130,16 @@ class Schema:
 
     def to_record(self) -> Record:
         """Return the stored form."""
-        return {
+        record = {
             "columns": [column.to_record() for column in self.columns],
             "named": self.named,
             "left_out": self.left_out,
             "complete": self.complete,
             "percent_as_fraction": self.percent_as_fraction,
         }
+        if self.file_options != FileOptions():
+            record["file_options"] = self.file_options.to_record()
+        return record
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -127,4 +150,5 @@ class Schema:
             tuple(typed(place, int) for place in record["left_out"]),
             typed(record["complete"], bool),
             typed(record["percent_as_fraction"], bool),
+            FileOptions.from_record(record.get("file_options", {})),
         )

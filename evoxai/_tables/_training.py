@@ -15,8 +15,8 @@ from evoxai._tables._targets import check_numbers, check_targets, check_weights,
 from evoxai._tables._task import Task
 
 _MAX_ROWS_TO_MERGE = 50_000  # Sorting more would cost as much as searching a sample does.
-_ADDITIVE = ("weights", "counts", "real_counts")
-_PER_ROW = ("values", "labels", "probabilities", "numbers", *_ADDITIVE)
+_RARE_CLASS_DIVISOR = 5  # In a sample, a class gets at least a fifth of an equal share of the rows.
+_PER_ROW = ("values", "labels", "probabilities", "numbers", "weights", "counts", "real_counts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +68,21 @@ class TrainingSet:
     ) -> Self:
         """Check and encode a user's table. Rows without weight are dropped."""
         frame = as_frame(X)
-        targets = (check_numbers if is_numeric else check_targets)(y, len(frame))
+        if is_numeric:
+            targets = check_numbers(y, len(frame))
+        else:
+            targets = check_targets(y, len(frame))
         weights = combine_weights(targets, sample_weight, class_weight)
-        kept = slice(None) if weights.all() else weights > 0
+        kept: slice | Booleans = weights > 0
+        if weights.all():
+            kept = slice(None)  # A slice copies no rows.
         schema, values = Schema.read(frame.iloc[kept], has_names(X))
         classes, labels = split_targets(targets, is_numeric)
         counts = count_rows(sample_weight, len(frame))[kept]
-        data = cls(schema, classes, values, labels[kept], weights[kept], counts, counts)
-        return replace(data, numbers=targets[kept] if is_numeric else None).merged()
+        data = cls(schema, classes, values, labels[kept], weights[kept], counts, real_counts=counts)
+        if is_numeric:
+            data = replace(data, numbers=targets[kept])
+        return data.merged()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -102,15 +109,20 @@ class TrainingSet:
 
     def take(self, rows: Integers) -> Self:
         """Keep some rows."""
-        arrays = {name: getattr(self, name) for name in _PER_ROW}
-        return replace(self, **{n: a.take(rows, -1) for n, a in arrays.items() if a is not None})
+        taken = {}
+        for name in _PER_ROW:
+            array = getattr(self, name)
+            if array is not None:
+                taken[name] = array.take(rows, axis=-1)
+        return replace(self, **taken)
 
     def without(self, columns: Iterable[int]) -> Self:
         """Blank some columns, so that no learner can use them."""
-        if not (blank := list(columns)):
+        blanked = list(columns)
+        if not blanked:
             return self
         values = self.values.copy()
-        values[blank] = np.nan
+        values[blanked] = np.nan
         return replace(self, values=values)
 
     def merged(self) -> Self:
@@ -119,42 +131,57 @@ class TrainingSet:
             return self
         target = self.labels if self.numbers is None else self.numbers
         rows = np.ascontiguousarray(np.vstack([self.values, target, self.is_real]).T)
-        as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
-        _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
-        sums = {name: np.bincount(group, getattr(self, name)) for name in _ADDITIVE}
-        return replace(self.take(first), **sums)  # type: ignore[arg-type]
+        # As bytes, rows sort quickly, and missing values are equal.
+        row_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+        _, first_rows, groups = np.unique(row_bytes, return_index=True, return_inverse=True)
+        return replace(
+            self.take(first_rows),
+            weights=np.bincount(groups, self.weights).astype(float),
+            counts=np.bincount(groups, self.counts).astype(float),
+            real_counts=np.bincount(groups, self.real_counts).astype(float),
+        )
 
     def sample(self, max_rows: int, rng: np.random.Generator) -> Self:
         """Draw about ``max_rows``. Rare classes get extra rows; every class keeps its weight."""
         if len(self) <= max_rows:
             return self
-        groups = self._shuffled_classes(rng)
-        least = max(max_rows // (5 * len(groups)), 2)
-        drawn = [rows[: max(len(rows) * max_rows // len(self), least)] for rows in groups]
+        rows_by_class = self._shuffled_classes(rng)
+        least = max(max_rows // (_RARE_CLASS_DIVISOR * len(rows_by_class)), 2)
+        drawn = []
+        for rows in rows_by_class:
+            proportional = len(rows) * max_rows // len(self)
+            drawn.append(rows[: max(proportional, least)])
         sample = self.take(np.sort(np.concatenate(drawn)))
         scale = self.class_totals[sample.labels] / sample.class_totals[sample.labels]
-        sample = replace(sample, weights=sample.weights * scale)
-        sample = replace(sample, real_counts=sample.real_counts * scale)
-        return sample.merged() if len(self) > _MAX_ROWS_TO_MERGE else sample
+        sample = replace(
+            sample, weights=sample.weights * scale, real_counts=sample.real_counts * scale
+        )
+        if len(self) > _MAX_ROWS_TO_MERGE:  # The whole was too large to merge.
+            return sample.merged()
+        return sample
 
     def split(self, share: float, rng: np.random.Generator) -> tuple[Self, Self]:
         """Hold out a share of each class. A table too small for that serves as both parts.
 
         The copies of a merged row are dealt to both parts, as they would be if it were repeated.
         """
-        held = np.zeros(len(self))
+        held_counts = np.zeros(len(self))
         for rows in self._shuffled_classes(rng):
-            held[rows] = np.diff(np.floor(share * np.cumsum(self.counts[rows])), prepend=0)
-        if not held.any():
+            held_so_far = np.floor(share * np.cumsum(self.counts[rows]))
+            held_counts[rows] = np.diff(held_so_far, prepend=0)
+        if not held_counts.any():
             return self, self
-        return self._recounted(self.counts - held), self._recounted(held)
+        return self._recounted(self.counts - held_counts), self._recounted(held_counts)
 
     def _recounted(self, counts: Floats) -> Self:
         share = counts / self.counts
-        part = replace(self, weights=self.weights * share, real_counts=self.real_counts * share)
-        return replace(part, counts=counts).take(np.flatnonzero(counts))
+        part = replace(
+            self, counts=counts, weights=self.weights * share, real_counts=self.real_counts * share
+        )
+        return part.take(np.flatnonzero(counts))
 
     def _shuffled_classes(self, rng: np.random.Generator) -> list[Integers]:
+        """Return each class's rows in a random order. A number's rows are one class."""
         labels = range(max(len(self.classes), 1))
         return [rng.permutation(np.flatnonzero(self.labels == label)) for label in labels]
 
@@ -170,4 +197,6 @@ def split_targets(targets: Labels, is_numeric: bool) -> tuple[Labels, Integers]:
 def count_rows(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     """Return how many rows each one stands for: its weight, if all weights are whole numbers."""
     weights = check_weights(sample_weight, n_rows)
-    return weights if (np.floor(weights) == weights).all() else np.ones(n_rows)
+    if (np.floor(weights) == weights).all():
+        return weights
+    return np.ones(n_rows)

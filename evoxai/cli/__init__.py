@@ -19,10 +19,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings(), ExitStack() as streams:
-            streams.enter_context(redirect_stderr(_Expendable(sys.stderr)))
+            streams.enter_context(redirect_stderr(_PipeTolerantStream(sys.stderr)))
             if arguments.out:  # The files are the result, whoever listens.
-                streams.enter_context(redirect_stdout(_Expendable(sys.stdout)))
-            warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
+                streams.enter_context(redirect_stdout(_PipeTolerantStream(sys.stdout)))
+            warnings.showwarning = _show_warning
             # Each command loads its libraries only now, so that --help is instant.
             import_module(f"evoxai.cli._{arguments.command}").run(arguments)
             sys.stdout.flush()
@@ -37,7 +37,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-class _Expendable:
+def _show_warning(message: object, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+class _PipeTolerantStream:
     """A stream whose reader may leave without stopping the command."""
 
     def __init__(self, stream: TextIO | None) -> None:
