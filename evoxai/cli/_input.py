@@ -4,6 +4,7 @@ import codecs
 from argparse import Namespace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from evoxai import datasets
@@ -18,6 +19,7 @@ from evoxai.cli._reading import (
 )
 
 _LISTED = 12
+_NAMED_SEPARATORS = {"tab": "\t", "space": " "}
 
 
 def file_options(arguments: Namespace) -> FileOptions:
@@ -28,11 +30,11 @@ def file_options(arguments: Namespace) -> FileOptions:
     except LookupError as error:
         raise ValueError(f"--encoding: {error}") from error
     return FileOptions(
-        separator={"tab": "\t", "space": " "}.get(arguments.separator, arguments.separator),
+        separator=_NAMED_SEPARATORS.get(arguments.separator, arguments.separator),
         decimal=arguments.decimal,
         encoding=encoding,
         sheet=arguments.sheet,
-        missing=arguments.missing,
+        missing=tuple(arguments.missing),
         has_header=not arguments.no_header,
         cleans=not arguments.no_cleaning,
     )
@@ -54,7 +56,8 @@ def open_data(data: str, expected: list[str], options: FileOptions) -> Sheet:
 def load_training_table(data: str, arguments: Namespace) -> TrainingTable:
     """Return the table, with notes that begin with its size and its columns' types."""
     options = file_options(arguments)
-    sheet = open_data(data, [arguments.target] if arguments.target else [], options)
+    expected = [arguments.target] if arguments.target else []
+    sheet = open_data(data, expected, options)
     table = table_for_training(sheet, column_choices(arguments), options)
     return table._replace(notes=describe(table))
 
@@ -79,24 +82,32 @@ def _describe_target(table: TrainingTable) -> str:
             f"{start} is a number from {y.min():.10g} to {y.max():.10g}, with {y.nunique():,} "
             "different values; --categorical makes them classes."
         )
-    classes = ", ".join(f"{label} ({n:,})" for label, n in y.value_counts().head(_LISTED).items())
-    return (
-        f"{start} has {y.nunique():,} classes: {classes}{', ...' if y.nunique() > _LISTED else '.'}"
-    )
+    counts = y.value_counts()
+    classes = ", ".join(f"{label} ({count:,})" for label, count in counts.head(_LISTED).items())
+    if y.nunique() > _LISTED:
+        classes += ", .."
+    return f"{start} has {y.nunique():,} classes: {classes}."
 
 
 def _describe_columns(X: pd.DataFrame) -> list[str]:
     by_type: dict[str, list[str]] = {"Numbers": [], "Categories": []}
-    for name, cells in X.items():
-        values = cells.to_numpy(None if cells.dtype.kind in "iuf" else object)
-        is_gap = pd.isna(values)
+    for _, cells in X.items():
         is_numeric = cells.dtype.kind in "iuf" and Column.infer(cells).categories is None
-        details = [] if is_numeric else [f"{len(pd.unique(values[~is_gap]))} distinct"]
-        if is_gap.any():
-            details.append(f"{is_gap.sum()} missing")
-        described = f"{name} ({', '.join(details)})" if details else name
-        by_type["Numbers" if is_numeric else "Categories"].append(described)
-    return [f"{kind}: {', '.join(names)}" for kind, names in by_type.items() if names]
+        heading = "Numbers" if is_numeric else "Categories"
+        by_type[heading].append(_describe_column(cells, is_numeric))
+    return [f"{heading}: {', '.join(names)}" for heading, names in by_type.items() if names]
+
+
+def _describe_column(cells: pd.Series, is_numeric: bool) -> str:
+    details = []
+    if not is_numeric:
+        details.append(f"{cells.nunique()} distinct")
+    n_missing = np.count_nonzero(pd.isna(cells.array))
+    if n_missing:
+        details.append(f"{n_missing} missing")
+    if not details:
+        return str(cells.name)
+    return f"{cells.name} ({', '.join(details)})"
 
 
 def _is_file(data: str) -> bool:

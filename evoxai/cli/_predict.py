@@ -18,30 +18,42 @@ _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".arff", ".gz", ".bz2", "
 
 def run(arguments: Namespace) -> None:
     """Write every input row, in order, followed by its prediction and any reasons."""
-    model, out = _plain_model(Path(arguments.model)), arguments.out
+    model = _plain_model(Path(arguments.model))
     if arguments.why and not hasattr(model, "why"):
         raise ValueError(f"--why needs rules, and {arguments.model} holds a network or a neuron.")
-    if out and out.suffix.lower() in _OTHER_FORMATS:
-        raise ValueError(f"--out writes CSV, so it cannot be named {out.name}.")
-    if out:
-        check_writable(out.parent, [out.name], arguments.force)
+    if arguments.out:
+        _check_output(arguments.out, arguments.force)
+
     options = file_options(arguments)
     sheet = open_data(arguments.data, model.schema.names, options)
     table = table_for_prediction(sheet, model.schema, model.columns, options)
-    added = _with_reasons(model, table) if arguments.why else {"prediction": model.predict(table)}
+    if arguments.why:
+        answers = _with_reasons(model, table)
+    else:
+        answers = {"prediction": model.predict(table)}
     for note in sheet.notes:
         print(note, file=sys.stderr)
 
-    added = {unused_name(name, sheet.cells): cells for name, cells in added.items()}
-    text = csv_table(sheet.cells.assign(**added).rename(columns=sheet.headings))
-    if out:
-        write_all(out.parent, {out.name: text}, arguments.force)
-        print(f"Wrote {len(table):,} rows to {out}", file=sys.stderr)
+    new_columns = {unused_name(name, sheet.cells): cells for name, cells in answers.items()}
+    text = csv_table(sheet.cells.assign(**new_columns).rename(columns=sheet.headings))
+    if arguments.out:
+        write_all(arguments.out.parent, {arguments.out.name: text}, arguments.force)
+        print(f"Wrote {len(table):,} rows to {arguments.out}", file=sys.stderr)
     else:
-        # The console's encoding may lack the user's letters.
-        if hasattr(sys.stdout, "reconfigure"):
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
-        sys.stdout.write(text)
+        _print_as_utf8(text)
+
+
+def _check_output(path: Path, force: bool) -> None:
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise ValueError(f"--out writes CSV, so it cannot be named {path.name}.")
+    check_writable(path.parent, [path.name], force)
+
+
+def _print_as_utf8(text: str) -> None:
+    """Ignore the console's encoding, which may lack the user's letters."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    sys.stdout.write(text)
 
 
 def _with_reasons(rules: Any, table: Any) -> dict[str, Any]:
@@ -51,7 +63,8 @@ def _with_reasons(rules: Any, table: Any) -> dict[str, Any]:
 
 def _plain_model(path: Path) -> Any:
     """Read rules without their estimator, whose imports take longer than predicting does."""
-    if (rules := read_rules(path)) is not None:
+    rules = read_rules(path)
+    if rules is not None:
         return rules
     estimator: Any = evoxai.load(path)
-    return getattr(estimator, estimator.model_attribute)
+    return estimator.plain_model()

@@ -10,19 +10,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evoxai.cli._reading._cells import Cells, GapWords
-from evoxai.cli._reading._sheet import listed
+from evoxai._core.types import Booleans
+from evoxai.cli._reading._cells import Cells
+from evoxai.cli._reading._missing import MissingMarkers
+from evoxai.cli._reading._sheet import listed, single_spaced
 
 _SLIP_SHARE = 0.1  # A spelling this much rarer than its usual form is a slip,
 _SLIP_COUNT = 2  # and so is one that occurs no more often than this.
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,18}")
 _FRACTION = re.compile(r"-?\d+\.\d+")
+_ARFF_MARKERS = {"?", "<null>"}
 
 
 def category_key(word: str, keeps_case: bool = False) -> str:
     """Reduce a category to what stays the same when people retype it."""
-    key = " ".join(unicodedata.normalize("NFKC", word).split()).removesuffix(".")
-    return key if keeps_case else key.casefold()
+    key = single_spaced(unicodedata.normalize("NFKC", word)).removesuffix(".")
+    if keeps_case:
+        return key
+    return key.casefold()
 
 
 def case_matters(counts: Mapping[str, int]) -> bool:
@@ -30,86 +35,108 @@ def case_matters(counts: Mapping[str, int]) -> bool:
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for word, count in counts.items():
         spellings[category_key(word)][category_key(word, keeps_case=True)] += count
-    commonest = (group.most_common(2) for group in spellings.values() if len(group) > 1)
-    return any(n > max(_SLIP_COUNT, _SLIP_SHARE * most) for (_, most), (_, n) in commonest)
+    for group in spellings.values():
+        if len(group) > 1:
+            n_commonest, n_second, *_ = sorted(group.values(), reverse=True)
+            if n_second > max(_SLIP_COUNT, _SLIP_SHARE * n_commonest):
+                return True
+    return False
 
 
-def word_counts(cells: Cells, chosen: np.ndarray) -> Counter[str]:
+def word_counts(cells: Cells, chosen: Booleans) -> Counter[str]:
     """Count the rows that hold each of the chosen distinct cells."""
     counts: Counter[str] = Counter()
-    for word, count in compress(zip(cells.words.tolist(), cells.counts, strict=True), chosen):
-        counts[word] += int(count)
+    words = compress(cells.words.tolist(), chosen)
+    for word, count in zip(words, cells.counts[chosen].tolist(), strict=True):
+        counts[word] += count
     return counts
 
 
 class CategoryReader:
     """Converts columns, and keeps notes on how it cleaned them."""
 
-    def __init__(self, gaps: GapWords, cleans: bool) -> None:
-        self._gaps, self._cleans = gaps, cleans
-        self._gap_columns: dict[str, list[str]] = defaultdict(list)
+    def __init__(self, markers: MissingMarkers, cleans: bool) -> None:
+        self._markers = markers
+        self._cleans = cleans
+        self._columns_by_marker: dict[str, list[str]] = defaultdict(list)
         self._notes: list[str] = []
 
-    def gaps(self, cells: Cells, declared: Collection[str] = ()) -> np.ndarray:
-        """Tell which distinct cells are gaps; a category that the file declares is none."""
-        is_gap = cells.is_gap.copy()
-        for at in np.flatnonzero(is_gap):
-            word = cells.words[at].as_py()
-            if word and word.lower() not in self._gaps.asked:
-                is_gap[at] = word not in declared
-                if is_gap[at] and not (declared and word in {"?", "<null>"}):
-                    self._gap_columns[word].append(cells.name)
-        return is_gap
+    def is_missing(self, cells: Cells, declared: Collection[str] = ()) -> Booleans:
+        """Tell which distinct cells are missing values; no category that the file declares is."""
+        is_missing = cells.is_missing_category.copy()
+        for position in np.flatnonzero(is_missing):
+            word = cells.words[position].as_py()
+            if not word or word.lower() in self._markers.named:
+                continue
+            is_expected = bool(declared) and word in _ARFF_MARKERS
+            if word in declared:
+                is_missing[position] = False
+            elif not is_expected and cells.name not in self._columns_by_marker[word]:
+                self._columns_by_marker[word].append(cells.name)
+        return is_missing
 
     def categories(
         self, cells: Cells, declared: Collection[str] = (), is_label: bool = False
     ) -> pd.Series:
         """Return a column as text, or as numbers or booleans where that loses no spelling."""
-        is_kept = ~self.gaps(cells, declared)
-        if not np.isnan(cells.stored[is_kept]).any():
-            values = [
-                c if isinstance(c, int) else float(c) for c in compress(cells.originals, is_kept)
-            ]
+        is_kept = ~self.is_missing(cells, declared)
+        if np.isnan(cells.stored[is_kept]).any():
+            values = self._cleaned_words(cells, is_kept, declared, is_label)
         else:
-            counts = word_counts(cells, is_kept)
-            merges = self._cleans and not set(counts).issubset(declared)
-            usual = self._usual(cells.name, counts) if merges else {word: word for word in counts}
-            typed = _typed(set(usual.values()), is_label)
-            values = [typed[usual[word]] for word in compress(cells.words.tolist(), is_kept)]
-        distinct: np.ndarray = np.full(len(is_kept), np.nan, object)
-        distinct[is_kept] = values
+            values = list(map(_int_or_float, compress(cells.originals, is_kept)))
         if is_kept.all() and not any(isinstance(value, str) for value in values):
-            distinct = np.array(values)  # With gaps they would become floats, which round codes.
+            distinct = np.array(values)
+        else:  # Beside NaN, whole numbers would become floats, which round long codes.
+            distinct = np.full(len(is_kept), np.nan, object)
+            distinct[is_kept] = values
         return pd.Series(distinct[cells.codes], cells.rows, distinct.dtype, cells.name, copy=False)
 
     def notes(self) -> list[str]:
         """Say what was cleaned in the columns read so far."""
-        gaps = [
-            f"In {listed(list(dict.fromkeys(names)))}, {word!r} was read as a gap; "
-            "--no-cleaning keeps it as a category."
-            for word, names in self._gap_columns.items()
+        markers = [
+            f"In {listed(names)}, {word!r} was read as a gap; --no-cleaning keeps it as a category."
+            for word, names in self._columns_by_marker.items()
         ]
-        return gaps + self._notes
+        return markers + self._notes
 
-    def _usual(self, name: str, counts: Counter[str]) -> dict[str, str]:
+    def _cleaned_words(
+        self, cells: Cells, is_kept: Booleans, declared: Collection[str], is_label: bool
+    ) -> list[Any]:
+        counts = word_counts(cells, is_kept)
+        if self._cleans and not set(counts).issubset(declared):
+            usual = self._usual_spellings(cells.name, counts)
+        else:
+            usual = {word: word for word in counts}
+        typed = _typed(set(usual.values()), is_label)
+        return [typed[usual[word]] for word in compress(cells.words.tolist(), is_kept)]
+
+    def _usual_spellings(self, name: str, counts: Counter[str]) -> dict[str, str]:
         """Map each word to its commonest spelling."""
         is_flag = set(map(category_key, counts)) == {"true", "false"}
-        if keeps_case := not is_flag and case_matters(counts):
+        keeps_case = not is_flag and case_matters(counts)
+        if keeps_case:
             self._notes.append(
                 f"In {name!r}, spellings that differ only in case are each common, so they were "
                 "kept apart."
             )
-        first: dict[str, str] = {}
-        usual = {
-            word: first.setdefault(category_key(word, keeps_case), word)
-            for word in sorted(counts, key=lambda word: (-counts[word], word))
-        }
-        if rare := next((word for word in usual if usual[word] != word), None):
+        commonest: dict[str, str] = {}
+        usual = {}
+        for word in sorted(counts, key=lambda word: (-counts[word], word)):
+            key = category_key(word, keeps_case)
+            usual[word] = commonest.setdefault(key, word)
+        slips = [word for word in usual if usual[word] != word]
+        if slips:
             self._notes.append(
-                f"In {name!r}, spellings such as {rare!r} and {usual[rare]!r} were merged; "
+                f"In {name!r}, spellings such as {slips[0]!r} and {usual[slips[0]]!r} were merged; "
                 "--no-cleaning keeps them apart."
             )
         return usual
+
+
+def _int_or_float(number: Any) -> int | float:
+    if isinstance(number, int):
+        return number
+    return float(number)
 
 
 def _typed(words: set[str], is_label: bool) -> dict[str, Any]:
@@ -118,9 +145,9 @@ def _typed(words: set[str], is_label: bool) -> dict[str, Any]:
         return {word: int(word) for word in words}
     if all(_FRACTION.fullmatch(word) and str(float(word)) == word for word in words):
         return {word: float(word) for word in words}
-    # A label is written out again, so TRUE must not become True.
-    if {word if is_label else word.title() for word in words} == {"True", "False"} and len(
-        words
-    ) == 2:
+    spellings = sorted(word.title() for word in words)
+    if is_label:  # A label is written out again, so TRUE must not become True.
+        spellings = sorted(words)
+    if spellings == ["False", "True"]:
         return {word: word.title() == "True" for word in words}
     return {word: word for word in words}

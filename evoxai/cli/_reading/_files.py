@@ -10,10 +10,12 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path, PurePath
 
+from evoxai._tables import FileOptions
 from evoxai.cli._reading._arff import is_arff, read_arff
+from evoxai.cli._reading._decoding import decode
 from evoxai.cli._reading._parquet import read_parquet
-from evoxai.cli._reading._sheet import FileOptions, Sheet, fold
-from evoxai.cli._reading._text import decode, read_text
+from evoxai.cli._reading._sheet import Sheet, name_key
+from evoxai.cli._reading._text import read_text
 from evoxai.cli._reading._workbooks import read_workbook
 
 _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
@@ -22,31 +24,24 @@ _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".xz": lzma.decompress,
 }
 _DAMAGE = (EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
-_ZIP_SIGNATURE, _XLS_SIGNATURE, _PARQUET_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, and xls
+_PARQUET_SIGNATURE = b"PAR1"
 _TABLE_SUFFIXES = {".csv", ".tsv", ".data", ".dat", ".arff", ".xlsx", ".xls", ".ods", ".parquet"}
 
 
 def read_sheet(path: Path, expected: Collection[str], options: FileOptions) -> Sheet:
     """Read a file. The header is the row that holds most of the ``expected`` names."""
-    content, wanted = path.read_bytes(), set(map(fold, expected))
+    content = path.read_bytes()
     try:
         name, content = _unpack(path, content, options.sheet)
     except _DAMAGE as error:
         raise ValueError(f"{path} is damaged, cut short or locked: {error}.") from error
-    if options.sheet in {name.name, name.as_posix()}:  # It chose the file, so it names no sheet.
+    if _is_called(name, options.sheet):  # It chose the file, so it names no sheet.
         options = replace(options, sheet=None)
     suffix = name.suffix.lower()
-    # Many programs export plain text under the name .xls, so there the content decides.
-    if suffix in {".xlsx", ".xlsm", ".ods"} or content.startswith((_ZIP_SIGNATURE, _XLS_SIGNATURE)):
-        sheet = replace(read_workbook(content, wanted, options), has_types=True)
-    elif suffix in {".parquet", ".pq"} or content[:4] == content[-4:] == _PARQUET_SIGNATURE:
-        sheet = replace(read_parquet(content), has_types=True)
-    elif suffix in {".json", ".jsonl"}:
+    if suffix in {".json", ".jsonl"}:
         raise ValueError(f"{path} is not read: save it as CSV, TSV, xlsx or Parquet.")
-    else:
-        content, notes = decode(content, options.encoding)
-        sheet = read_arff(content) if is_arff(content) else read_text(content, wanted, options)
-        sheet.notes += notes
+    sheet = _read_format(content, suffix, set(map(name_key, expected)), options)
     if sheet.cells.empty:
         raise ValueError(" ".join([f"{path} has no rows of data.", *sheet.notes]))
     if path.suffix.lower() == ".zip":
@@ -54,24 +49,45 @@ def read_sheet(path: Path, expected: Collection[str], options: FileOptions) -> S
     return sheet
 
 
+def _read_format(content: bytes, suffix: str, wanted: set[str], options: FileOptions) -> Sheet:
+    # Many programs export plain text under the name .xls, so there the content decides.
+    if suffix in {".xlsx", ".xlsm", ".ods"} or content.startswith(_WORKBOOK_SIGNATURES):
+        return replace(read_workbook(content, wanted, options), has_types=True)
+    is_signed = content.startswith(_PARQUET_SIGNATURE) and content.endswith(_PARQUET_SIGNATURE)
+    if suffix in {".parquet", ".pq"} or is_signed:
+        return replace(read_parquet(content), has_types=True)
+    text, notes = decode(content, options.encoding)
+    if is_arff(text):
+        sheet = read_arff(text)
+    else:
+        sheet = read_text(text, wanted, options)
+    sheet.notes += notes
+    return sheet
+
+
 def _unpack(path: PurePath, content: bytes, chosen: str | None) -> tuple[PurePath, bytes]:
     """Return the name and the content of the table in a file that may be compressed."""
-    if decompress := _DECOMPRESSORS.get(path.suffix.lower()):
-        return path.with_suffix(""), decompress(content)
-    if path.suffix.lower() != ".zip":
+    suffix = path.suffix.lower()
+    if suffix in _DECOMPRESSORS:
+        return path.with_suffix(""), _DECOMPRESSORS[suffix](content)
+    if suffix != ".zip":
         return path, content
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        # macOS adds a hidden file beside each real one.
-        names = [
-            name
-            for name in archive.namelist()
-            if not name.endswith("/") and not PurePath(name).name.startswith(".")
-        ]
-        tables = (
-            [name for name in names if chosen in {name, PurePath(name).name}]
-            or [name for name in names if PurePath(name).suffix.lower() in _TABLE_SUFFIXES]
-            or names
-        )
+        tables = _likeliest_tables(archive.namelist(), chosen)
         if len(tables) != 1:
             raise ValueError(f"{path} holds {tables}, not one table. Name one with --sheet.")
         return PurePath(tables[0]), archive.read(tables[0])
+
+
+def _likeliest_tables(members: list[str], chosen: str | None) -> list[str]:
+    """Return an archive's chosen file, else those named like tables, else all."""
+    files = [name for name in members if not name.endswith("/")]
+    # macOS adds a hidden file beside each real one.
+    visible = [name for name in files if not PurePath(name).name.startswith(".")]
+    named = [name for name in visible if _is_called(PurePath(name), chosen)]
+    tables = [name for name in visible if PurePath(name).suffix.lower() in _TABLE_SUFFIXES]
+    return named or tables or visible
+
+
+def _is_called(path: PurePath, name: str | None) -> bool:
+    return name in {path.name, path.as_posix()}

@@ -1,4 +1,4 @@
-"""Telling a table's header from titles and from data, by its first rows."""
+"""Telling a table's header from titles and from data, by its first rows: its head."""
 
 import re
 import statistics
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoxai.cli._reading._sheet import fold
+from evoxai.cli._reading._sheet import name_key
 
 _HEAD_ROWS = 100
 _HEAD_CELLS = 20_000  # Ten rows of the widest table; more would only slow it down.
@@ -26,72 +26,113 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def span(cells: Sequence[object]) -> int:
+def filled_width(cells: Sequence[object]) -> int:
     """Count cells up to the last filled one."""
-    return next((at for at in range(len(cells), 0, -1) if str(cells[at - 1]).strip()), 0)
+    width = len(cells)
+    while width > 0 and not str(cells[width - 1]).strip():
+        width -= 1
+    return width
 
 
 def head_of(rows: Iterable[Row]) -> list[Row]:
     """Return the first rows that hold anything, as text."""
-    head, n_cells = [], 0
+    head = []
+    n_cells = 0
     for number, cells in rows:
-        if n_filled := span(cells):
+        width = filled_width(cells)
+        if width > 0:
             head.append(Row(number, list(map(str, cells))))
-            n_cells += n_filled
+            n_cells += width
         if len(head) == _HEAD_ROWS or n_cells > _HEAD_CELLS:
             break
     return head
 
 
+def is_comment(row: Row) -> bool:
+    """Tell a comment in a file whose cells are separated by spaces."""
+    return row.cells[0] == "#"
+
+
+def without_comments(head: list[Row], has_header: bool) -> list[Row]:
+    """Drop comments, whose words would pass for cells, but keep a header that stands in one."""
+    rows = [row for row in head if not is_comment(row)]
+    if not rows or not has_header:
+        return rows
+    first = rows[0]
+    comments_above = [row for row in head if row.number < first.number]
+    if not comments_above or not any(map(is_number, first.cells)):
+        return rows
+    number, names = comments_above[-1]
+    if len(names) != len(first.cells):  # If they match, "#" is itself a name.
+        names = names[1:]
+    if len(names) != len(first.cells):
+        return rows
+    return [Row(number, names), *rows]
+
+
 def count_names(row: Row, wanted: set[str]) -> int:
     """Count the wanted names that a row holds."""
-    return len(wanted & set(map(fold, row.cells))) if wanted else 0
+    if not wanted:
+        return 0
+    return len(wanted.intersection(map(name_key, row.cells)))
 
 
 def header_position(head: list[Row], wanted: set[str]) -> int:
     """Find the row with most of the wanted names, else the first that is as wide as the table."""
-    spans = [span(row.cells) for row in head]
-    width = statistics.median_high(spans)
-    margin = min(next(at for at, cell in enumerate(row.cells) if cell) for row in head)
+    width = statistics.median_high(filled_width(row.cells) for row in head)
+    margin = min(_first_filled(row) for row in head)
+    # One cell may be empty, as above the row numbers that pandas and R write.
+    least_filled = max(width - margin - 1, min(width, 2))
 
-    def merit(at: int) -> tuple[int, bool]:
-        # One cell may be empty, as above the row numbers that pandas and R write.
-        n_filled = sum(map(bool, head[at].cells))
-        is_wide = spans[at] >= width and n_filled >= max(width - margin - 1, min(width, 2))
-        return count_names(head[at], wanted), is_wide
+    def merit(position: int) -> tuple[int, bool]:
+        row = head[position]
+        n_filled = sum(map(bool, row.cells))
+        is_wide = filled_width(row.cells) >= width and n_filled >= least_filled
+        return count_names(row, wanted), is_wide
 
-    at = max(range(len(head)), key=merit)
-    # R writes no heading above the rows' names, so there the first wide row is already data.
-    is_below_short_header = (
-        at > 0
-        and not count_names(head[at], wanted)
-        and len(head[at - 1].cells) == spans[at - 1] == len(head[at].cells) - 1
-        and len({row.cells[0] for row in head[at:]}) == len(head[at:])
-        and (any(map(is_number, head[at].cells)) or any(_recurs(head[at], head[at + 1 :])))
-    )
-    return at - is_below_short_header
+    position = max(range(len(head)), key=merit)
+    is_named = count_names(head[position], wanted) > 0
+    if position > 0 and not is_named and _is_short_header(head[position - 1], head[position:]):
+        return position - 1
+    return position
+
+
+def _first_filled(row: Row) -> int:
+    return next(place for place, cell in enumerate(row.cells) if cell)
+
+
+def _is_short_header(row: Row, body: list[Row]) -> bool:
+    """Tell a header as R writes it, with no heading above the rows' names."""
+    first, *rest = body
+    if not len(row.cells) == filled_width(row.cells) == len(first.cells) - 1:
+        return False
+    row_names = {other.cells[0] for other in body}
+    if len(row_names) < len(body):
+        return False
+    return any(map(is_number, first.cells)) or any(_recurs(first, rest))
 
 
 def _recurs(row: Row, body: list[Row]) -> list[bool]:
     """Tell for each cell whether it comes again in its column, outside copies of the row."""
     others = [other.cells for other in body if other.cells != row.cells]
-    return [
-        bool(cell) and any(cells[at : at + 1] == [cell] for cells in others)
-        for at, cell in enumerate(row.cells)
-    ]
+    recurs = []
+    for place, cell in enumerate(row.cells):
+        column = (cells[place] for cells in others if place < len(cells))
+        recurs.append(bool(cell) and cell in column)
+    return recurs
 
 
 def is_data(row: Row, body: list[Row], is_named: bool) -> bool:
     """Tell a row of data from a header, whose names may be years or wavelengths."""
-    filled = [at for at, cell in enumerate(row.cells) if cell]
+    filled = [place for place, cell in enumerate(row.cells) if cell]
     recurs = np.array(_recurs(row, body))[filled]
     if is_named:
         return bool(recurs.all()) and len(filled) > 1
-    numbers = np.array([is_number(row.cells[at]) for at in filled])
-    has_fraction = any("." in row.cells[at] for at in np.compress(numbers, filled))
-    return bool(
-        (numbers | recurs).all()
-        or recurs.mean() > 0.5
-        or (numbers.any() and recurs[-1])
-        or (numbers.mean() > 0.5 and has_fraction and numbers[-1])
-    )
+    cells = [row.cells[place] for place in filled]
+    numbers = np.array(list(map(is_number, cells)))
+    if (numbers | recurs).all() or recurs.mean() > 0.5:
+        return True
+    ends_with_a_class = numbers.any() and recurs[-1]
+    has_fraction = any("." in cell for cell in cells if is_number(cell))
+    is_mostly_measured = numbers.mean() > 0.5 and has_fraction and numbers[-1]
+    return bool(ends_with_a_class or is_mostly_measured)

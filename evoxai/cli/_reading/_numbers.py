@@ -9,46 +9,54 @@ import pandas as pd
 from pandas.api import types as dtypes
 
 from evoxai._core.types import Floats
-from evoxai.cli._reading._cells import ERRORS, Cells, GapWords, as_text, holds_numbers
-from evoxai.cli._reading._numerals import UNITS, matching, parse_if_evident
-from evoxai.cli._reading._sheet import FileOptions, Sheet, listed
+from evoxai._tables import FileOptions
+from evoxai.cli._reading._cells import Cells, holds_numbers
+from evoxai.cli._reading._missing import SPREADSHEET_ERRORS, MissingMarkers
+from evoxai.cli._reading._numerals import UNITS, parse_if_evident
+from evoxai.cli._reading._sheet import Sheet, listed
+from evoxai.cli._reading._words import as_text, matching
 
 _FRACTIONS = "percentages were read as fractions: 90% is 0.9"
 _HUNDREDS = "90% was read as 90, as when this model was fitted"
 _ERRORS = "errors such as #DIV/0! were read as gaps"
 _CODES = "cells such as 007 were read as numbers; if they are codes, add --categorical"
 _THOUSANDS = "1{mark}234 was read as 1234, going by the other columns; --decimal changes that"
+_OTHER_MARK = {".": ",", ",": "."}
 
 
 class NumberReader:
-    """Converts columns. Only the ``witnesses`` may prove the decimal mark for other columns."""
+    """Converts columns. Only those ``in_use`` may prove the decimal mark for other columns."""
 
     def __init__(
         self,
         sheet: Sheet,
         options: FileOptions,
-        witnesses: Collection[str],
+        in_use: Collection[str],
         percent_as_fraction: bool = True,
     ) -> None:
-        self._sheet, self._decimal, self._witnesses = sheet, options.decimal, witnesses
+        self.markers = MissingMarkers(options)
+        self.columns: dict[str, pd.Series] = dict(sheet.cells.items())
+        self._sheet = sheet
+        self._decimal = options.decimal
+        self._in_use = in_use
         self._percent_as_fraction = percent_as_fraction
         self._cells: dict[str, Cells] = {}
         self._evident: dict[str, Floats | None] = {}
-        self._found: dict[str, dict[str, None]] = defaultdict(dict)  # columns, by their note
-        self.gaps = GapWords(options)
-        self.columns: dict[str, pd.Series] = dict(sheet.cells.items())
+        self._columns_by_note: dict[str, list[str]] = defaultdict(list)
 
     def cells(self, name: str) -> Cells:
         """Return a column's distinct cells."""
         if name not in self._cells:
-            self._cells[name] = Cells(self.columns[name], self.gaps, self._percent_as_fraction)
+            self._cells[name] = Cells(self.columns[name], self.markers, self._percent_as_fraction)
         return self._cells[name]
 
     def is_numeric(self, name: str) -> bool:
         """Tell whether a column holds numbers, perhaps with stray words."""
         column = self.columns[name]
-        if holds_numbers(column) or isinstance(column.dtype, pd.CategoricalDtype):
-            return holds_numbers(column)
+        if holds_numbers(column):
+            return True
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return False
         if self._sheet.has_types and self._has_leading_zeros(name):
             return False  # Codes such as 007 are stored as text to keep their zeros.
         if self.evident_numbers(name) is not None:
@@ -58,85 +66,92 @@ class NumberReader:
     def numbers(self, name: str) -> Floats:
         """Return a column as numbers, or name the first cell that is not one."""
         if name in self._sheet.shown_as_percent:
-            self._found[_FRACTIONS][name] = None
+            self._note(_FRACTIONS, name)
         column = self.columns[name]
-        if dtypes.is_bool_dtype(column.dtype) or (holds_numbers(column) and not self.gaps.asked):
+        if dtypes.is_bool_dtype(column.dtype) or (holds_numbers(column) and not self.markers.named):
             return column.to_numpy(float, na_value=np.nan)
-        if (numbers := self.evident_numbers(name)) is not None:
-            return numbers
+        evident = self.evident_numbers(name)
+        if evident is not None:
+            return evident
         cells = self.cells(name)
         decimal = self._decimal or self._decimal_mark(cells)
-        if (strays := cells.strays(decimal)).any():
-            row, word = cells.example(strays)
+        is_unparsed = cells.is_unparsed(decimal)
+        if is_unparsed.any():
+            row, word = cells.example(is_unparsed)
             raise ValueError(
                 f"Column {name!r} holds numbers, but row {row} has {word!r}. Correct it, or add "
                 f"--missing {word!r} if it marks a gap."
             )
         self._check_units(cells)
-        if not cells.is_filled.all() and any(
-            word.lower() in ERRORS for word in cells.words.filter(~cells.is_filled).tolist()
-        ):
-            self._found[_ERRORS][name] = None
-        return cells.reading(decimal)[cells.codes]
+        markers_found = cells.words.filter(~cells.is_filled).tolist()
+        if any(word.lower() in SPREADSHEET_ERRORS for word in markers_found):
+            self._note(_ERRORS, name)
+        return cells.values(decimal)[cells.codes]
 
     def evident_numbers(self, name: str) -> Floats | None:
         """Return a column of text that needs no weighing up, in a third of the time."""
+        column = self.columns[name]
+        if self._decimal or self.markers.named or not isinstance(column.dtype, pd.StringDtype):
+            return None
         if name not in self._evident:
-            column, has_flags = self.columns[name], self._decimal or self.gaps.asked
-            is_text = isinstance(column.dtype, pd.StringDtype)
-            self._evident[name] = (
-                parse_if_evident(as_text(column)) if is_text and not has_flags else None
-            )
+            self._evident[name] = parse_if_evident(as_text(column))
         return self._evident[name]
 
     def note_possible_codes(self, name: str) -> None:
         """Note numbers such as 007, of which a text file cannot say whether they are codes."""
         if not holds_numbers(self.columns[name]) and self._has_leading_zeros(name):
-            self._found[_CODES][name] = None
+            self._note(_CODES, name)
 
     def notes(self) -> list[str]:
         """Say where the numbers read so far differ from what the user sees."""
-        return [f"In {listed(list(names))}, {what}." for what, names in self._found.items()]
+        return [f"In {listed(names)}, {note}." for note, names in self._columns_by_note.items()]
+
+    def _note(self, note: str, name: str) -> None:
+        if name not in self._columns_by_note[note]:
+            self._columns_by_note[note].append(name)
 
     def _has_leading_zeros(self, name: str) -> bool:
-        is_evident = self.evident_numbers(name) is not None
-        words = as_text(self.columns[name]) if is_evident else self.cells(name).numerals
+        if self.evident_numbers(name) is None:
+            words = self.cells(name).numerals
+        else:
+            words = as_text(self.columns[name])
         return bool(matching(words, r"^0\d").any())
 
     def _check_units(self, cells: Cells) -> None:
         """Refuse two currencies, and a bare 15 beside 12%, which has no one meaning."""
-        units = [unit for unit in UNITS if unit.encode() in cells.signs]
+        units = [unit for unit in UNITS if cells.contains(unit)]
         if not units:
             return
-        is_odd = matching(cells.numerals, f"[{UNITS.replace(units[-1], '')}]")
-        if "%" in units:
-            self._found[_FRACTIONS if self._percent_as_fraction else _HUNDREDS][cells.name] = None
-            is_fraction = self._percent_as_fraction & (np.abs(cells.stored) <= 1)
-            is_clear = is_fraction | matching(cells.words, "%|^0$")
-            is_odd |= cells.is_filled & ~is_clear
+        unit = units[-1]
+        other_units = UNITS.replace(unit, "")
+        is_odd = matching(cells.numerals, f"[{other_units}]")
+        if unit == "%":
+            is_percent = matching(cells.words, "%|^0$")
+            if self._percent_as_fraction:
+                is_percent |= np.abs(cells.stored) <= 1
+                self._note(_FRACTIONS, cells.name)
+            else:
+                self._note(_HUNDREDS, cells.name)
+            is_odd |= cells.is_filled & ~is_percent
         if is_odd.any():
             row, word = cells.example(is_odd)
             raise ValueError(
-                f"Column {cells.name!r} holds numbers in {units[-1]}, but row {row} has {word!r}. "
+                f"Column {cells.name!r} holds numbers in {unit}, but row {row} has {word!r}. "
                 "Give every cell the same unit."
             )
 
     def _decimal_mark(self, cells: Cells) -> str:
         """Take the mark that the column proves, else the one that the file proves."""
-        if b"," not in cells.signs and b"." not in cells.signs:
+        has_point = cells.contains(".")
+        if cells.proven_mark == "." or not (has_point or cells.contains(",")):
             return "."
-        if cells.proven_mark == "." or (cells.proven_mark and b"." not in cells.signs):
-            return cells.proven_mark
-        if not cells.is_doubtful.any():
+        if cells.proven_mark == "," and not has_point:
+            return ","
+        if not cells.is_ambiguous.any():
             return cells.proven_mark or "."
-        marks = {cells.proven_mark} if cells.proven_mark else self._proven_marks
-        row, word = cells.example(cells.is_doubtful)
-        if self._sheet.point_is_decimal and b"." in cells.signs:
-            if marks != {","} and b"," not in cells.signs:
-                return "."
-            # One cell such as 1,5 is too little to multiply its neighbours by a thousand.
-            if not matching(cells.numerals, r"\..*[.,]").any():
-                marks = marks - {","}
+
+        marks = self._marks_for_ambiguous(cells)
+        row, word = cells.example(cells.is_ambiguous)
         if len(marks) != 1:
             raise ValueError(
                 f"Row {row} of {cells.name!r} has {word!r}, which could be a decimal or "
@@ -144,24 +159,35 @@ class NumberReader:
             )
         (mark,) = marks
         if mark not in word and not cells.proven_mark:
-            self._found[_THOUSANDS.format(mark="." if mark == "," else ",")][cells.name] = None
+            self._note(_THOUSANDS.format(mark=_OTHER_MARK[mark]), cells.name)
         return mark
 
+    def _marks_for_ambiguous(self, cells: Cells) -> set[str]:
+        """Return the decimal marks that the evidence allows for cells such as 1.234."""
+        marks = {cells.proven_mark} if cells.proven_mark else self._proven_marks
+        if not (self._sheet.point_is_decimal and cells.contains(".")):
+            return marks
+        if marks != {","} and not cells.contains(","):
+            return {"."}
+        # One cell such as 1,5 is too little to multiply its neighbours by a thousand.
+        groups_by_points = matching(cells.numerals, r"\..*[.,]").any()
+        if groups_by_points:
+            return marks
+        return marks - {","}
+
     @cached_property
-    def _numeric_witnesses(self) -> list[Cells]:
-        texts = (name for name in self._witnesses if not holds_numbers(self.columns[name]))
-        return [c for c in map(self.cells, texts) if c.looks_numeric and not c.code_lists]
+    def _numeric_text_columns(self) -> list[Cells]:
+        texts = [self.cells(name) for name in self._in_use if not holds_numbers(self.columns[name])]
+        return [cells for cells in texts if cells.looks_numeric and not cells.code_lists]
 
     @cached_property
     def _proven_marks(self) -> set[str]:
-        return {cells.proven_mark for cells in self._numeric_witnesses if cells.proven_mark}
+        return {cells.proven_mark for cells in self._numeric_text_columns if cells.proven_mark}
 
     def _lists_codes(self, cells: Cells) -> bool:
         """Tell answers such as 1,2 from fractions, by the decimal mark of the other columns."""
         if not cells.code_lists or self._decimal == "," or "," in self._proven_marks:
             return False
-        return (
-            self._decimal == "."
-            or any(b"." in other.signs for other in self._numeric_witnesses)
-            or (self._sheet.point_is_decimal and cells.holds_alone(cells.code_lists))
-        )
+        if self._decimal == "." or any(other.contains(".") for other in self._numeric_text_columns):
+            return True
+        return self._sheet.point_is_decimal and cells.holds_alone(cells.code_lists)

@@ -19,21 +19,35 @@ def read_parquet(content: bytes) -> Sheet:
         table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"The file is not Parquet, or is damaged: {error}") from error
-    for at, column in enumerate(table.schema):
-        if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
-            with suppress(pa.ArrowInvalid):  # Hive and Impala store text as bytes.
-                table = table.set_column(at, column.name, table[at].cast(pa.large_string()))
-    frame = table.to_pandas(types_mapper=_exact_type)
+    frame = _with_bytes_as_text(table).to_pandas(types_mapper=_exact_type)
     header = list(map(str, frame.columns))
-    if any(frame.index.names) or not frame.index.equals(pd.RangeIndex(len(frame))):
-        # An index that was also kept as a column is there already.
-        levels = [at for at, name in enumerate(frame.index.names) if name not in header]
-        header = [str(frame.index.names[at] or "") for at in levels] + header
-        names = [frame.index.get_level_values(at).to_series(frame.index) for at in levels]
-        frame = pd.concat([*names, frame], axis=1)
+    row_names = _row_names(frame)
+    header = [str(names.name or "") for names in row_names] + header
+    if row_names:
+        frame = pd.concat([*row_names, frame], axis=1)
     return named_sheet(frame.set_axis(range(1, len(frame) + 1)), header)
 
 
+def _with_bytes_as_text(table: pa.Table) -> pa.Table:
+    """Decode the columns that can be. Hive and Impala store text as bytes."""
+    for place, column in enumerate(table.schema):
+        if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(place, column.name, table[place].cast(pa.large_string()))
+    return table
+
+
 def _exact_type(kind: pa.DataType) -> pd.ArrowDtype | None:
-    """Keep whole numbers with gaps from becoming floats, which would round the large ones."""
-    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
+    """Keep whole numbers beside missing ones from becoming floats, which round large ones."""
+    if pa.types.is_integer(kind):
+        return pd.ArrowDtype(kind)
+    return None
+
+
+def _row_names(frame: pd.DataFrame) -> list[pd.Series]:
+    """Return the levels of an index that is more than a count, unless they are columns too."""
+    index = frame.index
+    if not any(index.names) and index.equals(pd.RangeIndex(len(frame))):
+        return []
+    levels = [level for level, name in enumerate(index.names) if name not in frame.columns]
+    return [index.get_level_values(level).to_series(index) for level in levels]

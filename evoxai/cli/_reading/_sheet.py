@@ -1,26 +1,12 @@
 """A file's cells, before any of them is interpreted."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 import pandas as pd
 
 _LISTED = 5
-
-
-@dataclass(frozen=True)
-class FileOptions:
-    """What the user says about a file; ``None`` leaves it to the file."""
-
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    missing: Collection[str] = ()
-    has_header: bool = True
-    cleans: bool = True
 
 
 @dataclass(eq=False)
@@ -58,7 +44,7 @@ class Sheet:
         """Return the columns that a name can mean, whatever its letter case or spacing."""
         if name in self.cells:
             return [name]
-        return [column for column in self.cells if fold(column) == fold(name)]
+        return [column for column in self.cells if name_key(column) == name_key(name)]
 
     def find(self, name: str) -> str:
         """Return the one column that the user means."""
@@ -70,29 +56,43 @@ class Sheet:
         return matches[0]
 
 
-def fold(name: str) -> str:
+def single_spaced(text: str) -> str:
+    """Trim text, and turn each run of white space into one space."""
+    return " ".join(text.split())
+
+
+def name_key(name: str) -> str:
     """Reduce a name to what stays the same when people retype it."""
-    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split()).casefold()
+    name = unicodedata.normalize("NFC", name)
+    return single_spaced(name.replace("_", " ")).casefold()
 
 
 def listed(items: Sequence[object]) -> str:
-    """Spell out the first few of some names or numbers, for a note."""
-    more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
-    return ", ".join(map(repr, items[:_LISTED])) + more
+    """List the first few of some names or numbers, for a note."""
+    first = ", ".join(map(repr, items[:_LISTED]))
+    if len(items) <= _LISTED:
+        return first
+    return f"{first} and {len(items) - _LISTED:,} more"
 
 
 def named_sheet(cells: pd.DataFrame, header: Sequence[str]) -> Sheet:
     """Name columns after their headings, and drop those with neither a heading nor a cell."""
-    headings, kept = {}, []
-    for at, heading in enumerate(header):
-        name = " ".join(heading.split())
-        if not name and (cells.iloc[:, at].astype(str).str.strip() == "").all():
+    headings = {}
+    kept_places = []
+    for place, heading in enumerate(header):
+        name = single_spaced(heading)
+        if not name and _is_blank(cells.iloc[:, place]):
             continue
-        name = name or f"unnamed {at + 1}"
+        name = name or f"unnamed {place + 1}"
         if name in headings:
             raise ValueError(f"More than one column is named {name!r}.")
         headings[name] = heading
-        kept.append(at)
-    cells = cells if len(kept) == len(header) else cells.iloc[:, kept]
+        kept_places.append(place)
+    if len(kept_places) < len(header):
+        cells = cells.iloc[:, kept_places]
     changed = {name: heading for name, heading in headings.items() if name != heading}
     return Sheet(cells.set_axis(list(headings), axis=1), headings=changed)
+
+
+def _is_blank(column: pd.Series) -> bool:
+    return bool((column.astype(str).str.strip() == "").all())

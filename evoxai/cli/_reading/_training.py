@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from evoxai._core.types import Floats
-from evoxai._tables import is_continuous
+from evoxai._tables import FileOptions, is_continuous
 from evoxai.cli._reading._categories import CategoryReader
 from evoxai.cli._reading._cells import holds_numbers
 from evoxai.cli._reading._numbers import NumberReader
-from evoxai.cli._reading._sheet import FileOptions, Sheet
+from evoxai.cli._reading._sheet import Sheet
 from evoxai.cli._reading._unusable import (
     is_named_identifier,
     reason_against_categories,
@@ -51,60 +51,69 @@ def table_for_training(sheet: Sheet, choices: ColumnChoices, options: FileOption
     notes = list(sheet.notes)
     if not (choices.target or sheet.target):
         notes.append(f"The target is the last column, {target!r}; --target names another.")
-    typist = _Typist(sheet, target, choices, options)
-    notes += typist.drop_unlabelled()
+    reader = _ColumnReader(sheet, target, choices, options)
+    notes += reader.drop_unlabelled()
     columns = {}
     for name in sheet.cells.columns.drop(target):
         try:
-            columns[name] = typist.feature(name)
+            columns[name] = reader.feature(name)
         except _LeftOutError as reason:
             notes.append(f"Left out {name!r}{reason}")
     if not columns:
         raise ValueError(" ".join(["No column is left to learn from.", *notes]))
-    y, is_quantity = typist.target()
-    return TrainingTable(pd.DataFrame(columns, y.index), y, notes + typist.notes(), is_quantity)
+    y, is_quantity = reader.target()
+    return TrainingTable(pd.DataFrame(columns, y.index), y, notes + reader.notes(), is_quantity)
 
 
-class _Typist:
+class _ColumnReader:
     """Gives each column its type: the user's, else the file's, else the one that it looks like."""
 
     def __init__(
         self, sheet: Sheet, target: str, choices: ColumnChoices, options: FileOptions
     ) -> None:
-        self._sheet, self._target, self._options = sheet, target, options
-        self._numeric, self._categorical, self._ignored, self._kept = (
-            set(map(sheet.find, names))
-            for names in (choices.numeric, choices.categorical, choices.ignore, choices.keep)
-        )
+        self._sheet = sheet
+        self._target = target
+        self._options = options
+        self._numeric = set(map(sheet.find, choices.numeric))
+        self._categorical = set(map(sheet.find, choices.categorical))
+        self._ignored = set(map(sheet.find, choices.ignore))
+        self._kept = set(map(sheet.find, choices.keep))
         for name in (target, *self._numeric, *self._categorical):
-            if reason := unreadable_reason(sheet.cells[name]):
+            reason = unreadable_reason(sheet.cells[name])
+            if reason:
                 raise ValueError(f"Column {name!r} cannot be used: {reason}.")
         self._numbers = self._number_reader()
-        self._categories = CategoryReader(self._numbers.gaps, options.cleans)
+        self._categories = CategoryReader(self._numbers.markers, options.cleans)
 
     def _number_reader(self) -> NumberReader:
         declared = {name for name, categories in self._sheet.declared.items() if categories}
-        unheard = self._categorical | self._ignored | declared
-        return NumberReader(self._sheet, self._options, set(self._sheet.cells) - unheard)
+        never_numbers = self._categorical | self._ignored | declared
+        return NumberReader(self._sheet, self._options, set(self._sheet.cells) - never_numbers)
 
     def drop_unlabelled(self) -> list[str]:
         """Drop the rows without a target, and say so."""
         cells = self._numbers.cells(self._target)
-        if is_numeric := self._is_numeric(self._target):
-            is_gap = ~cells.is_filled[cells.codes]
+        is_numeric = self._is_numeric(self._target)
+        if is_numeric:
+            is_missing = ~cells.is_filled
         else:
-            is_gap = self._categories.gaps(cells, self._declared(self._target))[cells.codes]
-        if is_gap.all():
+            is_missing = self._categories.is_missing(cells, self._declared(self._target))
+        is_unlabelled = is_missing[cells.codes]
+        if is_unlabelled.all():
             empty = f"The target {self._target!r} is empty in every row."
             raise ValueError(" ".join([empty, *self._sheet.notes, *self.notes()]))
-        if not is_gap.any():
+        if not is_unlabelled.any():
             return []
-        self._sheet = replace(self._sheet, cells=self._sheet.cells[~is_gap])
+
+        self._sheet = replace(self._sheet, cells=self._sheet.cells[~is_unlabelled])
         self._numbers = self._number_reader()
-        first = cells.rows[is_gap.argmax()]
-        notes = [f"Dropped {is_gap.sum()} row(s) without a target; the first is row {first}."]
-        if is_numeric and (is_word := ~cells.is_filled & ~cells.is_gap).any():
-            notes.append(f"If {cells.example(is_word)[1]!r} is a class, add --categorical.")
+        first, _ = cells.example(is_missing)
+        n_dropped = is_unlabelled.sum()
+        notes = [f"Dropped {n_dropped} row(s) without a target; the first is row {first}."]
+        may_be_class = is_missing & ~cells.is_missing_category
+        if is_numeric and may_be_class.any():
+            _, word = cells.example(may_be_class)
+            notes.append(f"If {word!r} is a class, add --categorical.")
         return notes
 
     def feature(self, name: str) -> np.ndarray | pd.Series:
@@ -116,36 +125,39 @@ class _Typist:
             return self._numbers.numbers(name)
         if name in self._categorical or self._declared(name):
             return self._as_categories(name).astype("category")
-        if reason := unreadable_reason(column):
-            if name in self._kept:
-                return column
-            raise _LeftOutError(f": {reason}.")
+        unreadable = unreadable_reason(column)
+        if unreadable and name in self._kept:
+            return column
+        if unreadable:
+            raise _LeftOutError(f": {unreadable}.")
         if self._holds_row_names(name):
-            reason = "it names the rows"
-        elif self._is_numeric(name) and not self._is_mixed_identifier(name):
+            raise _left_out("it names the rows")
+
+        if self._is_numeric(name) and not self._is_mixed_identifier(name):
             numbers = self._as_numbers(name)
-            if not (reason := reason_against_numbers(name, numbers)) or name in self._kept:
-                self._numbers.note_possible_codes(name)
-                return _whole_if_exact(numbers)
-        elif (
-            not (reason := reason_against_categories(column, self._numbers.cells(name)))
-            or name in self._kept
-        ):
-            return self._as_categories(name)
-        raise _LeftOutError(f": {reason}. --numeric or --categorical keeps it.")
+            self._leave_out_if(reason_against_numbers(name, numbers), name)
+            self._numbers.note_possible_codes(name)
+            return _whole_if_exact(numbers)
+        self._leave_out_if(reason_against_categories(column, self._numbers.cells(name)), name)
+        return self._as_categories(name)
+
+    def _leave_out_if(self, reason: str | None, name: str) -> None:
+        if reason and name not in self._kept:
+            raise _left_out(reason)
 
     def target(self) -> tuple[pd.Series, bool]:
         """Return the target, and whether it is a quantity."""
         name = self._target
         if self._is_numeric(name):
-            cells, numbers = self._numbers.cells(name), self._as_numbers(name)
+            cells = self._numbers.cells(name)
+            numbers = self._as_numbers(name)
+            y = pd.Series(_whole_if_exact(numbers), cells.rows, name=name)
             if name in self._numeric or is_continuous(numbers, is_from_file=True):
-                return pd.Series(_whole_if_exact(numbers), cells.rows, name=name), True
+                return y, True
             # 1 and 1.0 are one class, though 01 keeps its spelling where it stands alone.
-            whole = _whole_if_exact(numbers)
-            has_twins = b".0" in cells.signs and len(np.unique(numbers)) < len(cells.counts)
-            if has_twins and whole.dtype.kind == "i" and self._options.cleans:
-                return pd.Series(whole, cells.rows, name=name), False
+            has_two_spellings = cells.contains(".0") and y.nunique() < len(cells.counts)
+            if has_two_spellings and y.dtype.kind == "i" and self._options.cleans:
+                return y, False
         labels = self._as_categories(name)
         if labels.dtype.kind == "f" and (labels % 1).any() and is_continuous(labels):
             labels = labels.astype(str)  # As numbers, the estimators would refuse them.
@@ -159,8 +171,10 @@ class _Typist:
         return self._sheet.declared.get(name) or ()
 
     def _is_numeric(self, name: str) -> bool:
-        if name in self._numeric or name in self._categorical:
-            return name in self._numeric
+        if name in self._numeric:
+            return True
+        if name in self._categorical:
+            return False
         if name in self._sheet.declared:
             return not self._declared(name)
         return self._numbers.is_numeric(name)
@@ -171,13 +185,15 @@ class _Typist:
         return is_first and has_no_heading and self._numbers.columns[name].is_unique
 
     def _is_mixed_identifier(self, name: str) -> bool:
-        if (
-            holds_numbers(self._numbers.columns[name])
-            or self._numbers.evident_numbers(name) is not None
-        ):
+        """Tell a column such as ``id`` that holds both numbers and words."""
+        if holds_numbers(self._numbers.columns[name]):
+            return False
+        if self._numbers.evident_numbers(name) is not None:
             return False
         cells = self._numbers.cells(name)
-        return is_named_identifier(cells) and bool(cells.strays(cells.proven_mark or ".").any())
+        if not is_named_identifier(cells):
+            return False
+        return bool(cells.is_unparsed(cells.proven_mark or ".").any())
 
     def _as_numbers(self, name: str) -> Floats:
         try:
@@ -190,9 +206,16 @@ class _Typist:
         if isinstance(column.dtype, pd.CategoricalDtype):
             return column
         cells = self._numbers.cells(name)
-        return self._categories.categories(cells, self._declared(name), name == self._target)
+        is_label = name == self._target
+        return self._categories.categories(cells, self._declared(name), is_label)
+
+
+def _left_out(reason: str) -> _LeftOutError:
+    return _LeftOutError(f": {reason}. --numeric or --categorical keeps it.")
 
 
 def _whole_if_exact(numbers: Floats) -> np.ndarray:
-    is_whole = ((numbers == np.floor(numbers)) & (np.abs(numbers) < 2**53)).all()
-    return numbers.astype(np.int64) if is_whole else numbers
+    is_exactly_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2**53)
+    if is_exactly_whole.all():
+        return numbers.astype(np.int64)
+    return numbers

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from pandas.api import types as dtypes
 
-from evoxai._core.types import Floats
+from evoxai._core.types import Floats, Integers
 from evoxai._tables import MAX_CATEGORIES, TIME_KINDS
 from evoxai.cli._reading._cells import Cells
-from evoxai.cli._reading._numerals import matching
+from evoxai.cli._reading._words import matching
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
@@ -26,22 +26,24 @@ _COUNTER_NAME = re.compile(
     r"(?i)(^|[\W_])(key|no|nr|index|row.?(names?|num(ber)?)?|obs|serial|(code|case).number)\W*$|^#$"
 )
 _FEW = 20  # Fewer different cells are too few to tell an identifier by.
+_NEARLY_ALL = 0.95
+_MOST = 0.8
 
-_EMPTY, _TIMES, _IDENTIFIER = (
-    "it is empty",
-    "it holds dates or times",
-    "it looks like an identifier",
-)
+_EMPTY = "it is empty"
+_TIMES = "it holds dates or times"
+_IDENTIFIER = "it looks like an identifier"
 
 
 def unreadable_reason(column: pd.Series) -> str | None:
     """Say what a typed column holds, if that is neither numbers nor categories."""
-    if column.dtype != object or not (filled := column.notna()).any():
+    if column.dtype != object or column.isna().all():
         return None
-    cell = column.iloc[filled.argmax()]
+    cell = column.iloc[column.notna().argmax()]
     if isinstance(cell, list | np.ndarray | Mapping):
         return "it holds lists or records"
-    return "it holds binary data" if isinstance(cell, bytes) else None
+    if isinstance(cell, bytes):
+        return "it holds binary data"
+    return None
 
 
 def reason_against_numbers(name: str, numbers: Floats) -> str | None:
@@ -53,33 +55,45 @@ def reason_against_numbers(name: str, numbers: Floats) -> str | None:
         return None
     n_distinct = len(pd.unique(numbers))
     share = n_distinct / len(numbers)
-    if share >= 0.95 and (_IDENTIFIER_NAME.search(name) or _COUNTER_NAME.search(name)):
+    if share >= _NEARLY_ALL and (_IDENTIFIER_NAME.search(name) or _COUNTER_NAME.search(name)):
         return _IDENTIFIER
     if n_distinct <= _FEW or share <= 0.5:
         return None
-    # A counter may skip the rows that were filtered out, or restart where two files were joined.
-    steps = np.diff(numbers) * np.sign(np.median(np.diff(numbers)))
-    counts_rows = (steps == 1).mean() > 0.8 or ((steps > 0).all() and np.median(steps) <= 2)
-    return _IDENTIFIER if counts_rows or _IDENTIFIER_NAME.search(name) else None
+    if _counts_rows(numbers) or _IDENTIFIER_NAME.search(name):
+        return _IDENTIFIER
+    return None
+
+
+def _counts_rows(numbers: Floats) -> bool:
+    """Tell a counter, which may skip filtered rows, or restart where two files were joined."""
+    steps = np.diff(numbers)
+    steps *= np.sign(np.median(steps))  # It may count down.
+    if (steps == 1).mean() > _MOST:
+        return True
+    return bool((steps > 0).all() and np.median(steps) <= 2)
 
 
 def reason_against_categories(column: pd.Series, cells: Cells) -> str | None:
     """Say why a column of anything but numbers should be left out, if it should."""
-    counts = np.where(cells.is_gap, 0, cells.counts)
-    n_cells, n_distinct = counts.sum(), np.count_nonzero(counts)
+    counts = np.where(cells.is_missing_category, 0, cells.counts)
+    n_cells = counts.sum()
+    n_distinct = np.count_nonzero(counts)
     if not n_cells:
         return _EMPTY
-    if dtypes.infer_dtype(column) in TIME_KINDS or (
-        re.search(rb"\d", cells.signs)  # The long pattern is slow to compile.
-        and matching(cells.words, r"\d\D+\d").any()
-        and counts[matching(cells.words, _DATE)].sum() > 0.8 * n_cells
-    ):
+    if dtypes.infer_dtype(column) in TIME_KINDS or _holds_written_dates(cells, counts):
         return _TIMES
     if n_distinct > n_cells / 2 and (n_distinct > _FEW or n_distinct == n_cells > 5):
         return f"{_IDENTIFIER} or free text"
     if n_distinct > MAX_CATEGORIES:
         return f"it has {n_distinct:,} categories, and the limit is {MAX_CATEGORIES:,}"
     return None
+
+
+def _holds_written_dates(cells: Cells, counts: Integers) -> bool:
+    # Two quick tests come first, since the long pattern is slow to compile.
+    if not re.search(rb"\d", cells.characters) or not matching(cells.words, r"\d\D+\d").any():
+        return False
+    return bool(counts[matching(cells.words, _DATE)].sum() > _MOST * counts.sum())
 
 
 def is_named_identifier(cells: Cells) -> bool:

@@ -1,16 +1,17 @@
 """xlsx, xls and ods workbooks, whose cells keep their types."""
 
 import io
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
-from evoxai._tables import check_size
-from evoxai.cli._reading._header import Row, count_names, head_of, is_number, span
-from evoxai.cli._reading._layout import Layout
-from evoxai.cli._reading._sheet import FileOptions, Sheet, fold, listed
-from evoxai.cli._reading._workbook_marks import Mark, find_marks
+from evoxai._tables import FileOptions, check_size
+from evoxai.cli._reading._area import TableArea
+from evoxai.cli._reading._header import Row, count_names, filled_width, head_of, is_number
+from evoxai.cli._reading._sheet import Sheet, listed, name_key, single_spaced
+from evoxai.cli._reading._workbook_marks import Mark, Place, find_marks
 
 _HEAD_ROWS = 1_000  # Enough to hold a sheet's first hundred filled rows.
 _NOTES = {
@@ -30,89 +31,119 @@ def read_workbook(content: bytes, wanted: set[str], options: FileOptions) -> She
 
     try:
         workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        is_visible = {
-            sheet.name: sheet.visible == calamine.SheetVisibleEnum.Visible
+        worksheets = [
+            sheet
             for sheet in workbook.sheets_metadata
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet
-        }
-        names = [name for name in is_visible if fold(name) == fold(options.sheet or name)]
-        if not names:
-            raise ValueError(
-                f"There is no sheet {options.sheet!r}. The sheets are: {list(is_visible)}."
-            )
-        names = [name for name in names if is_visible[name]] or names
-        tab = max(map(workbook.get_sheet_by_name, names), key=lambda tab: _merit(tab, wanted))
+        ]
+        chosen = _chosen(worksheets, options.sheet)
+        visible = [sheet for sheet in chosen if sheet.visible == calamine.SheetVisibleEnum.Visible]
+        tabs = [workbook.get_sheet_by_name(sheet.name) for sheet in visible or chosen]
+        tab = max(tabs, key=lambda tab: _merit(tab, wanted))
     except calamine.CalamineError as error:
         raise ValueError(f"The workbook is damaged, locked or no workbook: {error}.") from error
     marks = find_marks(content, tab.name, tab.merged_cell_ranges or [])
     sheet = _tabulate(tab.to_python(skip_empty_area=False), marks, wanted, options.has_header)
-    if len(is_visible) > 1 and options.sheet is None:
+    if len(worksheets) > 1 and options.sheet is None:
         sheet.notes.append(f"Read the sheet {tab.name!r}; --sheet chooses another.")
     return sheet
 
 
+def _chosen(worksheets: list[Any], name: str | None) -> list[Any]:
+    """Return the sheets of that name, or all."""
+    chosen = [sheet for sheet in worksheets if not name or name_key(sheet.name) == name_key(name)]
+    if not chosen:
+        names = [sheet.name for sheet in worksheets]
+        raise ValueError(f"There is no sheet {name!r}. The sheets are: {names}.")
+    return chosen
+
+
 def _merit(tab: Any, wanted: set[str]) -> tuple[int, bool]:
+    """Rank a sheet by the wanted names that it holds, then by whether it holds a table."""
     head = head_of(_rows(tab.to_python(nrows=_HEAD_ROWS)))
     n_names = max((count_names(row, wanted) for row in head), default=0)
-    return n_names, sum(span(row.cells) > 1 for row in head) > 2
+    n_wide_rows = sum(filled_width(row.cells) > 1 for row in head)
+    return n_names, n_wide_rows > 2
 
 
 def _rows(grid: list[list[Any]]) -> Iterator[Row]:
     for number, cells in enumerate(grid, start=1):
-        # A workbook stores 7 as 7.0.
-        yield Row(
-            number,
-            [int(c) if type(c) is float and c % 1 == 0 and abs(c) < 2**63 else c for c in cells],
-        )
+        yield Row(number, list(map(_whole_if_exact, cells)))
+
+
+def _whole_if_exact(cell: Any) -> Any:
+    """Undo a workbook's storing 7 as 7.0."""
+    if type(cell) is float and cell % 1 == 0 and abs(cell) < 2**63:
+        return int(cell)
+    return cell
 
 
 def _tabulate(
-    grid: list[list[Any]], marks: dict[tuple[int, int], Mark], wanted: set[str], has_header: bool
+    grid: list[list[Any]], marks: dict[Place, Mark], wanted: set[str], has_header: bool
 ) -> Sheet:
-    for (row, column), mark in sorted(marks.items()):
-        if mark != Mark.PERCENT and row < len(grid) and column < len(grid[row]):
-            grid[row][column] = grid[row - 1][column] if mark == Mark.MERGED_DOWN else ""
+    _apply_marks(grid, marks)
     head = head_of(_rows(grid))
     if not head:
         return Sheet(pd.DataFrame())
-    layout = Layout.find(head, wanted, has_header)
+    area = TableArea.find(head, wanted, has_header)
     # Of a header that is merged over several rows, the lowest holds every name.
-    while (number := layout.header_row) and any(
-        marks.get((number, column)) == Mark.MERGED_DOWN for column in range(len(layout.header))
-    ):
-        head = [row for row in head if row.number > number]
-        layout = Layout.find(head, wanted, has_header)
-    check_size(len(grid), len(layout.header))
-    rows = layout.fit(_without_footer(list(_rows(grid)), len(layout.header)))
-    cells = pd.DataFrame(rows.values(), list(rows), range(len(layout.header)), dtype=object)
-    sheet = layout.sheet(cells)
-    _note_marks(sheet, marks, layout)
+    while area.header_row and _is_merged_down(area.header_row, len(area.header), marks):
+        head = [row for row in head if row.number > area.header_row]
+        area = TableArea.find(head, wanted, has_header)
+    width = len(area.header)
+    check_size(len(grid), width)
+    rows = area.fit(_without_footer(list(_rows(grid)), width))
+    cells = pd.DataFrame(rows.values(), list(rows), range(width), dtype=object)
+    sheet = area.sheet(cells)
+    _note_marks(sheet, marks, area)
     return sheet
+
+
+def _apply_marks(grid: list[list[Any]], marks: dict[Place, Mark]) -> None:
+    """Fill merged cells from above, and empty those that hold no value."""
+    for (row, column), mark in sorted(marks.items()):
+        if row >= len(grid) or column >= len(grid[row]):
+            continue
+        if mark == Mark.MERGED_DOWN:
+            grid[row][column] = grid[row - 1][column]
+        elif mark != Mark.PERCENT:
+            grid[row][column] = ""
+
+
+def _is_merged_down(row_number: int, width: int, marks: dict[Place, Mark]) -> bool:
+    row_below = row_number  # Places count from 0, and row numbers from 1.
+    return any(marks.get((row_below, column)) == Mark.MERGED_DOWN for column in range(width))
 
 
 def _without_footer(rows: list[Row], width: int) -> list[Row]:
     """Cut closing remarks to their one cell, as they would stand in a text file."""
-    for at in reversed(range(len(rows))):
-        filled = [cell for cell in rows[at].cells if cell != ""]
-        is_remark = len(filled) == 1 and isinstance(filled[0], str) and " " in filled[0].strip()
-        if filled and not (is_remark and width > 2 and not is_number(filled[0])):
+    for position in reversed(range(len(rows))):
+        number, cells = rows[position]
+        filled = [cell for cell in cells if cell != ""]
+        if filled and not (width > 2 and _is_remark(filled)):
             break
-        rows[at] = Row(rows[at].number, [" ".join(cell.split()) for cell in filled])
+        rows[position] = Row(number, list(map(single_spaced, filled)))
     return rows
 
 
-def _note_marks(sheet: Sheet, marks: dict[tuple[int, int], Mark], layout: Layout) -> None:
-    found: dict[Mark, list[tuple[int, str]]] = {}
-    names = [
-        " ".join(heading.split()) or f"column {at + 1}" for at, heading in enumerate(layout.header)
-    ]
+def _is_remark(filled: list[Any]) -> bool:
+    """Tell one cell of several words."""
+    if len(filled) != 1 or not isinstance(filled[0], str):
+        return False
+    return " " in filled[0].strip() and not is_number(filled[0])
+
+
+def _note_marks(sheet: Sheet, marks: dict[Place, Mark], area: TableArea) -> None:
+    row_numbers: dict[Mark, list[int]] = defaultdict(list)
+    names: dict[Mark, list[str]] = defaultdict(list)
     for (row, column), mark in sorted(marks.items()):
-        if row + 1 >= layout.first_row and column < len(names):
-            found.setdefault(mark, []).append((row + 1, names[column]))
-    sheet.shown_as_percent = {name for _, name in found.pop(Mark.PERCENT, [])}
-    for mark, places in found.items():
-        columns = listed(list(dict.fromkeys(name for _, name in places)))
+        if row + 1 >= area.first_row and column < len(area.header):
+            row_numbers[mark].append(row + 1)
+            names[mark].append(single_spaced(area.header[column]) or f"column {column + 1}")
+    sheet.shown_as_percent = set(names.pop(Mark.PERCENT, []))
+    for mark in names:
+        columns = listed(list(dict.fromkeys(names[mark])))
+        rows = row_numbers[mark]
         sheet.notes.append(
-            f"{len(places):,} cell(s) of {columns}, the first in row {places[0][0]}, "
-            f"{_NOTES[mark]}."
+            f"{len(rows):,} cell(s) of {columns}, the first in row {rows[0]}, {_NOTES[mark]}."
         )
