@@ -20,7 +20,7 @@ from evoxai._core.settings import check_number
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-StopReason: TypeAlias = Literal["completed", "max_time", "interrupted"]
+StopReason: TypeAlias = Literal["completed", "max_time", "interrupted", "callback"]
 
 
 def count_threads(n_jobs: int | None) -> int:

@@ -124,8 +124,8 @@ class Column:
     def _codes(self) -> dict[Scalar, int]:
         """Each category's code, by its spelling and, with priority, by its value."""
         by_value = {value: code for code, value in enumerate(self.categories or ())}
-        by_spelling = {spelling(value): code for value, code in by_value.items()}
-        return {**by_spelling, **by_value}
+        codes: dict[Scalar, int] = {spelling(value): code for value, code in by_value.items()}
+        return codes | by_value
 
     def _encode_factorized(self, positions: Integers, distinct: pd.Index) -> Floats:
         codes = [self.code(value) for value in distinct.tolist()]

@@ -51,7 +51,7 @@ class Schema:
     ) -> tuple[Self, Floats]:
         """Describe a table, and encode it as an array of shape (columns, rows)."""
         check_size(*frame.shape)
-        columns = []
+        columns: list[Column] = []
         values = np.empty((frame.shape[1] - len(left_out), len(frame)))
         for place, (_, cells) in enumerate(frame.items()):
             if place in left_out:
