@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 from evoxai._core.types import Table
 from evoxai.rules._counterfactuals import change_rows, goal_of
 from evoxai.rules._evidence import Evidence, rule_decisions, rule_evidence
-from evoxai.rules._exports import WritesSql, fll_source, python_source
-from evoxai.rules._model import CompetingRules
+from evoxai.rules._exports import RuleBaseExports
 from evoxai.rules._reasons import Reasons, RuleReasons
-from evoxai.rules._text import rule_text
+from evoxai.rules._text import RuleBaseText
 
 
-class RuleBase(WritesSql, CompetingRules):
+class RuleBase(RuleBaseText, RuleBaseExports):
     """Fuzzy or crisp rules in the user's column names, units and class labels.
 
     A rule is as strong as its weakest condition. The strongest rule wins, the earlier on a tie,
@@ -94,33 +93,3 @@ class RuleBase(WritesSql, CompetingRules):
         Evidence
         """
         return rule_evidence(self, X, y)
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return a row per rule, indexed by its number; the default rule comes last, as 0."""
-        return rule_text.as_frame(self)
-
-    def to_latex(self) -> str:
-        """Return the rules, and the meaning of their terms, as LaTeX tables."""
-        return rule_text.as_latex(self)
-
-    def to_python(self) -> str:
-        """Return the source of ``predict(row)``, which takes a dict and imports nothing."""
-        return python_source(self)
-
-    def to_fll(self) -> str:
-        """Return a FuzzyLite engine whose output is the class's position in ``classes``.
-
-        Raises
-        ------
-        ValueError
-            If a condition reads a column of categories.
-        """
-        return fll_source(self)
-
-    def __str__(self) -> str:
-        return rule_text.as_text(self)
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        return rule_text.as_html(self)

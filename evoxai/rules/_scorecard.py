@@ -8,15 +8,12 @@ from numpy.typing import ArrayLike
 from evoxai._core.types import Table
 from evoxai.rules._counterfactuals import change_rows, goal_of
 from evoxai.rules._evidence import ScorecardEvidence, card_decisions, card_evidence
-from evoxai.rules._exports import WritesSql, card_python_source
-from evoxai.rules._model import AddingRules
+from evoxai.rules._exports import Exports
 from evoxai.rules._reasons import CardReasons, Reasons
-from evoxai.rules._text import card_text
-
-_MOST_TOTALS = 500
+from evoxai.rules._text import ScorecardText
 
 
-class Scorecard(WritesSql, AddingRules):
+class Scorecard(ScorecardText, Exports):
     """Rules that each give points, in the user's column names, units and class labels.
 
     A rule gives its points times the truth of its weakest condition, whatever the other rules do.
@@ -109,35 +106,3 @@ class Scorecard(WritesSql, AddingRules):
         ScorecardEvidence
         """
         return card_evidence(self, X, y, probabilities)
-
-    def risk_table(self) -> pd.DataFrame:
-        """Return the second class's ``probability`` at each whole ``total`` in the card's range.
-
-        Raises
-        ------
-        ValueError
-            Unless the card has two classes.
-        """
-        if not self.task.is_binary:
-            raise ValueError("Only a card of two classes has a table from total to risk.")
-        return card_text.risk_table(self, _MOST_TOTALS)
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return a row per rule, indexed by its number; each total's start comes last, as 0."""
-        return card_text.as_frame(self)
-
-    def to_latex(self) -> str:
-        """Return the card, and how to read it, as LaTeX tables."""
-        return card_text.as_latex(self)
-
-    def to_python(self) -> str:
-        """Return the source of ``predict(row)``, which takes a dict and imports nothing."""
-        return card_python_source(self)
-
-    def __str__(self) -> str:
-        return card_text.as_text(self)
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        return card_text.as_html(self)

@@ -1,7 +1,5 @@
-"""Rules as SQL, Python and FuzzyLite."""
+"""Rules as SQL, Python and FuzzyLite. Each export prints the model's ``Formula``."""
 
-from evoxai.rules._exports._fll import fll_source
-from evoxai.rules._exports._python import card_python_source, python_source
-from evoxai.rules._exports._writes_sql import WritesSql
+from evoxai.rules._exports._methods import Exports, RuleBaseExports
 
-__all__ = ["WritesSql", "card_python_source", "fll_source", "python_source"]
+__all__ = ["Exports", "RuleBaseExports"]

@@ -1,4 +1,4 @@
-"""What SQL engines spell or do differently. sqlglot knows their quoting and their type names."""
+"""What SQL engines write or do differently. sqlglot knows their quoting and their type names."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,7 +35,8 @@ class Dialect:
     fence: str = ""
     fold: Callable[[str], object] = str.lower  # equal for names that the engine takes for one
     takes_first_of_a_name: bool = False  # where others refuse a subquery that repeats a name
-    booleans: tuple[str, str] = ("FALSE", "TRUE")
+    true: str = "TRUE"
+    false: str = "FALSE"
     string_prefix: str = ""
 
     def identifier(self, name: str) -> str:
@@ -43,13 +44,13 @@ class Dialect:
         return exp.to_identifier(name, quoted=True).sql(self.sqlglot_name)
 
     def literal(self, value: Scalar) -> str:
-        """Spell a value."""
+        """Format a value."""
         if isinstance(value, str):
             return self.string_prefix + exp.Literal.string(value).sql(self.sqlglot_name)
         if isinstance(value, bool):
-            return self.booleans[value]
-        if isinstance(value, float):  # With an exponent, most engines read a double, not a decimal.
-            return str(value) if "e" in str(value) else f"{value}e0"
+            return self.true if value else self.false
+        if isinstance(value, float) and "e" not in str(value):
+            return f"{value}e0"  # With an exponent, most engines read a double, not a decimal.
         return str(value)
 
     def cast(self, sql: str, kind: str) -> str:
@@ -140,10 +141,11 @@ DIALECTS = {
     "sqlserver": Dialect(
         "SQL Server",
         "tsql",
-        # No function gives the type of every column, but it spells 2.0 as 2 and true as 1 anyway.
+        # No function gives the type of every column, but it prints 2.0 as 2 and true as 1 anyway.
         is_text="{cell} IS NOT NULL",
         exact_text="CAST({cell} AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2",
-        booleans=("CAST(0 AS BIT)", "CAST(1 AS BIT)"),
+        true="CAST(1 AS BIT)",
+        false="CAST(0 AS BIT)",
         string_prefix="N",
     ),
 }
@@ -155,6 +157,7 @@ def find_dialect(name: str | None) -> Dialect:
     if name is None:
         return _SQLITE_AND_DUCKDB
     key = str(name).lower().replace(" ", "")
-    if (key := _OTHER_NAMES.get(key, key)) not in DIALECTS:
+    key = _OTHER_NAMES.get(key, key)
+    if key not in DIALECTS:
         raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {name!r}.")
     return DIALECTS[key]

@@ -1,110 +1,173 @@
-"""A rule base over numeric columns in the FuzzyLite Language."""
+"""The formula of a rule base over numeric columns, in the FuzzyLite Language."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoxai.rules._model import CompetingRules, Condition, Missing, Ramp, Rule, Term, Threshold
+from evoxai.rules._model import Formula
+from evoxai.rules._model import expression as nodes
 
-# FLL reads "not" and "very" as hedges and takes only identifiers, so terms get fixed names.
-_TERM_NAMES = ("low", "medium", "high", "not_low", "not_high")
+# The name of a term that compares, and its test of the cell's difference from the value.
 _COMPARISONS = {
     "<": ("below", "lt({0}, 0)"),
     "<=": ("at_most", "le({0}, 0)"),
     ">": ("above", "gt({0}, 0)"),
     ">=": ("at_least", "ge({0}, 0)"),
     "=": ("exactly", "eq({0}, 0)"),
-    "!=": ("other_than", "gt(abs({0}), 0)"),  # neq would hold for a gap.
+    "!=": ("other_than", "gt(abs({0}), 0)"),  # neq would hold for a missing cell.
 }
-_IS_KNOWN = "gt(abs(x) + 1, 0)"  # 0 for NaN, which is a gap, and otherwise 1
+_IS_KNOWN = "gt(abs(x) + 1, 0)"  # 0 for NaN, which is a missing cell, and otherwise 1
 # C++ fuzzylite takes numbers within 1e-6 for equal. That would bend a narrower Ramp by over 0.01%,
 # and blur a comparison unless the difference is magnified.
 _NARROWEST_RAMP = 0.01
 _MAGNIFIER = "10 ^ 30"
 
+_INPUT = """\
+InputVariable: {name}
+  enabled: true
+  range: -inf inf
+  lock-range: false"""
+_OUTPUT = """\
+OutputVariable: prediction
+  enabled: true
+  range: 0 {last_class}
+  lock-range: false
+  aggregation: none
+  defuzzifier: WeightedAverage TakagiSugeno
+  default: {default}
+  lock-previous: false"""
+_RULE_BLOCK = """\
+RuleBlock: rules
+  enabled: true
+  conjunction: Minimum
+  disjunction: none
+  implication: none
+  activation: Highest 1"""
 
-def fll_source(rules: CompetingRules) -> str:
-    """Write the engine. Its inputs are ``rules.columns``, in order."""
-    for condition in rules.conditions:
-        if rules.schema.columns[condition.column].categories:
-            spelled = condition.describe(rules.schema)
-            raise ValueError(
-                f"FLL holds only fuzzy terms and thresholds of numeric columns, not {spelled!r}. "
-                "Use to_sql or to_python."
-            )
-    inputs = {index: _name(f"x{index}", rules.schema.names[index]) for index in rules.used}
-    outputs = [_name(f"class{position}", label) for position, label in enumerate(rules.classes)]
-    premises = list(map(_guarded, rules.rules))
-    conditions = [*rules.fuzzy_terms, *(condition for premise in premises for condition in premise)]
-    names = _term_names(conditions)
+
+class _InputTerm(NamedTuple):
+    """A membership function of an input. FLL takes only identifiers, so ``word`` is our own."""
+
+    column: int
+    word: str
+    function: str
+
+
+def fll_source(formula: Formula) -> str:
+    """Write the engine. Its inputs are the model's ``columns``, in order."""
+    _refuse_categories(formula)
+    premises, labels, default = _rules(formula)
+    term_names = _name_terms(premises)
+    inputs = {at: _identifier(f"x{at}", formula.schema.columns[at].name) for at in formula.used}
+    outputs = [_identifier(f"class{at}", label) for at, label in enumerate(formula.classes)]
 
     lines = ["Engine: evoxai"]
-    for index, name in inputs.items():
-        lines += [f"InputVariable: {name}", "  enabled: true", "  range: -inf inf"]
-        lines += ["  lock-range: false"]
-        lines += [f"  term: {names[c]} {_define(c)[1]}" for c in names if c.column == index]
-    lines += ["OutputVariable: prediction", "  enabled: true", f"  range: 0 {len(outputs) - 1}"]
-    lines += ["  lock-range: false", "  aggregation: none"]
-    lines += ["  defuzzifier: WeightedAverage TakagiSugeno", f"  default: {rules.default}"]
-    lines += ["  lock-previous: false"]
+    for column, input_name in inputs.items():
+        lines.append(_INPUT.format(name=input_name))
+        for term, name in term_names.items():
+            if term.column == column:
+                lines.append(f"  term: {name} {term.function}")
+    lines.append(_OUTPUT.format(last_class=len(outputs) - 1, default=default.position))
     lines += [f"  term: {name} Constant {position}" for position, name in enumerate(outputs)]
-    lines += ["RuleBlock: rules", "  enabled: true", "  conjunction: Minimum"]
-    lines += ["  disjunction: none", "  implication: none", "  activation: Highest 1"]
-    for rule, premise in zip(rules.rules, premises, strict=True):
-        tests = " and ".join(f"{inputs[c.column]} is {names[c]}" for c in premise)
-        lines.append(f"  rule: if {tests} then prediction is {outputs[rule.label]}")
-    return "\n".join([*lines, ""])
+    lines.append(_RULE_BLOCK)
+    for premise, label in zip(premises, labels, strict=True):
+        tests = " and ".join(f"{inputs[term.column]} is {term_names[term]}" for term in premise)
+        lines.append(f"  rule: if {tests} then prediction is {outputs[label.position]}")
+    return "\n".join(lines) + "\n"
 
 
-def _guarded(rule: Rule) -> list[Condition]:
-    """Ask that each term's cell be filled: a gap gives NaN, which a minimum in C++ skips."""
-    guards = [Missing(c.column, missing=False) for c in rule.conditions if isinstance(c, Term)]
-    return list(dict.fromkeys([*rule.conditions, *(guards if len(rule.conditions) > 1 else [])]))
+def _refuse_categories(formula: Formula) -> None:
+    for position in formula.used:
+        column = formula.schema.columns[position]
+        if column.categories:
+            raise ValueError(
+                "FLL holds only fuzzy terms and thresholds of numeric columns, but "
+                f"{column.name!r} has categories. Use to_sql or to_python."
+            )
 
 
-def _name(prefix: str, text: object) -> str:
+def _rules(formula: Formula) -> tuple[list[list[_InputTerm]], Sequence[Any], Any]:
+    """Return each rule's terms, each rule's label, and the default label.
+
+    The engine takes the strongest rule, and among crisp rules that is the first that holds.
+    """
+    match formula.outputs["prediction"]:
+        case nodes.First(tests, labels, default):
+            return [_premise(test, formula) for test in tests], labels, default
+        case nodes.Highest([_, *strengths], [default, *fuzzy_labels]):
+            return [_premise(strength, formula) for strength in strengths], fuzzy_labels, default
+    raise TypeError("FLL holds only rules that compete.")
+
+
+def _premise(rule: nodes.Expression, formula: Formula) -> list[_InputTerm]:
+    conjunction = formula.resolve(rule)
+    if not isinstance(conjunction, nodes.All | nodes.Least):
+        raise TypeError(f"{conjunction} is no rule in FLL.")
+    parts = [formula.resolve(part) for part in conjunction.parts]
+    if len(parts) > 1:
+        # On a missing cell a ramp gives NaN, which a minimum in C++ skips.
+        ramps = [part for part in parts if isinstance(part, nodes.CellOnRamps)]
+        parts += [nodes.CellIsMissing(ramp.column, negated=True) for ramp in ramps]
+    return list(dict.fromkeys(map(_term, parts)))
+
+
+def _term(expression: nodes.Expression) -> _InputTerm:
+    match expression:
+        case nodes.Indicator(test):
+            return _term(test)
+        case nodes.CellOnRamps(column, ramps, shape):
+            return _InputTerm(column, shape.replace(" ", "_"), _ramps_function(ramps))
+        case nodes.CellCompares(column, operator, value):
+            word, template = _COMPARISONS[operator]
+            difference = f"(x - {_operand(value)}) * {_MAGNIFIER}"
+            return _InputTerm(column, word, f"Function {template.format(difference)}")
+        case nodes.CellIsMissing(column, negated=False):
+            return _InputTerm(column, "missing", f"Function 1 - {_IS_KNOWN}")
+        case nodes.CellIsMissing(column, negated=True):
+            return _InputTerm(column, "known", f"Function {_IS_KNOWN}")
+    raise TypeError(f"{expression} has no form in FLL.")
+
+
+def _ramps_function(ramps: Sequence[tuple[float, float]]) -> str:
+    if min(abs(one_at - zero_at) for zero_at, one_at in ramps) < _NARROWEST_RAMP:
+        bounds = [
+            f"max(0, (x - {_operand(zero_at)}) / {_operand(one_at - zero_at)})"
+            for zero_at, one_at in ramps
+        ]
+        if len(ramps) == 1:
+            bounds.append("1")
+        return f"Function min({', '.join(bounds)})"
+    start, peak = ramps[0]
+    if len(ramps) == 1:
+        return f"Ramp {start} {peak}"
+    end, _ = ramps[1]
+    return f"Triangle {start} {peak} {end}"
+
+
+def _name_terms(premises: list[list[_InputTerm]]) -> dict[_InputTerm, str]:
+    """Name each distinct term. A column's second ``high`` is ``high_2``."""
+    names: dict[_InputTerm, str] = {}
+    uses: Counter[tuple[int, str]] = Counter()
+    for premise in premises:
+        for term in premise:
+            if term not in names:
+                uses[term.column, term.word] += 1
+                count = uses[term.column, term.word]
+                names[term] = term.word if count == 1 else f"{term.word}_{count}"
+    return names
+
+
+def _identifier(prefix: str, text: object) -> str:
     """Make an identifier; the prefix keeps it unique and clear of FLL's own words."""
     return f"{prefix}_{re.sub('[^A-Za-z0-9]+', '_', str(text))}"
 
 
-def _term_names(conditions: list[Condition]) -> dict[Condition, str]:
-    """Name each distinct condition. A column's second ``high`` is ``high_2``."""
-    names: dict[Condition, str] = {}
-    uses: Counter[tuple[int, str]] = Counter()
-    for condition in dict.fromkeys(conditions):
-        word = _define(condition)[0]
-        uses[key := (condition.column, word)] += 1
-        names[condition] = word if uses[key] == 1 else f"{word}_{uses[key]}"
-    return names
-
-
-def _define(condition: Condition) -> tuple[str, str]:
-    """Return a word for the condition, and its membership function."""
-    match condition:
-        case Term(shape=shape):
-            return _TERM_NAMES[shape], _shape(condition)
-        case Threshold(operator=operator, value=value):
-            word, test = _COMPARISONS[operator]
-            return word, f"Function {test.format(f'(x - {_operand(value)}) * {_MAGNIFIER}')}"
-        case Missing(missing=True):
-            return "missing", f"Function 1 - {_IS_KNOWN}"
-    return "known", f"Function {_IS_KNOWN}"
-
-
-def _shape(term: Term) -> str:
-    if min(abs(ramp.one_at - ramp.zero_at) for ramp in term.ramps) < _NARROWEST_RAMP:
-        lines = [f"max(0, {_line(ramp)})" for ramp in term.ramps]
-        return f"Function min({', '.join([*lines, '1'][:2])})"
-    shape, points = ("Ramp", term.ramps[0]) if len(term.ramps) == 1 else ("Triangle", term.knots)
-    return f"{shape} {' '.join(map(repr, points))}"
-
-
-def _line(ramp: Ramp) -> str:
-    return f"(x - {_operand(ramp.zero_at)}) / {_operand(ramp.one_at - ramp.zero_at)}"
-
-
 def _operand(value: float) -> str:
-    """Spell a number for a formula, in which a minus always subtracts, even in an exponent."""
+    """Format a number for a function, in which a minus always subtracts, even in an exponent."""
     digits = np.format_float_positional(abs(value), trim="-")
-    return f"(0 - {digits})" if value < 0 else digits
+    if value < 0:
+        return f"(0 - {digits})"
+    return digits

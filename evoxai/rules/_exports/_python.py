@@ -1,23 +1,15 @@
-"""Rules as a Python function that imports nothing."""
+"""A formula as a Python function that imports nothing. Users' text enters only through ``repr``."""
 
 from collections.abc import Sequence
 
-from evoxai._tables import Schema, plain, spelling
-from evoxai.rules._model import (
-    DECIMALS,
-    AddingRules,
-    CompetingRules,
-    Condition,
-    OneOf,
-    ReadableModel,
-    Term,
-    Threshold,
-)
+from evoxai._tables import spelling
+from evoxai.rules._model import Formula
+from evoxai.rules._model import expression as nodes
 
 _HEAD = '''\
 def predict(row):
     """Return the answer for one row, a mapping from column names to values."""
-    row = {{str(name): value for name, value in row.items()}}
+    row = {str(name): value for name, value in row.items()}
 
     def missing(name):
         value = row[name]
@@ -30,69 +22,104 @@ def predict(row):
         degree = (number(name) - zero_at) / (one_at - zero_at)
         return min(degree, 1.0) if degree > 0 else 0.0
 
-    def one_of(name, values, spellings):
-        return not missing(name) and (row[name] in values or str(row[name]) in spellings)
+    def one_of(name, values, texts):
+        return not missing(name) and (row[name] in values or str(row[name]) in texts)
 
-    rules = [
-{rules}    ]
+    def first(cases, otherwise):
+        return next((result for holds, result in cases if holds), otherwise)
+
+    def highest(cases):
+        """Return the result with the highest score, the earlier on a tie."""
+        return max(cases, key=lambda case: case[0])[1]
 '''
-_COMPETING = """\
-    # A rule is as strong as its weakest condition. The strongest wins, the earlier on a tie.
-    answer, best = {default!r}, 0
-    for label, conditions in rules:
-        if min(conditions) > best:
-            answer, best = label, min(conditions)
-    return answer
-"""
-_ADDING = """\
-    # A rule gives its points times the truth of its weakest condition.
-    totals = {base!r}
-    for (total, points), conditions in rules:
-        totals[total] += points * min(conditions)
-    return {answer}
-"""
 
 
-def python_source(rules: CompetingRules) -> str:
-    """Write the function. Users' text enters it only through ``repr``."""
-    *answers, default = map(plain, rules.outcomes)
-    return _head(rules, answers) + _COMPETING.format(default=default)
+def python_source(formula: Formula) -> str:
+    """Write the function, with a variable for each value of each step."""
+    printer = _Printer(formula)
+    lines = [_HEAD]
+    for step in formula.steps:
+        for reference in formula.references(step):
+            value = printer.print(formula.resolve(reference))
+            lines.append(f"    {printer.print(reference)} = {value}")
+    lines.append(f"    return {printer.print(formula.outputs['prediction'])}\n")
+    return "\n".join(lines)
 
 
-def card_python_source(card: AddingRules) -> str:
-    """Write the function for a scorecard."""
-    labels = list(map(plain, card.classes.tolist()))
-    if not labels:
-        answer = "totals[0]"
-    elif len(labels) == 2:
-        answer = f"{labels[1]!r} if round(totals[0], {DECIMALS}) > {card.cut!r} else {labels[0]!r}"
-    else:
-        answer = f"max(zip({labels!r}, totals), key=lambda pair: round(pair[1], {DECIMALS}))[0]"
-    effects = [(card.scored.index(rule.label), rule.points) for rule in card.rules]
-    return _head(card, effects) + _ADDING.format(base=list(card.base), answer=answer)
+class _Printer:
+    def __init__(self, formula: Formula) -> None:
+        self._formula = formula
+
+    def print(self, expression: nodes.Expression) -> str:
+        match expression:
+            case nodes.Number(value):
+                return repr(float(value))
+            case nodes.Label(position):
+                return repr(self._formula.classes[position])
+            case nodes.Reference(step, position):
+                return f"{step}_{position + 1}"
+            case nodes.Compare(left, operator, right):
+                return _comparison(self.print(left), operator, self.print(right))
+            case nodes.All(parts):
+                return " and ".join(map(self.print, parts))
+            case nodes.Indicator(test):
+                return f"float({self.print(test)})"
+            case nodes.Least(parts):
+                return _least([self.print(part) for part in parts])
+            case nodes.Sum(parts):
+                return f"({' + '.join(map(self.print, parts))})"
+            case nodes.Product(parts):
+                return " * ".join(map(self.print, parts))
+            case nodes.Rounded(value, decimals):
+                return f"round({self.print(value)}, {decimals})"
+            case nodes.First(tests, results, otherwise):
+                return f"first({self._cases(tests, results)}, {self.print(otherwise)})"
+            case nodes.Highest(scores, results):
+                return f"highest({self._cases(scores, results)})"
+        return self._print_cell(expression)
+
+    def _print_cell(self, expression: nodes.Expression) -> str:
+        match expression:
+            case nodes.CellCompares(column, "!=", value):  # NaN != value would hold.
+                return f"abs(number({self._name(column)}) - {float(value)!r}) > 0"
+            case nodes.CellCompares(column, operator, value):
+                return _comparison(f"number({self._name(column)})", operator, repr(float(value)))
+            case nodes.CellIsAmong(column, codes, negated=False):
+                return self._one_of(column, codes)
+            case nodes.CellIsAmong(column, codes, negated=True):
+                return f"not (missing({self._name(column)}) or {self._one_of(column, codes)})"
+            case nodes.CellIsMissing(column, negated=False):
+                return f"missing({self._name(column)})"
+            case nodes.CellIsMissing(column, negated=True):
+                return f"not missing({self._name(column)})"
+            case nodes.CellOnRamps(column, ramps):
+                name = self._name(column)
+                return _least([f"ramp({name}, {zero_at}, {one_at})" for zero_at, one_at in ramps])
+        raise TypeError(f"{expression} has no form in Python.")
+
+    def _name(self, column: int) -> str:
+        return repr(self._formula.schema.columns[column].name)
+
+    def _one_of(self, column: int, codes: Sequence[int]) -> str:
+        categories = self._formula.schema.columns[column].decode(codes)
+        texts = [spelling(category) for category in categories]
+        return f"one_of({self._name(column)}, {categories!r}, {texts!r})"
+
+    def _cases(self, keys: Sequence[nodes.Expression], results: Sequence[nodes.Expression]) -> str:
+        lines = ["["]
+        for key, result in zip(keys, results, strict=True):
+            lines.append(f"        ({self.print(key)}, {self.print(result)}),")
+        lines.append("    ]")
+        return "\n".join(lines)
 
 
-def _head(model: ReadableModel, effects: Sequence[object]) -> str:
-    """Write the function as far as its list of what each rule does, and how true it is."""
-    lines = []
-    for rule, effect in zip(model.rules, effects, strict=True):
-        conditions = [f"            {_expression(c, model.schema)},\n" for c in rule.conditions]
-        lines.append(f"        ({effect!r}, [\n{''.join(conditions)}        ]),\n")
-    return _HEAD.format(rules="".join(lines))
+def _comparison(left: str, operator: str, right: str) -> str:
+    if operator == "=":
+        operator = "=="
+    return f"{left} {operator} {right}"
 
 
-def _expression(condition: Condition, schema: Schema) -> str:
-    column = schema.columns[condition.column]
-    match condition:
-        case Term():
-            return ", ".join(f"ramp({column.name!r}, {a!r}, {b!r})" for a, b in condition.ramps)
-        case Threshold(operator="!="):
-            return f"abs(number({column.name!r}) - {condition.value!r}) > 0"
-        case Threshold(operator=operator):
-            operator = "==" if operator == "=" else operator
-            return f"number({column.name!r}) {operator} {condition.value!r}"
-        case OneOf():
-            values = column.decode(condition.codes)
-            test = f"one_of({column.name!r}, {values!r}, {[spelling(v) for v in values]!r})"
-            return f"not (missing({column.name!r}) or {test})" if condition.negated else test
-    return f"{'' if condition.missing else 'not '}missing({column.name!r})"
+def _least(values: Sequence[str]) -> str:
+    if len(values) == 1:
+        return values[0]
+    return f"min({', '.join(values)})"

@@ -1,47 +1,80 @@
-"""Rule bases and scorecards as one SQL query. Importing this imports sqlglot."""
+"""A formula as one SQL query, with a subquery for each step. Importing this imports sqlglot."""
 
 from collections.abc import Sequence
 
-from evoxai.rules._exports._sql_query import Query
-from evoxai.rules._model import DECIMALS, AddingRules, CompetingRules
+from evoxai.rules._exports._dialects import Dialect, find_dialect
+from evoxai.rules._exports._sql_printer import SqlPrinter, case
+from evoxai.rules._model import Formula
 
 
-def export(
-    model: object, table: str, dialect: str | None, schema: str | Sequence[str] | None
+def sql_query(
+    formula: Formula, table: str, dialect_name: str | None, schema: str | Sequence[str] | None
 ) -> str:
-    """Write the query."""
-    match model:
-        case CompetingRules():
-            return _competing(model, Query(model, table, dialect, schema))
-        case AddingRules():
-            return _adding(model, Query(model, table, dialect, schema))
-    raise TypeError(f"A {type(model).__name__} has no SQL.")
-
-
-def _competing(rules: CompetingRules, query: Query) -> str:
-    *answers, default = map(query.value, rules.outcomes)
-    if not rules.is_fuzzy:
-        return query.finish(list(map(query.holds, rules.rules)), [*answers, default])
-    # The default rule has the strength 0 and comes first, so that it wins where no rule fires.
-    strengths = ["0e0", *query.add("rule", query.strengths())]
-    return query.finish(query.is_greatest(strengths), [default, *answers])
-
-
-def _adding(card: AddingRules, query: Query) -> str:
-    pairs = zip(card.rules, query.strengths(), strict=True)
-    points = query.add("rule", [f"{query.value(float(r.points))} * {s}" for r, s in pairs])
-    terms = {
-        label: [query.value(float(base))]
-        for label, base in zip(card.scored, card.base, strict=True)
+    """Write the query. It grows outwards from the table: each layer adds its columns."""
+    dialect = find_dialect(dialect_name)
+    _refuse_twins(formula, dialect)
+    table = _table_name(table, schema, dialect)
+    printer = SqlPrinter(formula, dialect)
+    outputs = {
+        name: _unless_unreadable(printer.print(expression), printer)
+        for name, expression in formula.outputs.items()
     }
-    for rule, name in zip(card.rules, points, strict=True):
-        terms[rule.label].append(name)
-    sums = list(map(" + ".join, terms.values()))
-    if card.task.is_regression:
-        return query.finish([], sums)
 
-    rounded = [query.dialect.rounded.format(value=total, decimals=DECIMALS) for total in sums]
-    totals, answers = query.add("total", rounded), list(map(query.value, card.classes.tolist()))
-    if len(answers) == 2:
-        return query.finish([f"{totals[0]} <= {query.value(float(card.cut))}"], answers)
-    return query.finish(query.is_greatest(totals), answers)
+    source = f"{table} AS source"
+    if printer.layers and dialect.takes_first_of_a_name:
+        source += _names_are_new(table, printer.layers)
+    for layer in printer.layers:
+        lines = ["(", _select(layer, source), dialect.fence, ") AS source"]
+        source = "\n".join(filter(None, lines))
+    return _select(outputs, source)
+
+
+def _select(columns: dict[str, str], source: str) -> str:
+    added = "".join(f",\n  {sql} AS {name}" for name, sql in columns.items())
+    return f"SELECT source.*{added}\nFROM {source}"
+
+
+def _table_name(table: str, schema: str | Sequence[str] | None, dialect: Dialect) -> str:
+    path: list[object]
+    if schema is None:
+        path = [table]
+    elif isinstance(schema, list | tuple):
+        path = [*schema, table]
+    else:
+        path = [schema, table]
+    quoted = []
+    for name in path:
+        if not isinstance(name, str):
+            raise TypeError(f"The table's and the schema's names must be text, not {name!r}.")
+        quoted.append(dialect.identifier(name))
+    return ".".join(quoted)
+
+
+def _unless_unreadable(output: str, printer: SqlPrinter) -> str:
+    """Give NULL for a row with text where a number belongs, which some engines take for 0."""
+    tests = list(filter(None, (cell.is_unreadable() for cell in printer.cells.values())))
+    nulls = ["NULL"] * len(tests)
+    return case(tests, [*nulls, output])
+
+
+def _names_are_new(table: str, layers: list[dict[str, str]]) -> str:
+    """Make the query fail on a table that has the added columns, as an earlier result does."""
+    names = [next(iter(layer)) for layer in layers]
+    own = ", ".join(f"0 AS {name}" for name in names)
+    return (
+        f"\nWHERE NOT EXISTS (SELECT {', '.join(names)}\n"
+        f"  FROM {table} AS source, (SELECT {own}) AS must_be_new WHERE 1 = 0)"
+    )
+
+
+def _refuse_twins(formula: Formula, dialect: Dialect) -> None:
+    """Refuse a column whose name the engine could take for another's, as it would silently."""
+    names = formula.schema.names
+    used = {dialect.fold(names[at]): names[at] for at in formula.used}
+    for name in names:
+        twin = used.get(dialect.fold(name), name)
+        if twin != name:
+            raise ValueError(
+                f"The columns {name!r} and {twin!r} differ only in case, so they are one "
+                f"column in {dialect.title}. Rename one, and fit or parse again."
+            )

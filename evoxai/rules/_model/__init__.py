@@ -1,14 +1,9 @@
 """What rules are, and how they reach an answer."""
 
 from evoxai.rules._model._adding import DECIMALS, AddingRules, ScoringRule
-from evoxai.rules._model._conditions import (
-    Condition,
-    Missing,
-    OneOf,
-    Threshold,
-    borders_of,
-    read_plainly,
-)
+from evoxai.rules._model._condition import Condition, borders_of, read_plainly
+from evoxai.rules._model._conditions import Missing, OneOf, Threshold
+from evoxai.rules._model._formula import Formula
 from evoxai.rules._model._inference import CompetingRules, Rule, Rules, favouring, winners
 from evoxai.rules._model._readable import (
     HasConditions,
@@ -32,12 +27,14 @@ from evoxai.rules._model._terms import (
 )
 from evoxai.rules._model._words import (
     NUMBER,
+    briefly,
     count_noun,
     format_category,
     format_label,
     format_name,
     format_term,
     hide_quoted,
+    percent,
     read_text,
     read_value,
 )
@@ -55,6 +52,7 @@ __all__ = [
     "AddingRules",
     "CompetingRules",
     "Condition",
+    "Formula",
     "HasConditions",
     "Membership",
     "Missing",
@@ -67,6 +65,7 @@ __all__ = [
     "Term",
     "Threshold",
     "borders_of",
+    "briefly",
     "count_noun",
     "favouring",
     "format_category",
@@ -76,6 +75,7 @@ __all__ = [
     "hide_quoted",
     "honest_term",
     "memberships_on",
+    "percent",
     "read_plainly",
     "read_text",
     "read_value",

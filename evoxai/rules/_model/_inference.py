@@ -9,20 +9,23 @@ import numpy as np
 from evoxai._core.records import Record, finite_array, position_of, require
 from evoxai._core.types import Floats, Integers, Labels
 from evoxai._tables import Schema
-from evoxai.rules._model._conditions import Condition, condition_from_record, read_plainly
-from evoxai.rules._model._readable import Membership, ReadableModel, memberships_on, strength
+from evoxai.rules._model._formula import Formula
+from evoxai.rules._model._readable import (
+    HasConditions,
+    Membership,
+    ReadableModel,
+    memberships_on,
+    strength,
+)
+from evoxai.rules._model._records import conditions_from_record, conditions_to_record
+from evoxai.rules._model.expression import All, Expression, First, Highest, Label, Number
 
 
 @dataclass(frozen=True)
-class Rule:
+class Rule(HasConditions):
     """Conditions joined by AND, and the position of the class that they predict."""
 
-    conditions: tuple[Condition, ...]
     label: int
-
-    def plain(self) -> "Rule":
-        """Return the rule as a reader takes it."""
-        return Rule(tuple(crisp for c in self.conditions for crisp in read_plainly(c)), self.label)
 
 
 Rules: TypeAlias = tuple[Rule, ...]
@@ -30,7 +33,8 @@ Rules: TypeAlias = tuple[Rule, ...]
 
 def winners(rules: Sequence[Rule], membership: Membership, n_rows: int) -> Integers:
     """Return the position of each row's winning rule, or ``len(rules)`` where none fires."""
-    winner, best = np.full(n_rows, len(rules)), np.zeros(n_rows)
+    winner = np.full(n_rows, len(rules))
+    best = np.zeros(n_rows)
     for position, rule in enumerate(rules):
         own = strength(rule, membership)
         np.putmask(winner, own > best, position)
@@ -49,9 +53,8 @@ class CompetingRules(ReadableModel):
     shares: Floats  # class probabilities: a row per rule, then one for the default rule
 
     @property
-    def is_fuzzy(self) -> bool:
-        """Whether some condition is a fuzzy term."""
-        return bool(self.fuzzy_terms)
+    def has_plain_reading(self) -> bool:
+        return self.is_fuzzy
 
     @property
     def labels(self) -> Integers:
@@ -87,29 +90,51 @@ class CompetingRules(ReadableModel):
         """
         return replace(self, rules=tuple(rule.plain() for rule in self.rules))
 
+    def formula(self) -> Formula:
+        formula = Formula(self)
+        labels = tuple(Label(int(rule.label)) for rule in self.rules)
+        default = Label(int(self.default))
+        prediction: Expression
+        if self.is_fuzzy:
+            strengths = formula.add_step("rule", self._add_conditions(formula))
+            # The default rule has the strength 0 and comes first, so it wins where no rule fires.
+            prediction = Highest((Number(0.0), *strengths), (default, *labels))
+        else:
+            prediction = First(tuple(map(_holds, self.rules)), labels, default)
+        formula.outputs["prediction"] = prediction
+        return formula
+
     def to_record(self) -> Record:
         """Return the stored form."""
-        *rules, default = (
+        endings = [
             {"then": outcome, "probabilities": shares}
             for outcome, shares in zip(self.outcomes, self.shares.tolist(), strict=True)
-        )
-        premises = ([c.to_record(self.schema) for c in rule.conditions] for rule in self.rules)
-        rules = [{"if": premise} | rule for premise, rule in zip(premises, rules, strict=True)]
+        ]
+        default = endings.pop()
+        rules = [
+            {"if": conditions_to_record(rule.conditions, self.schema), **ending}
+            for rule, ending in zip(self.rules, endings, strict=True)
+        ]
         return {"classes": self.classes, "rules": rules, "else": default}
 
     @classmethod
     def from_record(cls, record: Record, schema: Schema) -> Self:
         """Read the stored form."""
-        classes, entries = record["classes"], [*record["rules"], record["else"]]
+        classes = record["classes"]
+        entries = [*record["rules"], record["else"]]
         labels = [position_of(classes.tolist(), entry["then"]) for entry in entries]
         rules = tuple(
-            Rule(tuple(condition_from_record(c, schema) for c in entry["if"]), label)
-            for entry, label in zip(record["rules"], labels, strict=False)
+            Rule(conditions_from_record(entry["if"], schema), label)
+            for entry, label in zip(record["rules"], labels[:-1], strict=True)
         )
-        shares = finite_array([e["probabilities"] for e in entries], (len(entries), len(classes)))
-        require(all(rule.conditions for rule in rules), "a rule has no condition")
+        stored_shares = [entry["probabilities"] for entry in entries]
+        shares = finite_array(stored_shares, (len(entries), len(classes)))
         require((shares >= 0).all() and np.allclose(shares.sum(axis=1), 1), "bad probabilities")
         return cls(classes, schema, rules, labels[-1], favouring(labels, shares))
+
+
+def _holds(rule: Rule) -> Expression:
+    return All(tuple(condition.expression() for condition in rule.conditions))
 
 
 def favouring(labels: Sequence[int], shares: Floats) -> Floats:

@@ -1,27 +1,41 @@
 """What all models made of conditions share: rule bases and scorecards."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, Protocol, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from evoxai._core.types import Floats
 from evoxai._model import Model
-from evoxai.rules._model._conditions import Condition, OneOf
+from evoxai.rules._model._condition import Condition
+from evoxai.rules._model._formula import Formula
 from evoxai.rules._model._terms import Term
 from evoxai.rules._model._words import count_noun
+from evoxai.rules._model.expression import Expression, Least
 
 Membership: TypeAlias = Callable[[Condition], Floats]
 
 
-class HasConditions(Protocol):
-    """Any kind of rule."""
+@dataclass(frozen=True)
+class HasConditions:
+    """Any kind of rule. Its conditions are joined by AND."""
+
+    conditions: tuple[Condition, ...]
 
     @property
-    def conditions(self) -> tuple[Condition, ...]:
-        """The conditions, which are joined by AND."""
+    def is_fuzzy(self) -> bool:
+        """Whether the rule can hold in part."""
+        return any(condition.is_fuzzy for condition in self.conditions)
+
+    def plain(self) -> Self:
+        """Return the rule as a reader takes it."""
+        crisp: list[Condition] = []
+        for condition in self.conditions:
+            crisp.extend(condition.plain())
+        return replace(self, conditions=tuple(crisp))
 
 
 def memberships_on(values: Floats) -> Membership:
@@ -30,7 +44,10 @@ def memberships_on(values: Floats) -> Membership:
 
 
 def strength(rule: HasConditions, membership: Membership) -> Floats:
-    """Return how strongly a rule holds on each row: as its weakest condition does."""
+    """Return how strongly a rule holds on each row: as its weakest condition does.
+
+    The minimum is the fuzzy AND of Zadeh (1965), "Fuzzy sets".
+    """
     return reduce(np.minimum, map(membership, rule.conditions))
 
 
@@ -43,6 +60,8 @@ class ReadableModel(Model):
     """A model that is a few rules, and whose ``str()`` is the whole of it."""
 
     rules: Sequence[Any]  # each HasConditions
+
+    adds_points: ClassVar[bool] = False  # whether all rules count, rather than one winner
 
     @property
     def n_rules(self) -> int:
@@ -57,12 +76,37 @@ class ReadableModel(Model):
     @property
     def n_categories(self) -> int:
         """The number of categories that the conditions name, summed over the rules."""
-        return sum(len(c.codes) for r in self.rules for c in r.conditions if isinstance(c, OneOf))
+        return sum(condition.n_categories for condition in self._all_conditions())
+
+    @property
+    def sizes(self) -> dict[str, float]:
+        """The measures of size that a comparison reports."""
+        per_rule = self.n_conditions / self.n_rules if self.n_rules else np.nan
+        return {
+            "n_rules": self.n_rules,
+            "n_conditions": self.n_conditions,
+            "conditions_per_rule": per_rule,
+        }
+
+    @property
+    def is_fuzzy(self) -> bool:
+        """Whether some condition is a fuzzy term."""
+        return any(rule.is_fuzzy for rule in self.rules)
+
+    @property
+    def has_plain_reading(self) -> bool:
+        """Whether the text invites a quick reading, ``plain()``, that can give other answers."""
+        return False
+
+    @property
+    def has_risk_table(self) -> bool:
+        """Whether one total of points gives the probability."""
+        return False
 
     @property
     def conditions(self) -> list[Condition]:
         """The distinct conditions, in the order in which they first appear."""
-        return list(dict.fromkeys(c for rule in self.rules for c in rule.conditions))
+        return list(dict.fromkeys(self._all_conditions()))
 
     @property
     def fuzzy_terms(self) -> list[Term]:
@@ -73,22 +117,45 @@ class ReadableModel(Model):
     @property
     def used(self) -> list[int]:
         """The positions, in ``schema``, of the columns that some condition reads."""
-        return sorted({condition.column for condition in self.conditions})
+        return sorted({condition.column for condition in self._all_conditions()})
 
     def strengths(self, values: Floats) -> Floats:
         """Return how strongly each rule holds on encoded rows, with the shape (rules, rows)."""
         membership = memberships_on(values)
-        return np.reshape([strength(r, membership) for r in self.rules], (-1, values.shape[1]))
+        by_rule = [strength(rule, membership) for rule in self.rules]
+        return np.reshape(by_rule, (-1, values.shape[1]))
+
+    def formula(self) -> Formula:
+        """Return the model as the expression tree that exports print."""
+        raise NotImplementedError
 
     def terms(self) -> pd.DataFrame:
         """Return a row per fuzzy term in use, with its knots and its meaning in words."""
         names = self.schema.names
-        rows = [(names[t.column], t.name, t.knots, t.meaning()) for t in self.fuzzy_terms]
+        rows = [
+            (names[term.column], term.name, term.knots, term.meaning()) for term in self.fuzzy_terms
+        ]
         return pd.DataFrame(rows, columns=["column", "term", "knots", "meaning"])
 
     def describe_size(self) -> str:
-        """Spell the size, such as ``2 rules, 3 conditions, naming 5 categories``."""
+        """Format the size, such as ``2 rules, 3 conditions, naming 5 categories``."""
         parts = [count_noun(self.n_rules, "rule"), count_noun(self.n_conditions, "condition")]
         if self.n_categories:
             parts.append(f"naming {count_noun(self.n_categories, 'category', 'categories')}")
         return ", ".join(parts)
+
+    def _all_conditions(self) -> list[Condition]:
+        conditions = []
+        for rule in self.rules:
+            conditions.extend(rule.conditions)
+        return conditions
+
+    def _add_conditions(self, formula: Formula) -> list[Expression]:
+        """Add the step ``condition`` to a formula, and return each rule's strength."""
+        conditions = self.conditions
+        degrees = formula.add_step("condition", [condition.degree() for condition in conditions])
+        degree_of = dict(zip(conditions, degrees, strict=True))
+        strengths: list[Expression] = []
+        for rule in self.rules:
+            strengths.append(Least(tuple(degree_of[condition] for condition in rule.conditions)))
+        return strengths

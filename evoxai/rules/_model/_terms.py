@@ -8,14 +8,22 @@ import numpy as np
 
 from evoxai._core.records import Record, finite, position_of, require, typed
 from evoxai._core.types import Floats
-from evoxai._tables import Schema, format_number
-from evoxai.rules._model._words import format_name, format_term
+from evoxai._tables import Column, Schema, format_number
+from evoxai.rules._model._condition import Condition
+from evoxai.rules._model._conditions import Threshold
+from evoxai.rules._model._words import format_term, percent
+from evoxai.rules._model.expression import CellOnRamps, Expression
 
 LOW, MEDIUM, HIGH, NOT_LOW, NOT_HIGH = range(5)
 SHAPES = ("low", "medium", "high", "not low", "not high")
 # `low` or `high` that holds for over 60% of the rows is misnamed: it is `not high` or `not low`.
 # This limit leaves room for new rows to fall a little otherwise.
 MOST_AT_ONE_END = 0.55
+
+
+def _on_paper(number: float) -> Decimal:
+    """Return a number as it prints, so that sums of such numbers print briefly too."""
+    return Decimal(repr(float(number)))
 
 
 class Ramp(NamedTuple):
@@ -31,72 +39,129 @@ class Ramp(NamedTuple):
 
     @property
     def half_way(self) -> float:
-        """Where it turns true for a reader, worked out in decimals so that it prints briefly."""
-        return float(sum(Decimal(repr(float(knot))) for knot in self) / 2)
+        """Where it turns true for a reader."""
+        return float((_on_paper(self.zero_at) + _on_paper(self.one_at)) / 2)
+
+    def step(self, column: int) -> Threshold:
+        """Return the comparison that holds where the ramp is at least half true."""
+        if self.is_rising:
+            return Threshold(column, ">=", self.half_way)
+        return Threshold(column, "<=", self.half_way)
+
+    def describe(self) -> str:
+        """Name both knots, as in ``from 60 to 70``."""
+        return f"from {format_number(self.zero_at)} to {format_number(self.one_at)}"
 
 
 @dataclass(frozen=True)
-class Term:
+class Term(Condition):
     """A term such as ``age is not low``: one of five shapes over three rising knots."""
 
-    column: int
     shape: int
     knots: tuple[float, ...]
     name: str
+
+    is_fuzzy = True
+    is_numeric = True
 
     @classmethod
     def of_partition(
         cls, column: int, shape: int, knots: tuple[float, ...], names: tuple[str, ...] = SHAPES[:3]
     ) -> Self:
         """Name a shape by the column's words for low, medium and high."""
-        return cls(column, shape, knots, (*names, f"not {names[0]}", f"not {names[2]}")[shape])
+        all_names = (*names, f"not {names[LOW]}", f"not {names[HIGH]}")
+        return cls(column, shape, knots, all_names[shape])
 
     @classmethod
     def of_ramp(cls, column: int, ramp: Ramp, name: str) -> Self:
         """Make a term of one ramp. The knot that it does not use mirrors the ramp."""
-        low, high = sorted(map(float, ramp))
+        start, end = sorted(map(float, ramp))
+        width = _on_paper(end) - _on_paper(start)
+        on_lower_half = (start, end, float(_on_paper(end) + width))
+        on_upper_half = (float(_on_paper(start) - width), start, end)
         is_negated = name.startswith("not ")
-        if ramp.is_rising == is_negated:
-            knots = (low, high, float(2 * Decimal(repr(high)) - Decimal(repr(low))))
-            return cls(column, NOT_LOW if is_negated else LOW, knots, name)
-        knots = (float(2 * Decimal(repr(low)) - Decimal(repr(high))), low, high)
-        return cls(column, NOT_HIGH if is_negated else HIGH, knots, name)
+        if ramp.is_rising and is_negated:
+            return cls(column, NOT_LOW, on_lower_half, name)
+        if ramp.is_rising:
+            return cls(column, HIGH, on_upper_half, name)
+        if is_negated:
+            return cls(column, NOT_HIGH, on_upper_half, name)
+        return cls(column, LOW, on_lower_half, name)
+
+    @classmethod
+    def from_record(cls, column: int, record: Record) -> Self:
+        """Read the stored form."""
+        knots = tuple(map(finite, record["knots"]))
+        low, medium, high = knots
+        require(low < medium < high, f"the knots {knots} do not rise")
+        return cls(column, position_of(SHAPES, record["shape"]), knots, typed(record["term"], str))
+
+    def to_record(self, schema: Schema) -> Record:
+        name = schema.columns[self.column].name
+        return {"column": name, "term": self.name, "shape": SHAPES[self.shape], "knots": self.knots}
 
     @property
     def ramps(self) -> tuple[Ramp, ...]:
-        """The ramps whose minimum is the term. Exports use them too, so ties fall alike."""
+        """The ramps whose minimum is the term."""
         low, medium, high = self.knots
-        not_low, not_high = Ramp(low, medium), Ramp(high, medium)
-        return {
+        ramps_of_shape = {
             LOW: (Ramp(medium, low),),
-            MEDIUM: (not_low, not_high),
+            MEDIUM: (Ramp(low, medium), Ramp(high, medium)),
             HIGH: (Ramp(medium, high),),
-            NOT_LOW: (not_low,),
-            NOT_HIGH: (not_high,),
-        }[self.shape]
+            NOT_LOW: (Ramp(low, medium),),
+            NOT_HIGH: (Ramp(high, medium),),
+        }
+        return ramps_of_shape[self.shape]
+
+    @property
+    def short_name(self) -> str:
+        return self.name
+
+    @property
+    def borders(self) -> tuple[float, ...]:
+        return tuple(sorted(set().union(*self.ramps)))
+
+    @property
+    def turning_values(self) -> tuple[float, ...]:
+        return tuple(ramp.half_way for ramp in self.ramps)
 
     def membership(self, cells: Floats) -> Floats:
-        """Return how far the condition holds on each cell."""
         degree = np.ones(len(cells))
         with np.errstate(over="ignore"):
             for zero_at, one_at in self.ramps:
                 np.minimum(degree, (cells - zero_at) / (one_at - zero_at), out=degree)
         return np.fmax(degree, 0.0)  # Unlike maximum, fmax turns a missing cell into 0.
 
+    def expression(self) -> Expression:
+        return CellOnRamps(self.column, self.ramps, SHAPES[self.shape])
+
+    def degree(self) -> Expression:
+        return self.expression()
+
+    def plain(self) -> tuple[Condition, ...]:
+        return tuple(ramp.step(self.column) for ramp in self.ramps)
+
     def title(self, schema: Schema) -> str:
-        """Spell the column and the term."""
-        return f"{format_name(schema.columns[self.column].name)} is {format_term(self.name)}"
+        """Name the column and the term."""
+        return f"{self.column_name(schema)} is {format_term(self.name)}"
 
     def describe(self, schema: Schema) -> str:
-        """Spell the condition, with where it turns true."""
         return f"{self.title(schema)} ({self.turning_points()})"
+
+    def describe_for_points(self, schema: Schema) -> str:
+        """Show both knots of a ramp, since the points depend on them."""
+        if self.shape == MEDIUM:
+            return self.describe(schema)
+        return f"{self.title(schema)} ({self.ramps[0].describe()})"
 
     def turning_points(self) -> str:
         """Say where the term is at least half true."""
-        points = " to ".join(format_number(ramp.half_way) for ramp in self.ramps)
+        points = " to ".join(map(format_number, self.turning_values))
         if self.shape == MEDIUM:
             return points
-        return f"{points} or {'more' if self.ramps[0].is_rising else 'less'}"
+        if self.ramps[0].is_rising:
+            return f"{points} or more"
+        return f"{points} or less"
 
     def meaning(self) -> str:
         """Say where the term holds fully and where not at all, in the column's units."""
@@ -108,24 +173,44 @@ class Term:
             return f"fully from {one_at}, not at all up to {zero_at}"
         return f"fully up to {one_at}, not at all from {zero_at}"
 
-    def to_record(self, schema: Schema) -> Record:
-        """Return the stored form."""
-        name = schema.columns[self.column].name
-        return {"column": name, "term": self.name, "shape": SHAPES[self.shape], "knots": self.knots}
+    def note_if_met(self, column: Column) -> str:
+        name = format_term(self.name)
+        one_at = format_number(self.ramps[0].one_at)
+        if self.shape == MEDIUM:
+            return f"{name}: exactly {one_at}"
+        if self.ramps[0].is_rising:
+            return f"{name}: {one_at} or more"
+        return f"{name}: {one_at} or less"
 
-    @classmethod
-    def from_record(cls, column: int, record: Record) -> Self:
-        """Read the stored form."""
-        low, medium, high = knots = tuple(map(finite, record["knots"]))
-        require(low < medium < high, f"the knots {knots} do not rise")
-        return cls(column, position_of(SHAPES, record["shape"]), knots, typed(record["term"], str))
+    def note_if_failed(self, column: Column) -> str:
+        name = format_term(self.name)
+        starts = [format_number(ramp.zero_at) for ramp in self.ramps]
+        if self.shape == MEDIUM:
+            return f"needs {name}, which lies between {starts[0]} and {starts[1]}"
+        if self.ramps[0].is_rising:
+            return f"needs {name}, which starts above {starts[0]}"
+        return f"needs {name}, which starts below {starts[0]}"
+
+    def note_if_held(self, column: Column, cell: float, degree: float) -> str:
+        if degree == 1:
+            return self.note_if_met(column)
+        ramps = self.ramps
+        ramp = ramps[0] if cell < ramps[0].one_at else ramps[-1]
+        return f"{format_term(self.name)} in part: {percent(degree)} of the way {ramp.describe()}"
 
 
 def honest_term(
     column: int, ramp: Ramp, cells: Floats, counts: Floats, names: tuple[str, ...] = SHAPES[:3]
 ) -> Term:
     """Name a ramp by how many of the filled ``cells`` it holds for, each ``counts`` times."""
-    holds = cells >= ramp.half_way if ramp.is_rising else cells <= ramp.half_way
-    own, opposite = (names[2], names[0]) if ramp.is_rising else (names[0], names[2])
-    is_an_end = counts[holds].sum() <= MOST_AT_ONE_END * counts[~np.isnan(cells)].sum()
-    return Term.of_ramp(column, ramp, own if is_an_end else f"not {opposite}")
+    n_held = counts[ramp.step(column).membership(cells) > 0].sum()
+    n_filled = counts[~np.isnan(cells)].sum()
+    if ramp.is_rising:
+        own_end = names[HIGH]
+        other_end = names[LOW]
+    else:
+        own_end = names[LOW]
+        other_end = names[HIGH]
+    if n_held <= MOST_AT_ONE_END * n_filled:
+        return Term.of_ramp(column, ramp, own_end)
+    return Term.of_ramp(column, ramp, f"not {other_end}")

@@ -9,45 +9,87 @@ import numpy as np
 import pandas as pd
 
 from evoxai._core.types import Scalar
+from evoxai._tables import format_number
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"|“[^”]*”|(?<![^\s{,=])\'[^\']*\'(?![^\s},=<>!])')
+
+_IN_DOUBLE_QUOTES = r'"(?:[^"\\]|\\.)*"'
+_IN_CURLY_QUOTES = "“[^”]*”"
+_OPENING_APOSTROPHE = r"(?<![^\s{,=])'"  # One inside a word, as in O'Hara, opens nothing.
+_IN_APOSTROPHES = _OPENING_APOSTROPHE + r"[^']*'(?![^\s},=<>!])"
+_QUOTED = re.compile(f"{_IN_DOUBLE_QUOTES}|{_IN_CURLY_QUOTES}|{_IN_APOSTROPHES}")
+
 _INTERVAL = re.compile(rf"([(\[])({NUMBER}|-inf), ({NUMBER}|inf)([)\]])")
-_CLOSED = {"(]": "right", "[)": "left", "[]": "both", "()": "neither"}
+_CLOSED_SIDE = {"(]": "right", "[)": "left", "[]": "both", "()": "neither"}
+
 # What would be taken for a part of the rule, in a label, in a category and in a column's name.
-_IN_LABEL = r"""["“#]|(?<![^\s{,=])'|(?<!\S)(?:if|then|else|elif)(?!\S)"""
-_IN_CATEGORY = rf"{_IN_LABEL}|[(){{}},]|(?<!\S)(?:and|or|between)(?!\S)|^(?:not|in|\w+ of)\b"
-_IN_NAME = rf"{_IN_LABEL}|[<>=≤≥≠!{{}}]|(?<!\S)(?:and|or|is|not|in|between)(?!\S)|^\(|^\d+[.)]"
+_UNSAFE_IN_LABEL = ['["“#]', _OPENING_APOSTROPHE, r"(?<!\S)(?:if|then|else|elif)(?!\S)"]
+_UNSAFE_IN_CATEGORY = [
+    *_UNSAFE_IN_LABEL,
+    "[(){},]",
+    r"(?<!\S)(?:and|or|between)(?!\S)",
+    r"^(?:not|in|\w+ of)\b",
+    "^missing$",
+]
+_UNSAFE_IN_NAME = [
+    *_UNSAFE_IN_LABEL,
+    "[<>=≤≥≠!{}]",
+    r"(?<!\S)(?:and|or|is|not|in|between)(?!\S)",
+    r"^\(",
+    r"^\d+[.)]",
+    f"^{NUMBER}$",
+]
 
 
 def format_name(name: str) -> str:
-    """Spell a column's name."""
-    has_stray_bracket = re.search("[()]", re.sub(r"\([^()]*\)", "", name))
-    is_number = re.fullmatch(NUMBER, name)
-    return _quote(name) if has_stray_bracket or is_number else _guard(name, _IN_NAME)
+    """Format a column's name."""
+    without_bracket_pairs = re.sub(r"\([^()]*\)", "", name)
+    if re.search("[()]", without_bracket_pairs):
+        return _quote(name)
+    return _quote_if_unsafe(name, _UNSAFE_IN_NAME)
 
 
 def format_category(value: Scalar) -> str:
-    """Spell a category."""
-    if isinstance(value, str) and value.lower() == "missing":
-        return _quote(value)
-    return _spell(value, _IN_CATEGORY)
+    """Format a category."""
+    return _format_value(value, _UNSAFE_IN_CATEGORY)
 
 
 def format_term(name: str) -> str:
-    """Spell the name of a fuzzy term, which may start with ``not``."""
+    """Format the name of a fuzzy term, which may start with ``not``."""
     word = name.removeprefix("not ")
-    return name if format_category(word) == word else _quote(name)
+    if format_category(word) == word:
+        return name
+    return _quote(name)
 
 
 def format_label(label: Any) -> str:
-    """Spell a class."""
-    return _spell(label.item() if isinstance(label, np.generic) else label, _IN_LABEL)
+    """Format a class."""
+    if isinstance(label, np.generic):
+        label = label.item()
+    return _format_value(label, _UNSAFE_IN_LABEL)
 
 
 def count_noun(count: int, noun: str, plural: str = "") -> str:
-    """Spell a count with its noun, such as ``2 rules``."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    """Format a count with its noun, such as ``2 rules``."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """Format a share, which reads as 0% or 100% only if it is."""
+    if 0 < share < 0.005:
+        return "under 1%"
+    if 0.995 <= share < 1:
+        return "over 99%"
+    return f"{int(100 * share + 0.5)}%"
+
+
+def briefly(number: float) -> str:
+    """Format a computed number to four digits, or to its units if it has more."""
+    digits = ".4g" if abs(number) < 1000 else ".0f"
+    rounded = float(format(number, digits))
+    return format_number(rounded + 0.0)  # Adding zero turns -0.0 into 0.0.
 
 
 def read_text(text: str) -> str:
@@ -55,26 +97,27 @@ def read_text(text: str) -> str:
     text = text.strip()
     if not _QUOTED.fullmatch(text):
         return " ".join(text.split())
-    if text[0] == '"':
+    if text.startswith('"'):
         with suppress(ValueError):  # A typed backslash may be no escape.
             return json.loads(text)
     return text[1:-1]
 
 
 def read_value(text: str) -> Any:
-    """Read a category or a label. It is text unless Python spells a value just so."""
+    """Read a category or a label. It is text unless Python prints a value just so."""
     text = text.strip()
     if text in ("True", "False"):
         return text == "True"
-    for kind in (int, float):
-        with suppress(ValueError):
-            if re.fullmatch(NUMBER, text) and str(kind(text)) == text:
-                return kind(text)
-    if match := _INTERVAL.fullmatch(text):
-        ends = [json.loads(end) if re.fullmatch(r"-?[1-9]\d*|0", end) else float(end)
-                for end in match.group(2, 3)]  # fmt: skip
-        with suppress(ValueError):
-            return pd.Interval(*ends, closed=_CLOSED[match[1] + match[4]])
+    if re.fullmatch(NUMBER, text):
+        for kind in (int, float):
+            with suppress(ValueError):
+                if str(kind(text)) == text:
+                    return kind(text)
+    interval = _INTERVAL.fullmatch(text)
+    if interval:
+        opening, left, right, closing = interval.groups()
+        with suppress(ValueError):  # Its ends may be in the wrong order.
+            return pd.Interval(_read_end(left), _read_end(right), _CLOSED_SIDE[opening + closing])
     return read_text(text)
 
 
@@ -83,17 +126,30 @@ def hide_quoted(line: str) -> str:
     return _QUOTED.sub(lambda match: "_" * len(match[0]), line)
 
 
-def _spell(value: Any, unsafe: str) -> str:
+def _read_end(text: str) -> float:
+    if re.fullmatch(r"-?[1-9]\d*|0", text):
+        return int(text)
+    return float(text)
+
+
+def _format_value(value: Any, unsafe: list[str]) -> str:
     if not isinstance(value, str):
         return str(value)
-    return _guard(value, unsafe) if isinstance(read_value(value), str) else _quote(value)
+    if not isinstance(read_value(value), str):  # Bare, it would be read back as a number.
+        return _quote(value)
+    return _quote_if_unsafe(value, unsafe)
 
 
-def _guard(text: str, unsafe: str) -> str:
+def _quote_if_unsafe(text: str, unsafe: list[str]) -> str:
     is_tidy = text and text.isprintable() and text == " ".join(text.split())
-    return text if is_tidy and not re.search(unsafe, text, re.IGNORECASE) else _quote(text)
+    if is_tidy and not re.search("|".join(unsafe), text, re.IGNORECASE):
+        return text
+    return _quote(text)
 
 
 def _quote(text: str) -> str:
-    escaped = (json.dumps(letter, ensure_ascii=not letter.isprintable())[1:-1] for letter in text)
-    return f'"{"".join(escaped)}"'
+    escaped = ""
+    for letter in text:
+        in_quotes = json.dumps(letter, ensure_ascii=not letter.isprintable())
+        escaped += in_quotes[1:-1]
+    return f'"{escaped}"'

@@ -1,10 +1,14 @@
-"""The ``to_sql`` method of every kind of rules."""
+"""The methods that export rules."""
 
 from collections.abc import Sequence
 
+from evoxai.rules._exports._fll import fll_source
+from evoxai.rules._exports._python import python_source
+from evoxai.rules._model import ReadableModel
 
-class WritesSql:
-    """A rule base or a scorecard, which can run in a database."""
+
+class Exports(ReadableModel):
+    """The exports of every kind of rules."""
 
     def to_sql(
         self, table: str, dialect: str | None = None, *, schema: str | Sequence[str] | None = None
@@ -33,4 +37,22 @@ class WritesSql:
         """
         from evoxai.rules._exports import _sql  # Too slow to import for `evoxai predict`.
 
-        return _sql.export(self, table, dialect, schema)
+        return _sql.sql_query(self.formula(), table, dialect, schema)
+
+    def to_python(self) -> str:
+        """Return the source of ``predict(row)``, which takes a dict and imports nothing."""
+        return python_source(self.formula())
+
+
+class RuleBaseExports(Exports):
+    """The exports of rules that compete."""
+
+    def to_fll(self) -> str:
+        """Return a FuzzyLite engine whose output is the class's position in ``classes``.
+
+        Raises
+        ------
+        ValueError
+            If a condition reads a column of categories.
+        """
+        return fll_source(self.formula())

@@ -1,0 +1,159 @@
+"""The nodes of the expression tree that every export prints.
+
+A node gives a truth, a number or a class. ``column`` is a position in the model's schema.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from evoxai._core.records import Record
+
+
+@dataclass(frozen=True)
+class Expression:
+    """Any node."""
+
+    def to_json(self) -> Record:
+        """Return the tree as plain values: the class's name as ``node``, and each field."""
+        record = {"node": type(self).__name__}
+        for field in fields(self):
+            record[field.name] = _as_json(getattr(self, field.name))
+        return record
+
+
+@dataclass(frozen=True)
+class Number(Expression):
+    """A constant."""
+
+    value: float
+
+
+@dataclass(frozen=True)
+class Label(Expression):
+    """The class at a position of the model's ``classes``."""
+
+    position: int
+
+
+@dataclass(frozen=True)
+class Reference(Expression):
+    """The value at a position of an earlier step of the formula."""
+
+    step: str
+    position: int
+
+
+@dataclass(frozen=True)
+class CellCompares(Expression):
+    """Whether a numeric cell compares so with a value. A missing cell fails even ``!=``."""
+
+    column: int
+    operator: str
+    value: float
+
+
+@dataclass(frozen=True)
+class CellIsAmong(Expression):
+    """Whether a cell is one of some categories, or if ``negated`` none. A missing cell fails."""
+
+    column: int
+    codes: tuple[int, ...]
+    negated: bool
+
+
+@dataclass(frozen=True)
+class CellIsMissing(Expression):
+    """Whether a cell is missing, or if ``negated`` filled."""
+
+    column: int
+    negated: bool
+
+
+@dataclass(frozen=True)
+class CellOnRamps(Expression):
+    """The least ``(cell - zero_at) / (one_at - zero_at)``, held between 0 and 1; 0 if missing.
+
+    ``ramps`` is one pair of ``zero_at`` and ``one_at``, or a rising and a falling one with the same
+    peak. ``shape`` is a word for it, such as ``not low``.
+    """
+
+    column: int
+    ramps: tuple[tuple[float, float], ...]
+    shape: str
+
+
+@dataclass(frozen=True)
+class Compare(Expression):
+    """Whether two numbers, which are never missing, compare so."""
+
+    left: Expression
+    operator: str
+    right: Expression
+
+
+@dataclass(frozen=True)
+class All(Expression):
+    """Whether every test holds."""
+
+    parts: tuple[Expression, ...]
+
+
+@dataclass(frozen=True)
+class Indicator(Expression):
+    """1 if a test holds, else 0."""
+
+    test: Expression
+
+
+@dataclass(frozen=True)
+class Least(Expression):
+    """The smallest of some numbers."""
+
+    parts: tuple[Expression, ...]
+
+
+@dataclass(frozen=True)
+class Sum(Expression):
+    """Numbers added from left to right."""
+
+    parts: tuple[Expression, ...]
+
+
+@dataclass(frozen=True)
+class Product(Expression):
+    """Numbers multiplied from left to right."""
+
+    parts: tuple[Expression, ...]
+
+
+@dataclass(frozen=True)
+class Rounded(Expression):
+    """A number rounded to some decimals."""
+
+    value: Expression
+    decimals: int
+
+
+@dataclass(frozen=True)
+class First(Expression):
+    """The result of the first test that holds, or ``otherwise``."""
+
+    tests: tuple[Expression, ...]
+    results: tuple[Expression, ...]
+    otherwise: Expression
+
+
+@dataclass(frozen=True)
+class Highest(Expression):
+    """The result of the highest score, the earlier on a tie."""
+
+    scores: tuple[Expression, ...]
+    results: tuple[Expression, ...]
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Expression):
+        return value.to_json()
+    if isinstance(value, tuple):
+        return [_as_json(part) for part in value]
+    return value
