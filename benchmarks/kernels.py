@@ -23,7 +23,7 @@ from evoxai._core.jit import kernel, use_widest_vectors
 from evoxai._learning._rule_search._encoding import Encoding
 from evoxai._learning._rule_search._genome import ABOVE
 from evoxai._learning._rule_search._scoring import new_workspace, weight_right
-from evoxai._learning._rule_search._variables import Vocabulary
+from evoxai._learning._rule_search._vocabulary import Vocabulary
 from evoxai._tables._training import TrainingSet
 from evoxai.dendritic._blocks import make_blocks, make_scratch
 from evoxai.dendritic._kernels import descend, gradient
@@ -103,7 +103,7 @@ def rates():
     cases = encoding.cases._replace(stage_ends=np.array([len(data)]))
     genome = encoding.encode((), 0, 6, 4)
     genome[:3, 1:3] = [[[rule + slot, ABOVE, 50, 50, 90] for slot in range(2)] for rule in range(3)]
-    arrays = (genome, encoding.variables, cases, new_workspace(genome, cases))
+    arrays = (genome, encoding.space, cases, new_workspace(genome, cases))
     seconds = seconds_for(repeat, weight_right, 5_000, *arrays, 0)
     n_bytes = 5_000 * len(data) * (3 + 3 * 8 + 7)
     rows.append(["rule agreement", "memory", 100 * n_bytes / seconds / memory])

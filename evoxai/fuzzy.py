@@ -13,7 +13,7 @@ from evoxai.rules import RuleBase
 
 __all__ = ["FuzzyRuleClassifier"]
 
-_PLAIN_WEIGHT = 0.35  # A tenth more costs about 0.35 of fidelity, and gains 0.75 read plainly.
+_PLAIN_WEIGHT = 0.35  # Without it, the rules' answers stray far from what their lines say.
 
 
 class FuzzyRuleClassifier(SearchedRules):
@@ -122,15 +122,21 @@ class FuzzyRuleClassifier(SearchedRules):
         check_share("plain_weight", self._plain_weight())
 
     def _plain_weight(self) -> float:
-        default = _PLAIN_WEIGHT if self.partition == "tuned" else 0.0
-        return default if self.plain_weight is None else self.plain_weight
+        if self.plain_weight is not None:
+            return self.plain_weight
+        if self.partition == "uniform":
+            return 0.0
+        return _PLAIN_WEIGHT
 
     def _vocabulary(self, data: TrainingSet) -> Vocabulary:
-        knots, columns = self._checked_knots(data.schema), data.schema.names
-        for index in (index for index, given in knots.items() if len(given) not in (1, 3)):
-            raise ValueError(f"knots needs one cut or three values for {columns[index]!r}.")
-        names = by_numeric_column("term_names", self.term_names, data.schema)
-        for index, three in names.items():
-            if np.shape(three) != (3,) or len(set(three)) != 3:
+        columns = data.schema.names
+        knots = self._checked_knots(data.schema)
+        for index, given in knots.items():
+            if len(given) not in (1, 3):
+                raise ValueError(f"knots needs one cut or three values for {columns[index]!r}.")
+        term_names = {}
+        for index, names in by_numeric_column("term_names", self.term_names, data.schema).items():
+            if np.shape(names) != (3,) or len(set(names)) != 3:
                 raise ValueError(f"term_names needs three different values for {columns[index]!r}.")
-        return Vocabulary(self.partition, knots, {i: tuple(map(str, n)) for i, n in names.items()})
+            term_names[index] = tuple(map(str, names))
+        return Vocabulary(self.partition, knots, term_names)

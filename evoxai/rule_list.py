@@ -102,5 +102,5 @@ class RuleListClassifier(SearchedRules):
         return 1.0  # A list is its own plain reading.
 
     def _vocabulary(self, data: TrainingSet) -> Vocabulary:
-        signs = monotone_signs(self.monotone, data)
-        return Vocabulary("crisp", self._checked_knots(data.schema), signs=signs)
+        directions = monotone_signs(self.monotone, data)
+        return Vocabulary("crisp", self._checked_knots(data.schema), directions=directions)

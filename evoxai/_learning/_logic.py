@@ -9,7 +9,6 @@ from evoxai._core.types import Booleans, Floats
 from evoxai._tables import TrainingSet, roundest
 from evoxai.rules._model import (
     Condition,
-    Missing,
     OneOf,
     Rule,
     Rules,
@@ -19,20 +18,6 @@ from evoxai.rules._model import (
 )
 
 _TINY = 1e-12
-
-
-def implies(premise: Condition, conclusion: Condition) -> bool:
-    """Tell whether one condition surely holds wherever another does."""
-    if premise.column != conclusion.column:
-        return False
-    match premise, conclusion:
-        case Threshold(operator=own, value=a), Threshold(value=b) if conclusion.operator == own:
-            return a >= b if ">" in own else a <= b if "<" in own else a == b
-        case OneOf(codes=some, negated=False), OneOf(codes=more, negated=False):
-            return set(some) <= set(more)
-        case Threshold() | OneOf(), Missing(missing=False):
-            return True
-    return premise == conclusion
 
 
 def merge_by_column(conditions: Iterable[Condition]) -> tuple[Condition, ...] | None:
@@ -45,9 +30,9 @@ def merge_by_column(conditions: Iterable[Condition]) -> tuple[Condition, ...] | 
             if not codes:
                 return None
             merged[condition.column] = replace(other, codes=codes)
-        elif implies(condition, other):
+        elif condition.implies(other):
             merged[condition.column] = condition
-        elif not implies(other, condition):
+        elif not other.implies(condition):
             return None
     return tuple(merged.values())
 
@@ -56,9 +41,20 @@ def drop_subsumed(rules: Iterable[Rule]) -> Rules:
     """Drop each rule that fires only where another rule for its class does too."""
     kept: list[Rule] = []
     for rule in rules:
-        if not any(_covers(other, rule) for other in kept):
-            kept = [*(other for other in kept if not _covers(rule, other)), rule]
+        if any(_subsumes(other, rule) for other in kept):
+            continue
+        kept = [other for other in kept if not _subsumes(rule, other)]
+        kept.append(rule)
     return tuple(kept)
+
+
+def _subsumes(general: Rule, specific: Rule) -> bool:
+    if general.label != specific.label:
+        return False
+    for wanted in general.conditions:
+        if not any(own.implies(wanted) for own in specific.conditions):
+            return False
+    return True
 
 
 def order_by_precision(rules: Rules, data: TrainingSet) -> Rules:
@@ -72,54 +68,65 @@ def order_by_precision(rules: Rules, data: TrainingSet) -> Rules:
     return tuple(sorted(rules, key=error_rate))
 
 
-def cut_down(rules: Rules, data: TrainingSet, price: float, most_conditions: int) -> Rules:
+def cut_down(rules: Rules, data: TrainingSet, penalty: float, most_conditions: int) -> Rules:
     """Shrink a great many long rules in one quick pass.
 
     Each keeps the few conditions that shut out the most rows of other classes, and stays if it
     then pays on the rows that earlier rules left.
     """
-    weights, kept = data.weights / data.weights.sum(), []
+    weights = data.weights / data.weights.sum()
     is_default = data.labels == data.class_totals.argmax()
+    kept = []
     for rule in rules:
         is_own = data.labels == rule.label
-        gains = weights * np.where(is_own, 1, -1)
-        tests = np.array([c.membership(data.values[c.column]) > 0 for c in rule.conditions])
-        holds: Booleans = np.ones(len(data), bool)
-        chosen: list[int] = []
-        while len(chosen) < most_conditions:
-            improvements = tests @ (gains * holds) - gains[holds].sum()
-            if improvements.max() <= price:
-                break
-            chosen.append(int(improvements.argmax()))
-            holds &= tests[chosen[-1]]
-        if chosen and weights[holds] @ (1.0 * is_own - is_default)[holds] > price * len(chosen):
-            kept.append(replace(rule, conditions=tuple(rule.conditions[at] for at in chosen)))
-            weights = weights * ~holds
+        gains = np.where(is_own, weights, -weights)
+        shorter, holds = _best_conditions(rule, data, gains, penalty, most_conditions)
+        gain = weights[holds & is_own].sum() - weights[holds & is_default].sum()
+        if shorter.conditions and gain > penalty * len(shorter.conditions):
+            kept.append(shorter)
+            weights[holds] = 0
     return tuple(kept)
+
+
+def _best_conditions(
+    rule: Rule, data: TrainingSet, gains: Floats, penalty: float, most_conditions: int
+) -> tuple[Rule, Booleans]:
+    """Choose among a rule's conditions greedily. Return the shorter rule, and where it holds."""
+    membership = memberships_on(data.values)
+    tests = np.array([membership(condition) > 0 for condition in rule.conditions])
+    holds: Booleans = np.ones(len(data), bool)
+    chosen: list[Condition] = []
+    while len(chosen) < most_conditions:
+        improvements = tests @ np.where(holds, gains, 0) - gains[holds].sum()
+        best = int(improvements.argmax())
+        if improvements[best] <= penalty:
+            break
+        chosen.append(rule.conditions[best])
+        holds &= tests[best]
+    return replace(rule, conditions=tuple(chosen)), holds
 
 
 def round_thresholds(rules: Rules, data: TrainingSet) -> Rules:
     """Give each ``>`` and ``<=`` a short number between the same two training values."""
+    rounded = []
+    for rule in rules:
+        conditions = tuple(_round(condition, data) for condition in rule.conditions)
+        rounded.append(replace(rule, conditions=conditions))
+    return tuple(rounded)
 
-    def rounded(c: Condition) -> Condition:
-        is_cut = isinstance(c, Threshold) and c.operator in (">", "<=")
-        return _round(c, data.values[c.column]) if is_cut else c  # type: ignore[arg-type]
 
-    return tuple(replace(rule, conditions=tuple(map(rounded, rule.conditions))) for rule in rules)
-
-
-def _round(condition: Threshold, cells: Floats) -> Threshold:
-    below, above = cells[cells <= condition.value], cells[cells > condition.value]
-    if not (len(below) and len(above)):
+def _round(condition: Condition, data: TrainingSet) -> Condition:
+    if not isinstance(condition, Threshold) or condition.operator not in (">", "<="):
         return condition
-    low, high = below.max(keepdims=True), above.min(keepdims=True)
-    margin = high / 4 - low / 4  # The middle of the gap is safest for new rows.
-    is_whole = margin == 1 / 4 and low % 1 == 0
-    value = low if is_whole else roundest(low + margin, high - margin)
-    return replace(condition, value=float(value[0]))
-
-
-def _covers(general: Rule, specific: Rule) -> bool:
-    return general.label == specific.label and all(
-        any(implies(own, wanted) for own in specific.conditions) for wanted in general.conditions
-    )
+    cells = data.values[condition.column]
+    below = cells[cells <= condition.value]
+    above = cells[cells > condition.value]
+    if len(below) == 0 or len(above) == 0:
+        return condition
+    low = below.max(keepdims=True)
+    high = above.min(keepdims=True)
+    margin = high / 4 - low / 4  # The middle half is safest for new rows.
+    are_consecutive_whole_numbers = margin == 1 / 4 and low % 1 == 0
+    if are_consecutive_whole_numbers:
+        return replace(condition, value=low.item())
+    return replace(condition, value=roundest(low + margin, high - margin).item())

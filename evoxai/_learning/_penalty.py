@@ -1,4 +1,4 @@
-"""The price of size, which gives ``size_penalty`` one meaning in every learner."""
+"""The penalty for size, which gives ``size_penalty`` one meaning in every learner."""
 
 import math
 
@@ -7,7 +7,8 @@ from evoxai._tables import TrainingSet
 _RARE_SHARE = 0.25  # Below this share, the rows outside the largest class have too little to gain.
 # Chance starts to matter below this many rows: at no error, and per unit of error. With these, a
 # condition on a column of noise rarely pays at the default penalties.
-_SMALL_TABLE, _NOISY_TABLE = 1_000, 40_000
+_SMALL_TABLE = 1_000
+_NOISY_TABLE = 40_000
 
 
 def scaled_penalty(
@@ -20,8 +21,16 @@ def scaled_penalty(
     ``error`` that a good model still makes. With ``label``, the model is for that class against
     the rest.
     """
-    shares = data.class_totals / data.weights.sum()
-    largest = shares.max() if label is None else max(shares[label], 1 - shares[label])
-    rarity = min(1, max(1 - largest, 0) / _RARE_SHARE) if data.task.is_classification else 1
+    rarity = 1.0
+    if data.task.is_classification:
+        rarity = min(1, _minority_share(data, label) / _RARE_SHARE)
     chance = max(1, (_SMALL_TABLE + _NOISY_TABLE * error) / data.sample_size)
     return size_penalty * math.sqrt(rarity * chance)
+
+
+def _minority_share(data: TrainingSet, label: int | None) -> float:
+    shares = data.class_totals / data.weights.sum()
+    largest = shares.max()
+    if label is not None:
+        largest = max(shares[label], 1 - shares[label])
+    return max(1 - largest, 0)

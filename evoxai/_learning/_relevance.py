@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from evoxai._core.types import Floats
-from evoxai._tables import TrainingSet
+from evoxai._core.types import Floats, Integers
+from evoxai._tables import Column, TrainingSet
 
 _N_BINS = 6  # They show a bend or a peak, and are still well filled on a hundred rows.
+_ROWS_FOR_EDGES = 1_000
 
 
 def column_relevance(data: TrainingSet) -> Floats:
@@ -13,18 +14,32 @@ def column_relevance(data: TrainingSet) -> Floats:
 
     A numeric target is cut into classes by rank.
     """
-    labels, n_classes = data.labels, len(data.classes) or _N_BINS
+    labels = data.labels
+    n_classes = len(data.classes)
     if data.numbers is not None:
-        labels = np.searchsorted(np.sort(data.numbers), data.numbers) * _N_BINS // len(data)
-    shares, gains = data.weights / data.weights.sum(), []
-    step = max(len(data) // 1000, 1)
+        ranks = np.searchsorted(np.sort(data.numbers), data.numbers)
+        labels = ranks * _N_BINS // len(data)
+        n_classes = _N_BINS
+    shares = data.weights / data.weights.sum()
+    gains = []
     for column, cells in zip(data.schema.columns, data.values, strict=True):
-        ordered = np.sort(cells[::step])
-        edges = ordered[np.arange(1, _N_BINS) * len(ordered) // _N_BINS]
-        edges = np.arange(len(column.categories)) if column.categories else edges
-        bins = np.where(np.isnan(cells), len(edges) + 1, np.searchsorted(edges, cells))
-        sums = np.bincount(bins * n_classes + labels, shares, (len(edges) + 2) * n_classes)
-        table = sums.reshape(-1, n_classes) + 1e-12
-        purity = (table**2 / table.sum(axis=1, keepdims=True)).sum()
-        gains.append(purity - (table.sum(axis=0) ** 2).sum())
+        bins, n_bins = _bin(column, cells)
+        sums = np.bincount(bins * n_classes + labels, shares, n_bins * n_classes)
+        table = sums.reshape(n_bins, n_classes) + 1e-12
+        purity_in_bins = (table**2 / table.sum(axis=1, keepdims=True)).sum()
+        purity = (table.sum(axis=0) ** 2).sum()
+        gains.append(purity_in_bins - purity)
     return np.array(gains)
+
+
+def _bin(column: Column, cells: Floats) -> tuple[Integers, int]:
+    """Return each cell's bin, and the number of bins. The last is for missing values."""
+    if column.categories:
+        edges = np.arange(len(column.categories), dtype=float)
+    else:
+        stride = max(len(cells) // _ROWS_FOR_EDGES, 1)
+        ordered = np.sort(cells[::stride])
+        edges = ordered[np.arange(1, _N_BINS) * len(ordered) // _N_BINS]
+    bins = np.searchsorted(edges, cells)
+    bins[np.isnan(cells)] = len(edges) + 1
+    return bins, len(edges) + 2

@@ -1,7 +1,7 @@
 """From a search's finalists to one rule base: exact scores, pruning and the choice of size."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -18,8 +18,9 @@ LARGE_CLASS = 0.1  # A class with this share of the rows must not be given up fo
 LEAST_RECALL = 0.5  # the rules must catch this much of it or, if no larger ones do by far,
 _OF_THE_BEST = 0.8  # this part of what those catch. On labels, which are noisy, half as much.
 # A fuzzy rule's line starts with IF, so it must be right more often than not when read alone. On a
-# task so hard that all rules together are not, it must reach this share of their agreement.
-LEAST_PRECISION_ALONE, ALONE_SHARE = 0.55, 0.7
+# task so hard that all rules together are not, it must reach a share of their agreement.
+LEAST_PRECISION_ALONE = 0.55
+ALONE_SHARE = 0.7
 MISLEADING_COST = 4  # per row by which it falls short: more than the rule could gain on them
 RULE_SHARE = 0.1  # of a condition, for each rule: enough to prefer fewer lines of the same size
 
@@ -28,41 +29,41 @@ RULE_SHARE = 0.1  # of a condition, for each rule: enough to prefer fewer lines 
 class Selector:
     """Scores rules on every row, in float64.
 
-    ``price`` is the cost of a condition, and ``plain_weight`` the part of the agreement that is
+    ``penalty`` is the cost of a condition, and ``plain_weight`` the part of the agreement that is
     the plain reading's.
     """
 
     data: TrainingSet
-    price: float = 0.0
+    penalty: float = 0.0
     plain_weight: float = 0.0
+    _tallies: dict[Rules, Floats] = field(default_factory=dict, init=False)
 
     def agreement(self, rules: Rules) -> float:
         """Return the weighted share of rows that the rules, with their best default, get right."""
         tally = self._blended_tally(rules)
-        right = tally[range(len(rules)), [rule.label for rule in rules]].sum() + tally[-1].max()
-        return float(right / tally.sum())
+        labels = [rule.label for rule in rules]
+        right_by_rules = tally[range(len(rules)), labels].sum()
+        right_by_default = tally[-1].max()
+        return float((right_by_rules + right_by_default) / tally.sum())
 
     def merit(self, rules: Rules) -> float:
-        """Return the agreement less the price of the rules' size."""
+        """Return the agreement less the penalties for size and for misleading lines."""
         agreement = self.agreement(rules)
-        conditions = (condition for rule in rules for condition in rule.conditions)
-        lists = category_penalty(conditions, self.data, self.price, 1 - agreement)
-        merit = agreement - (
-            self.price * (size(rules) + RULE_SHARE * len(rules)) + lists if self.price else 0
-        )
-        is_fuzzy = any(rule.plain() != rule for rule in rules)
-        return (
-            merit - self._misleading(rules, agreement) if is_fuzzy and self.plain_weight else merit
-        )
+        merit = agreement
+        if self.penalty:
+            merit -= self._size_cost(rules, 1 - agreement)
+        if self.plain_weight and _read_plainly(rules) != rules:
+            merit -= self._misleading_cost(rules, agreement)
+        return merit
 
     def finish(self, rules: Rules, default: int | None = None) -> RuleBase:
         """Add the probabilities and, unless given, the best default."""
         data = self.data
         if default is None:
-            left_over = self._blended_tally(rules)[-1]
-            default = int((left_over if left_over.any() else data.class_totals).argmax())
+            default = self._best_default(rules)
         # One average row, spread over the classes, keeps a small rule from claiming certainty.
-        shares = self._tally(rules) + data.weights.sum() / data.sample_size / len(data.classes)
+        prior = data.weights.sum() / data.sample_size / len(data.classes)
+        shares = self._tally(rules) + prior
         shares /= shares.sum(axis=1, keepdims=True)
         labels = [*(rule.label for rule in rules), default]
         return RuleBase(data.classes, data.schema, rules, default, favouring(labels, shares))
@@ -72,11 +73,10 @@ class Selector:
 
         Each step says whether the removal paid.
         """
-        current = self.merit(rules)
         while rules:
-            best, rules = max(((self.merit(r), r) for r in _removals(rules)), key=lambda p: p[0])
-            yield rules, best >= current - _ROUNDING
-            current = best
+            smaller = max(_removals(rules), key=self.merit)
+            yield smaller, self.merit(smaller) >= self.merit(rules) - _ROUNDING
+            rules = smaller
 
     def prune(self, rules: Rules) -> Rules:
         """Remove each condition and rule that does not pay."""
@@ -90,57 +90,91 @@ class Selector:
     def choose(self, finalists: Iterable[Rules]) -> Rules:
         """Return the best value for its size, among those that give up on no large class."""
         merits = {rules: self.merit(rules) for rules in sorted([(), *finalists], key=size)}
-        # Labels may be noise, which rules that are worse value than none at all have only fitted.
-        credible = [r for r in merits if self.data.is_imitation or merits[r] >= merits[()]]
-        wanted = self._least_recalls(np.max([self._recalls(r) for r in credible], axis=0))
-        return max(credible, key=lambda r: (-(self._recalls(r) < wanted).sum(), merits[r]))
+        credible = list(merits)
+        if not self.data.is_imitation:
+            # Labels may be noise, which rules that are worse value than none have only fitted.
+            credible = [rules for rules in merits if merits[rules] >= merits[()]]
+        best_recalls = np.max([self._recalls(rules) for rules in credible], axis=0)
+        wanted = self._least_recalls(best_recalls)
 
-    def _misleading(self, rules: Rules, agreement: float) -> float:
-        """Return the cost of rules that are too often wrong when each is read alone."""
-        least, shortfall = min(LEAST_PRECISION_ALONE, ALONE_SHARE * agreement), 0.0
+        def rank(rules: Rules) -> tuple[int, float]:
+            n_given_up = np.count_nonzero(self._recalls(rules) < wanted)
+            return -int(n_given_up), merits[rules]
+
+        return max(credible, key=rank)
+
+    def _best_default(self, rules: Rules) -> int:
+        left_over = self._blended_tally(rules)[-1]
+        if left_over.any():
+            return int(left_over.argmax())
+        return int(self.data.class_totals.argmax())
+
+    def _size_cost(self, rules: Rules, error: float) -> float:
+        cost = self.penalty * (size(rules) + RULE_SHARE * len(rules))
         for rule in rules:
-            holds = self._tally((rule.plain(),))[0]
-            shortfall += max(least * holds.sum() - holds[rule.label], 0)
+            cost += category_penalty(rule.conditions, self.data, self.penalty, error)
+        return cost
+
+    def _misleading_cost(self, rules: Rules, agreement: float) -> float:
+        """Return the cost of rules that are too often wrong when each is read alone."""
+        least_precision = min(LEAST_PRECISION_ALONE, ALONE_SHARE * agreement)
+        shortfall = 0.0
+        for rule in rules:
+            covered, _ = self._tally((rule.plain(),))
+            shortfall += max(least_precision * covered.sum() - covered[rule.label], 0)
         return MISLEADING_COST * shortfall / self.data.weights.sum()
 
     def _recalls(self, rules: Rules) -> Floats:
         tally = self._tally(rules)
         labels = [*(rule.label for rule in rules), int(tally[-1].argmax())]
-        caught = np.bincount(labels, tally[range(len(tally)), labels], len(self.data.classes))
+        right = tally[range(len(tally)), labels]
+        caught = np.bincount(labels, right, len(self.data.classes))
         return caught / np.maximum(self.data.class_totals, _ROUNDING)
 
-    def _least_recalls(self, best: Floats) -> Floats:
-        counts = np.bincount(self.data.labels, self.data.real_counts, len(self.data.classes))
-        wanted = np.minimum(LEAST_RECALL, _OF_THE_BEST * best) / (2 - self.data.is_imitation)
-        return wanted * (counts >= LARGE_CLASS * counts.sum())
+    def _least_recalls(self, best_recalls: Floats) -> Floats:
+        data = self.data
+        wanted = np.minimum(LEAST_RECALL, _OF_THE_BEST * best_recalls)
+        if not data.is_imitation:
+            wanted /= 2
+        counts = np.bincount(data.labels, data.real_counts, len(data.classes))
+        is_large = counts >= LARGE_CLASS * counts.sum()
+        return np.where(is_large, wanted, 0.0)
 
     @cached_property
     def _membership(self) -> Membership:
-        return lru_cache(_CACHED_CELLS // len(self.data))(memberships_on(self.data.values))
+        cache = lru_cache(_CACHED_CELLS // len(self.data))
+        return cache(memberships_on(self.data.values))
 
     def _blended_tally(self, rules: Rules) -> Floats:
-        tally, plain = self._tally(rules), tuple(rule.plain() for rule in rules)
-        if not self.plain_weight or plain == rules:
+        tally = self._tally(rules)
+        if not self.plain_weight:
             return tally
-        return tally + self.plain_weight * (self._tally(plain) - tally)
+        plain_tally = self._tally(_read_plainly(rules))
+        return tally + self.plain_weight * (plain_tally - tally)
 
     def _tally(self, rules: Rules) -> Floats:
         """Weigh the classes of the rows that each rule, and then the default rule, decides."""
         if rules not in self._tallies:
-            data, n_classes = self.data, len(self.data.classes)
+            data = self.data
+            n_classes = len(data.classes)
             cells = winners(rules, self._membership, len(data)) * n_classes + data.labels
             tally = np.bincount(cells, data.weights, (len(rules) + 1) * n_classes)
             self._tallies[rules] = tally.reshape(-1, n_classes).astype(float)
         return self._tallies[rules]
 
-    @cached_property
-    def _tallies(self) -> dict[Rules, Floats]:
-        return {}
+
+def _read_plainly(rules: Rules) -> Rules:
+    return tuple(rule.plain() for rule in rules)
 
 
 def _removals(rules: Rules) -> Iterator[Rules]:
-    for at, rule in enumerate(rules):
-        yield rules[:at] + rules[at + 1 :]
-        for gap in range(len(rule.conditions) if len(rule.conditions) > 1 else 0):
-            shorter = replace(rule, conditions=rule.conditions[:gap] + rule.conditions[gap + 1 :])
-            yield (*rules[:at], shorter, *rules[at + 1 :])
+    """Yield the rules without each rule, and without each condition of a longer rule."""
+    for position, rule in enumerate(rules):
+        before = rules[:position]
+        after = rules[position + 1 :]
+        yield before + after
+        if len(rule.conditions) == 1:
+            continue
+        for dropped in range(len(rule.conditions)):
+            conditions = rule.conditions[:dropped] + rule.conditions[dropped + 1 :]
+            yield (*before, replace(rule, conditions=conditions), *after)

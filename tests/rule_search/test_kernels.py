@@ -1,98 +1,160 @@
-"""The search's kernels against plain NumPy."""
+"""The search's kernels against plain NumPy, exhaustive search and sums done by hand."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import patients
 
 from evoxai._core.draws import new_stream
-from evoxai._learning._category_penalty import category_penalty
-from evoxai._learning._rule_search._annealing import Archive, improve
+from evoxai._learning._rule_search._annealing import Annealer
 from evoxai._learning._rule_search._encoding import Encoding
-from evoxai._learning._rule_search._moves import move
-from evoxai._learning._rule_search._scoring import new_workspace, weight_right
-from evoxai._learning._rule_search._variables import Vocabulary
-from evoxai._tables._training import TrainingSet
-from evoxai.rules._model._inference import winners
-from evoxai.rules._model._readable import memberships_on, size, strength
-from evoxai.rules._model._terms import Term
+from evoxai._learning._rule_search._genome import DEFAULT_RULE, HEAD, LABEL
+from evoxai._learning._rule_search._mutations import mutate
+from evoxai._learning._rule_search._scoring import PLAIN_ANSWERS, new_workspace, weight_right
+from evoxai._learning._rule_search._vocabulary import Vocabulary
+from evoxai._learning._selection import Selector
+from evoxai._tables import TrainingSet
+from evoxai.rules._model import Missing, OneOf, Ramp, Rule, Term, Threshold, size
 
 each_partition = pytest.mark.parametrize(
     ("partition", "plain_weight"), [("tuned", 0.4), ("uniform", 0.0), ("crisp", 1.0)]
 )
+BYTE = 1 / 255
+COMPARE = {"<=": np.less_equal, "=": np.equal, ">": np.greater, ">=": np.greater_equal}
 
 
 def problem(partition, plain_weight):
-    rng, (X, y) = np.random.default_rng(0), patients(1200)
+    rng = np.random.default_rng(0)
+    X, y = patients(1200)
     X = X.assign(grade=rng.integers(1, 6, len(X)), town=rng.choice(list("abcdefgh"), len(X)))
     data = TrainingSet.build(X, np.where(rng.random(len(y)) < 0.1, "urgent", y), rng.random(len(y)))
     encoding = Encoding(data, Vocabulary(partition), plain_weight, rng)
     return data, encoding, encoding.encode((), 0, 5, 4), new_stream(rng)
 
 
-def agreement(data, rules, default, plain_weight):
-    exact, labels = memberships_on(data.values), np.array([*(r.label for r in rules), default])
-    readings = [lambda c: np.floor(255 * exact(c) + 0.999), lambda c: 1.0 * (exact(c) >= 0.5)]
-    right = [labels[winners(rules, reading, len(data))] == data.labels for reading in readings]
-    return np.average(right, axis=1, weights=data.weights) @ [1 - plain_weight, plain_weight]
+def degree(condition, cells):
+    """The textbook meaning of a condition."""
+    is_missing = np.isnan(cells)
+    if isinstance(condition, Missing):
+        return 1.0 * (is_missing == condition.missing)
+    if isinstance(condition, OneOf):
+        holds = np.isin(cells, condition.codes, invert=condition.negated)
+    elif isinstance(condition, Threshold):
+        holds = COMPARE[condition.operator](cells, condition.value)
+    else:
+        low_medium_high_and_negations = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 1, 1], [1, 1, 0]]
+        holds = np.interp(cells, condition.knots, low_medium_high_and_negations[condition.shape])
+    return np.where(is_missing, 0.0, holds)
+
+
+def agreement_bounds(data, rules, default, plain_weight):
+    """The least and the most agreement, since a byte cannot order two degrees that are too near."""
+    strengths = [
+        np.min([degree(c, data.values[c.column]) for c in rule.conditions], axis=0)
+        for rule in rules
+    ]
+    strengths = np.array([*strengths, np.full(len(data), 1e-9)])
+    is_own = np.array([*(rule.label for rule in rules), default])[:, None] == data.labels
+    is_graded = (strengths > 1e-9) & (strengths < 1)
+    rows = np.arange(len(data))
+    bounds = []
+    for nudge in (-BYTE, BYTE):
+        nudged = strengths + is_graded * np.where(is_own, nudge, -nudge)
+        holds = nudged >= 0.5
+        holds[-1] = True
+        exact = np.average(is_own[nudged.argmax(axis=0), rows], weights=data.weights)
+        plain = np.average(is_own[holds.argmax(axis=0), rows], weights=data.weights)
+        bounds.append((1 - plain_weight) * exact + plain_weight * plain)
+    return bounds[0] - 1e-6, bounds[1] + 1e-6
 
 
 @each_partition
-def test_scores_match_numpy_after_any_moves(partition, plain_weight):
+def test_scores_match_numpy_after_any_mutations(partition, plain_weight):
     data, encoding, genome, stream = problem(partition, plain_weight)
-    variables, cases, kinds = encoding.variables, encoding.cases, set()
-    workspace, stages = new_workspace(genome, cases), range(len(cases.stage_ends))
+    arrays = (genome, encoding.space, encoding.cases)
+    workspace = new_workspace(genome, encoding.cases)
+    stages = range(len(encoding.cases.stage_ends))
     assert len(stages) > 1
+    kinds = set()
+    widths = []
     for step in range(900):
-        move(genome, variables, cases, workspace.rows[3], stream)
-        if step % 3:  # A move that is dropped early leaves memberships half computed.
-            weight_right(genome, variables, cases, workspace, 0)
+        mutate(*arrays, workspace.buffers[PLAIN_ANSWERS], stream)
+        if step % 3:  # A mutant that is dropped early leaves memberships half computed.
+            weight_right(*arrays, workspace, 0)
             continue
-        right = sum(weight_right(genome, variables, cases, workspace, stage) for stage in stages)
+        right = sum(weight_right(*arrays, workspace, stage) for stage in stages)
         rules = encoding.decode(genome)
-        # Float32 may round a membership to the next byte on a few rows.
-        expected = agreement(data, rules, genome[-1, 0, 0], plain_weight)
-        assert right / cases.stage_weights[-1] == pytest.approx(expected, abs=0.006)
-        kinds |= {type(c).__name__ for rule in rules for c in rule.conditions}
-    crisp = {"OneOf", "Missing"} | ({"Threshold"} if partition != "uniform" else set())
-    assert kinds == crisp | ({"Term"} if partition != "crisp" else set())
+        least, most = agreement_bounds(data, rules, genome[DEFAULT_RULE, HEAD, LABEL], plain_weight)
+        assert least <= right / encoding.cases.stage_weights[-1] <= most
+        widths.append(most - least)
+        kinds |= {type(c) for rule in rules for c in rule.conditions}
+    assert np.median(widths) < 0.005
+    on_numbers = {"tuned": {Term, Threshold}, "uniform": {Term}, "crisp": {Threshold}}
+    assert kinds == {OneOf, Missing} | on_numbers[partition]
+
+
+def fitness_of(rules, default, X, y, vocabulary, plain_weight, penalty):
+    rng = np.random.default_rng(0)
+    encoding = Encoding(TrainingSet.build(X, y), vocabulary, plain_weight, rng, rules)
+    annealer = Annealer(encoding.encode(rules, default, 3, 2), encoding.space, encoding.cases, 0)
+    return annealer.improve(0, 0, penalty, 0.0, new_stream(rng))
+
+
+def test_the_fitness_of_a_list_by_hand():
+    X = pd.DataFrame({"grade": [1, 2, 3, 4, 5] * 2, "ward": list("aabbccddee")})
+    y = [0, 0, 0, 1, 1, 0, 0, 1, 1, 0]
+    rules = (Rule((Threshold(0, ">=", 4), OneOf(1, (1, 2))), 1),)
+    # The rule takes rows 3 and 4, and misses rows 7 and 8. It has two conditions, a line, and a
+    # second category. Two of five can be named in ten ways, which gain nothing by chance.
+    expected = 0.8 - 0.01 * (2 + 0.1 + 0.05)
+    assert fitness_of(rules, 0, X, y, Vocabulary("crisp"), 1.0, 0.01) == pytest.approx(expected)
+
+
+def test_the_fitness_of_a_misleading_fuzzy_rule_by_hand():
+    X = np.array([[0], [0], [0], [0], [1], [3], [7], [8], [9], [10.5]])
+    y = [0, 0, 0, 0, 1, 1, 0, 0, 0, 1]
+    rules = (Rule((Term.of_ramp(0, Ramp(0, 10), "high"),), 1),)
+    # It fires above 0, so 7 rows are right. Read plainly it holds from 5, so 5 rows are right.
+    agreement = 0.75 * 0.7 + 0.25 * 0.5
+    # Of those four rows, one is right, where 0.7 of the agreement is wanted.
+    expected = agreement - 4 * (4 * 0.7 * agreement - 1) / 10
+    assert fitness_of(rules, 0, X, y, Vocabulary("tuned"), 0.25, 0.0) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_annealing_finds_the_best_single_condition(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(40, size=(500, 4))
+    y = X @ rng.normal(size=4) + rng.normal(0, 5, len(X))
+    y = y > np.median(y)
+    agreements = np.mean((X[:, :, None] > np.arange(40)) == y[:, None, None], axis=0)
+    encoding = Encoding(TrainingSet.build(X, y), Vocabulary("crisp"), 1.0, rng)
+    annealer = Annealer(encoding.encode((), 0, 1, 1), encoding.space, encoding.cases, 0)
+    found = annealer.improve(1, 5000, 0.0, 0.05, new_stream(rng))
+    assert found == pytest.approx(max(agreements.max(), 1 - agreements.min()))
 
 
 @each_partition
-def test_improve_returns_and_archives_true_fitness(partition, plain_weight):
+def test_annealing_agrees_with_the_exact_scores(partition, plain_weight):
     data, encoding, genome, stream = problem(partition, plain_weight)
-    archive, price = Archive(np.empty((21, *genome.shape), int), np.full(21, -np.inf)), 0.004
-
-    def fitness(genome):
-        rules = encoding.decode(genome)
-        right = agreement(data, rules, genome[-1, 0, 0], plain_weight)
-        conditions = [condition for rule in rules for condition in rule.conditions]
-        fitness = (
-            right
-            - price * (size(rules) + len(rules) / 10)
-            - category_penalty(conditions, data, price, 1 - right)
-        )
-        for rule in rules if partition == "tuned" and Term in map(type, conditions) else ():
-            holds = data.weights * (strength(rule, memberships_on(data.values)) >= 0.5)
-            surplus = holds @ ((data.labels == rule.label) - min(0.55, 0.7 * right))
-            fitness += 4 * min(surplus, 0) / data.weights.sum()
-        return fitness
-
-    arrays = (genome, encoding.variables, encoding.cases, new_workspace(genome, encoding.cases))
-    before = fitness(genome)
-    after = improve(*arrays, archive, 0, 3000, price, 0.002, stream)
-    assert after == pytest.approx(fitness(genome), abs=0.003)
-    assert after > before + 0.2
-    assert improve(*arrays, archive, 0, 50, price, 1.0, stream) >= after  # even when boiling
-    sizes = np.flatnonzero(archive.scores > -np.inf)
-    assert [size(encoding.decode(archive.genomes[n])) for n in sizes] == sizes.tolist()
-    expected = [fitness(archive.genomes[n]) + price * n for n in sizes]
-    np.testing.assert_allclose(archive.scores[sizes], expected, atol=0.004)
+    selector = Selector(data, 0.004, plain_weight)
+    annealer = Annealer(genome, encoding.space, encoding.cases, 21)
+    fitness = annealer.improve(0, 3000, selector.penalty, 0.002, stream)
+    assert fitness == pytest.approx(selector.merit(encoding.decode(annealer.best)), abs=0.003)
+    assert fitness > selector.merit(()) + 0.2
+    assert annealer.improve(0, 50, selector.penalty, 1.0, stream) >= fitness  # even when boiling
+    genomes, scores = annealer.archive
+    for n_conditions in np.flatnonzero(scores > -np.inf):
+        rules = encoding.decode(genomes[n_conditions])
+        assert size(rules) == n_conditions
+        # The exact score takes the best default rule, which an archived genome need not have.
+        assert scores[n_conditions] - 0.004 * n_conditions <= selector.merit(rules) + 0.004
 
 
 @each_partition
 def test_rules_survive_the_way_into_a_genome(partition, plain_weight):
     _, encoding, genome, stream = problem(partition, plain_weight)
     for _ in range(300):
-        move(genome, encoding.variables, encoding.cases, encoding.cases.labels, stream)
+        mutate(genome, encoding.space, encoding.cases, encoding.cases.labels, stream)
         rules = encoding.decode(genome)
         assert encoding.decode(encoding.encode(rules, 0, 5, 4)) == rules

@@ -2,6 +2,6 @@
 
 from evoxai._learning._rule_search._estimator import Knots, SearchedRules, by_numeric_column
 from evoxai._learning._rule_search._search import tune
-from evoxai._learning._rule_search._variables import Vocabulary
+from evoxai._learning._rule_search._vocabulary import Vocabulary
 
 __all__ = ["Knots", "SearchedRules", "Vocabulary", "by_numeric_column", "tune"]

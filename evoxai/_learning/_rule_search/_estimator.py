@@ -14,7 +14,7 @@ from evoxai._learning._rule_estimator import RuleEstimator
 from evoxai._learning._rule_search._encoding import Encoding
 from evoxai._learning._rule_search._search import RuleSearch, RuleSearchSettings
 from evoxai._learning._rule_search._start import starting_rules
-from evoxai._learning._rule_search._variables import Vocabulary
+from evoxai._learning._rule_search._vocabulary import Vocabulary
 from evoxai._learning._selection import Selector
 from evoxai._tables import Schema, TrainingSet
 from evoxai.rules import Front, RuleBase
@@ -22,12 +22,14 @@ from evoxai.rules._model import Rules
 
 Knots: TypeAlias = Mapping[Any, float | Sequence[float]] | None
 
-_MAX_SEARCH_ROWS = 32_768  # Most moves are dropped after the first few hundred.
-_MAX_EXACT_ROWS = 250_000  # Agreement is then known to 0.001, a third of a condition's price.
-_SPARE_RULES = 4  # beyond one for each class; the price of size rarely lets more pay
-_TEMPERATURE = 0.0025  # about a condition's price, so that one can be tried before it pays
+_MAX_SEARCH_ROWS = 32_768  # Most mutants are dropped after the first few hundred.
+_MAX_EXACT_ROWS = 250_000  # Agreement is then known to 0.001, a third of a condition's penalty.
+_SPARE_RULES = 4  # beyond one for each class; the size penalty rarely lets more pay
+_TEMPERATURE = 0.0025  # about a condition's penalty, so that one can be tried before it pays
 # The least gain that rows can show falls with their root. A surrogate's 12,000 rows get the most.
-_MOVES_PER_ROOT_OF_ROWS, _FEWEST_AND_MOST_MOVES = 22, (800, 2_400)
+_MOVES_PER_ROOT_OF_ROWS = 22
+_FEWEST_MOVES = 800
+_MOST_MOVES = 2_400
 
 
 class SearchedRules(RuleEstimator, TableClassifier):
@@ -61,40 +63,54 @@ class SearchedRules(RuleEstimator, TableClassifier):
         raise NotImplementedError
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
-        vocabulary, plain_weight = self._vocabulary(data), self._plain_weight()
-        start = self._start(data, is_crisp=vocabulary.partition == "crisp")
+        vocabulary = self._vocabulary(data)
+        start = self._start(data, vocabulary)
         data = data.sample(_MAX_EXACT_ROWS, rng)
         sample = data.sample(_MAX_SEARCH_ROWS, rng)
-        encoding = Encoding(sample, vocabulary, plain_weight, rng, start)
-        finalists = [] if vocabulary.signs else [start]  # Only the search checks a constraint.
+        encoding = Encoding(sample, vocabulary, self._plain_weight(), rng, start)
+        finalists = []
+        if not vocabulary.directions:  # Only the search checks a monotone constraint.
+            finalists.append(start)
         self.history_ = pd.DataFrame()
-        if encoding.columns and len(data.classes) > 1:
-            settings = RuleSearchSettings(
-                self.max_rules or len(data.classes) + _SPARE_RULES + len(start),
-                self.max_conditions,
-                scaled_penalty(self.size_penalty, data),
-                scaled_penalty(_TEMPERATURE, data),
-                self.population_size,
-                self.generations,
-                _default_moves(sample) if self.local_moves is None else self.local_moves,
-            )
+        if encoding.variables and len(data.classes) > 1:
+            settings = self._search_settings(data, sample, start)
             found, self.history_ = RuleSearch(encoding, settings, rng, control, start).run()
             finalists += found
+
         if control.should_stop():  # There is no time to confirm on more rows.
             data = sample
-        error = 1 - max(map(Selector(sample).agreement, [(), *finalists]))
-        selector = Selector(data, scaled_penalty(self.size_penalty, data, error), plain_weight)
+        least_error = 1 - max(map(Selector(sample).agreement, [(), *finalists]))
+        penalty = scaled_penalty(self.size_penalty, data, least_error)
+        selector = Selector(data, penalty, self._plain_weight())
         best = selector.choose(finalists)
         if self.size_penalty and not control.should_stop():
             best = selector.prune(best)
-        self.rules_, *others = map(selector.finish, dict.fromkeys([best, (), *finalists]))
-        self.front_ = Front.measure([self.rules_, *others], data)
+        members = [selector.finish(rules) for rules in dict.fromkeys([best, (), *finalists])]
+        self.rules_ = members[0]
+        self.front_ = Front.measure(members, data)
 
-    def _start(self, data: TrainingSet, is_crisp: bool) -> Rules:
+    def _search_settings(
+        self, data: TrainingSet, sample: TrainingSet, start: Rules
+    ) -> RuleSearchSettings:
+        local_moves = self.local_moves
+        if local_moves is None:
+            local_moves = _default_moves(sample)
+        return RuleSearchSettings(
+            max_rules=self.max_rules or len(data.classes) + _SPARE_RULES + len(start),
+            max_conditions=self.max_conditions,
+            penalty=scaled_penalty(self.size_penalty, data),
+            temperature=scaled_penalty(_TEMPERATURE, data),
+            population_size=self.population_size,
+            generations=self.generations,
+            local_moves=local_moves,
+        )
+
+    def _start(self, data: TrainingSet, vocabulary: Vocabulary) -> Rules:
         start = starting_rules(self.start, data)
-        start = tuple(rule.plain() for rule in start) if is_crisp else start
-        longest = max((len(rule.conditions) for rule in start), default=0)
-        if len(start) > (self.max_rules or len(start)) or longest > self.max_conditions:
+        if vocabulary.is_crisp:
+            start = tuple(rule.plain() for rule in start)
+        has_too_many = self.max_rules is not None and len(start) > self.max_rules
+        if has_too_many or any(len(rule.conditions) > self.max_conditions for rule in start):
             raise ValueError(
                 "start has more rules or conditions than max_rules and max_conditions allow."
             )
@@ -113,19 +129,21 @@ class SearchedRules(RuleEstimator, TableClassifier):
 
 def _default_moves(data: TrainingSet) -> int:
     """Allow more moves on more rows, which can pay for more and finer conditions."""
-    return int(
-        np.clip(_MOVES_PER_ROOT_OF_ROWS * np.sqrt(data.sample_size), *_FEWEST_AND_MOST_MOVES)
-    )
+    n_moves = _MOVES_PER_ROOT_OF_ROWS * np.sqrt(data.sample_size)
+    return int(np.clip(n_moves, _FEWEST_MOVES, _MOST_MOVES))
 
 
 def by_numeric_column(
     setting: str, given: Mapping[Any, Any] | None, schema: Schema
 ) -> dict[int, Any]:
     """Key a setting by the positions of the numeric columns that it names."""
-    if given is not None and not isinstance(given, Mapping):
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
         raise ValueError(f"{setting} must be a dict keyed by column name, not {given!r}.")
-    found = {schema.find(name, setting): value for name, value in (given or {}).items()}
-    for column in (schema.columns[index] for index in found):
+    by_position = {schema.find(name, setting): value for name, value in given.items()}
+    for index in by_position:
+        column = schema.columns[index]
         if column.categories is not None:
             raise ValueError(f"{setting} names {column.name!r}, which is not a numeric column.")
-    return found
+    return by_position

@@ -1,162 +1,151 @@
-"""Drawing, tuning and trying single conditions. Their knots always stay in order."""
+"""Between a condition and its gene: a test, and knots as positions in a variable's grid."""
 
-from evoxai._core.draws import Stream, below, uniform
-from evoxai._core.jit import inline
-from evoxai._core.types import Integers
-from evoxai._learning._rule_search._genome import (
-    ABOVE,
-    AT_MOST,
-    CATEGORY,
-    COLUMN,
-    CUTS,
-    EMPTY,
-    EQUAL,
-    FIXED,
-    IS_MISSING,
-    IS_PRESENT,
-    KNOT,
-    LEVELS,
-    MAX_NAMED_CATEGORIES,
-    N_FIELDS,
-    TEST,
-    TUNED,
-    Variables,
-    have_same_knots,
+from typing import NamedTuple
+
+import numpy as np
+
+from evoxai._learning._grids import level_condition
+from evoxai._learning._rule_search._genome import ABOVE, AT_MOST, EQUAL, IS_MISSING, IS_PRESENT
+from evoxai._learning._variable import Kind, Variable
+from evoxai._tables import Schema
+from evoxai.rules._model import (
+    HIGH,
+    LOW,
+    MEDIUM,
+    NOT_HIGH,
+    NOT_LOW,
+    Condition,
+    Missing,
+    OneOf,
+    Ramp,
+    Term,
+    Threshold,
+    read_plainly,
 )
 
-
-@inline
-def _step(stream: Stream, most: int) -> int:
-    """Draw a distance from 1 to ``most``; short ones are far likelier."""
-    return int(most ** uniform(stream))
+_OPERATORS = {AT_MOST: "<=", EQUAL: "=", ABOVE: ">"}
+# The shapes of a fixed partition's ramps, by their test and the position of their lower knot.
+_RAMP_SHAPES = {(AT_MOST, 0): LOW, (ABOVE, 0): NOT_LOW, (AT_MOST, 1): NOT_HIGH, (ABOVE, 1): HIGH}
 
 
-@inline
-def holds_plainly(condition: Integers, variables: Variables, cell: float) -> bool:
-    """Tell whether a condition is at least half true of one cell."""
-    column, test = condition[COLUMN], condition[TEST]
-    if test < 0 or cell != cell:
-        return test == (IS_MISSING if cell != cell else IS_PRESENT)
-    if variables.kinds[column] == CATEGORY:
-        return test >> int(cell) & 1 == 1
-    lower, upper = condition[KNOT] + (test == ABOVE) - 0.5, condition[KNOT] + 0.5
-    if variables.kinds[column] < CUTS:
-        low, high = (
-            variables.grids[column, condition[KNOT]],
-            variables.grids[column, condition[KNOT + 2]],
-        )
-        peak = variables.grids[column, condition[KNOT + 1]]
-        lower, upper = (low + (peak if test == EQUAL else high)) / 2, (high + peak) / 2
-    return (test == AT_MOST or cell >= lower) and (test == ABOVE or cell <= upper)
+class Gene(NamedTuple):
+    """The fields of a genome's slot that follow its variable. A crisp test uses only ``low``."""
+
+    test: int
+    low: int = 0
+    peak: int = 0
+    high: int = 0
 
 
-@inline
-def _set_knots(condition: Integers, low: int, peak: int, high: int, size: int) -> None:
-    """Put a term's knots in order within the grid. A ramp's middle knot is not used."""
-    width = 1 + (condition[TEST] == EQUAL)
-    condition[KNOT] = low = min(max(low, 0), size - 1 - width)
-    condition[KNOT + 2] = high = max(min(high, size - 1), low + width)
-    condition[KNOT + 1] = min(max(peak, low + 1), high - 1) if width > 1 else low
+def n_positions(variable: Variable) -> int:
+    """Count the positions that a gene can take. There is no cut above the highest level."""
+    if variable.kind is Kind.LEVELS:
+        return len(variable.grid) - 1
+    return len(variable.grid)
 
 
-@inline
-def draw_test(
-    condition: Integers, variables: Variables, cell: float, rival: float, stream: Stream
-) -> None:
-    """Give a condition a test, and knots, that tend to hold for ``cell`` and not for ``rival``."""
-    column = condition[COLUMN]
-    size, kind = variables.sizes[column], variables.kinds[column]
-    rising = cell > rival if cell != rival and rival == rival else uniform(stream) < 0.5
-    is_wide = variables.may_negate and uniform(stream) < 0.5
-    point = rival + (cell - rival) * uniform(stream) if rival == rival else cell
-    edge, beyond = 0, size  # The test turns true about here, between the two cells.
-    while edge < beyond:
-        middle = (edge + beyond) // 2
-        is_below = variables.grids[column, middle] < point
-        edge, beyond = middle + 1 if is_below else edge, beyond if is_below else middle
-    condition[TEST] = ABOVE if rising else AT_MOST
-    condition[KNOT], condition[KNOT + 1], condition[KNOT + 2] = (
-        min(max(edge - 1, 0), size - 1),
-        0,
-        0,
-    )
-
-    if cell != cell:
-        condition[TEST] = IS_MISSING
-    elif size == 0 or (rival != rival and uniform(stream) < 0.5):
-        condition[TEST] = IS_PRESENT
-    elif kind == CATEGORY:
-        own = 1 << (int(cell) if cell < size else below(stream, size))
-        all_but_rival = ((1 << size) - 1) & ~(1 << int(rival if rival >= 0 else 0))
-        is_wide &= size < MAX_NAMED_CATEGORIES and cell != rival == rival
-        condition[TEST], condition[KNOT] = all_but_rival if is_wide else own, 0
-    elif kind == LEVELS and 0 < cell < size and uniform(stream) < 0.3:
-        condition[TEST], condition[KNOT] = EQUAL, int(cell)
-    elif kind < CUTS:
-        if uniform(stream) < (0.3 if kind == FIXED else 0.08):
-            condition[TEST] = EQUAL
-        reach = _step(stream, size // 2 + 1)
-        low, peak, high = edge - reach, edge, edge - 1 + reach
-        if kind == FIXED:
-            low = int(rising != is_wide and condition[TEST] != EQUAL)
-            high = low + 1
-        elif condition[TEST] == EQUAL:
-            low, peak, high = size // 2 - 2 * reach, (edge + size // 2) // 2, size // 2 + 2 * reach
-        _set_knots(condition, low, peak, high, size)
+def decode_gene(
+    gene: Gene, variable: Variable, schema: Schema, names: tuple[str, ...]
+) -> Condition:
+    """Return what a gene says. A tuned ramp has no name yet, since that depends on the others."""
+    column = variable.column
+    if gene.test in (IS_MISSING, IS_PRESENT):
+        return Missing(column, gene.test == IS_MISSING)
+    if variable.is_category:
+        codes = [int(code) for bit, code in enumerate(variable.grid) if gene.test & (1 << bit)]
+        return OneOf(column, tuple(sorted(codes))).shortened(schema)
+    if variable.is_fuzzy:
+        return _decode_term(gene, variable, names)
+    is_above = gene.test == ABOVE
+    if schema.columns[column].categories:  # A monotone column of no and yes, whose codes are 0, 1.
+        return OneOf(column, (int(is_above),))
+    if variable.kind is Kind.LEVELS and gene.test != EQUAL:
+        return level_condition(column, variable.grid, is_above, gene.low, variable.direction != 0)
+    return Threshold(column, _OPERATORS[gene.test], float(variable.grid[gene.low]))
 
 
-@inline
-def fit_in(genome: Integers, rule: int, slot: int, kind: int, stream: Stream) -> None:
-    """Drop what a rule already says of a new condition's column, and perhaps reuse a ramp.
-
-    "Low AND not low" can score well, but reads as nonsense. Only two opposite cuts may stay.
-    """
-    new, n_seen = genome[rule, slot], 1
-    for other_rule in range(len(genome) - 1):
-        for other_slot in range(1, genome.shape[1]):
-            other = genome[other_rule, other_slot]
-            if other[COLUMN] != new[COLUMN] or (other_rule == rule and other_slot == slot):
-                continue
-            is_alike = min(new[TEST], other[TEST]) >= 0 and (new[TEST] - other[TEST]) % 2 == 0
-            if other_rule == rule:
-                is_range = CUTS <= kind <= LEVELS and is_alike and new[TEST] != other[TEST]
-                other[COLUMN] = other[COLUMN] if is_range else EMPTY
-            elif kind == TUNED and is_alike:
-                n_seen += 1
-                if uniform(stream) * n_seen < 1:
-                    for field in range(KNOT, N_FIELDS):
-                        new[field] = other[field]
+def _decode_term(gene: Gene, variable: Variable, names: tuple[str, ...]) -> Term:
+    low, peak, high = variable.grid[[gene.low, gene.peak, gene.high]].tolist()
+    if gene.test == EQUAL:
+        return Term.of_partition(variable.column, MEDIUM, (low, peak, high), names)
+    if variable.kind is Kind.FIXED_TERMS:
+        shape = _RAMP_SHAPES[gene.test, gene.low]
+        return Term.of_partition(variable.column, shape, tuple(variable.grid.tolist()), names)
+    if gene.test == ABOVE:
+        return Term.of_ramp(variable.column, Ramp(zero_at=low, one_at=high), name="")
+    return Term.of_ramp(variable.column, Ramp(zero_at=high, one_at=low), name="")
 
 
-@inline
-def tune_condition(
-    genome: Integers, rule: int, slot: int, variables: Variables, stream: Stream
-) -> None:
-    """Move a condition's knots, change its term, or add or drop a category."""
-    condition = genome[rule, slot]
-    size, kind = variables.sizes[condition[COLUMN]], variables.kinds[condition[COLUMN]]
-    test = condition[TEST]
-    shift = _step(stream, size // 3 + 1) * (1 if uniform(stream) < 0.5 else -1)
-    if test < 0:
-        condition[TEST] = IS_MISSING + IS_PRESENT - test
-    elif kind == CATEGORY:
-        toggled = test ^ (1 << below(stream, size))
-        condition[TEST] = toggled if 0 < toggled < (1 << size) - 1 else test
-    elif kind >= CUTS:
-        condition[KNOT] = min(max(condition[KNOT] + shift, 0), size - 1)
-    elif kind == FIXED:
-        condition[TEST] = test = below(stream, 3)
-        low = int(test != EQUAL and (uniform(stream) < 0.5 if variables.may_negate else test > 0))
-        _set_knots(condition, low, 1, low + 1, size)
-    else:  # One end moves, or both slide, or both spread about the half-way point.
-        which, is_shared = below(stream, 4), uniform(stream) < 0.8
-        low = condition[KNOT] + shift * (which != 1)
-        peak = condition[KNOT + 1] + shift * (which == 2)
-        high = condition[KNOT + 2] + (-shift if which == 3 else shift * (which != 0))
-        for other_rule in range(len(genome) - 1):
-            for other_slot in range(1, genome.shape[1]):
-                other = genome[other_rule, other_slot]
-                is_twin = other[COLUMN] == condition[COLUMN] and other_rule != rule
-                if is_shared and is_twin and other[TEST] >= 0 and have_same_knots(condition, other):
-                    _set_knots(other, low, peak, high, size)
-        _set_knots(condition, low, peak, high, size)
+def nearest_genes(condition: Condition, variable: Variable) -> list[Gene]:
+    """Return the genes that come nearest to a condition; none if the variable has no such."""
+    if isinstance(condition, Missing):
+        return [Gene(IS_MISSING if condition.missing else IS_PRESENT)]
+    if variable.is_category:
+        return _category_genes(condition, variable)
+    if variable.is_fuzzy:
+        return _term_genes(condition, variable)
+    genes = []
+    for crisp in read_plainly(condition):
+        if variable.kind is Kind.LEVELS:
+            genes += _level_genes(crisp, variable)
+        else:
+            genes += _cut_genes(crisp, variable)
+    return genes
+
+
+def _category_genes(condition: Condition, variable: Variable) -> list[Gene]:
+    bits = np.flatnonzero(condition.membership(variable.grid)).tolist()
+    if len(bits) in (0, len(variable.grid)):
+        return []
+    return [Gene(sum(1 << bit for bit in bits))]
+
+
+def _term_genes(term: Condition, variable: Variable) -> list[Gene]:
+    if not isinstance(term, Term):
+        return []
+    last = len(variable.grid) - 1
+    if term.shape == MEDIUM:
+        low, peak, high = variable.positions(np.array(term.knots)).tolist()
+        low = min(low, last - 2)
+        high = int(np.clip(high, low + 2, last))
+        peak = int(np.clip(peak, low + 1, high - 1))
+        return [Gene(EQUAL, low, peak, high)]
+    (ramp,) = term.ramps
+    low, high = variable.positions(np.sort(ramp)).tolist()
+    low = min(low, last - 1)
+    high = int(np.clip(high, low + 1, last))
+    if variable.kind is Kind.FIXED_TERMS:
+        high = low + 1
+    return [Gene(ABOVE if ramp.is_rising else AT_MOST, low, low, high)]
+
+
+def _level_genes(condition: Condition, variable: Variable) -> list[Gene]:
+    ranks = np.flatnonzero(condition.membership(variable.grid)).tolist()
+    if not ranks:
+        return []
+    has_lower_bound = ranks[0] > 0
+    has_upper_bound = ranks[-1] < len(variable.grid) - 1
+    if len(ranks) == 1 and has_lower_bound and has_upper_bound:
+        return [Gene(EQUAL, ranks[0])]
+    genes = []
+    if has_lower_bound:
+        genes.append(Gene(ABOVE, ranks[0] - 1))
+    if has_upper_bound:
+        genes.append(Gene(AT_MOST, ranks[-1]))
+    return genes
+
+
+def _cut_genes(condition: Condition, variable: Variable) -> list[Gene]:
+    if not isinstance(condition, Threshold) or len(variable.grid) == 0:
+        return []
+    n_below = int(np.searchsorted(variable.grid, condition.value))
+    cut_below = max(n_below - 1, 0)
+    next_cut = min(n_below, len(variable.grid) - 1)
+    return {
+        ">": [Gene(ABOVE, next_cut)],
+        ">=": [Gene(ABOVE, cut_below)],
+        "<": [Gene(AT_MOST, cut_below)],
+        "<=": [Gene(AT_MOST, next_cut)],
+        "=": [Gene(ABOVE, cut_below), Gene(AT_MOST, next_cut)],
+        "!=": [],
+    }[condition.operator]

@@ -1,80 +1,95 @@
-"""How the kernels see a rule base and its training rows.
+"""How the kernels see a rule base.
 
-A genome is an array ``[rule, slot, field]``. Slot 0 of a rule holds its class, and every other slot
-a condition or nothing; a rule without conditions is switched off. One more rule at the end holds
-the default class. Each condition carries its knots, as positions in the column's grid, so a rule is
-a self-contained gene and a genome does not grow with the table. A ramp runs between its first and
-last knots, `medium` peaks at the one between, and a step uses the first.
+A genome is an array ``[rule, slot, field]``. A rule's head holds its class, and each of its other
+slots a condition or nothing; a rule without conditions is switched off. One more rule at the end
+holds the default class. A condition carries its own knots, as positions in its variable's grid, so
+a rule is a self-contained gene, and a genome does not grow with the table.
 """
 
-from typing import NamedTuple
+import numpy as np
 
 from evoxai._core.jit import inline
-from evoxai._core.types import Floats, Integers
+from evoxai._core.types import Integers
 
-COLUMN, TEST, KNOT = range(3)  # The three knots start at KNOT.
+DEFAULT_RULE = -1
+HEAD = 0
+FIRST_SLOT = 1
+LABEL = 0  # the only field of a head
+
+# The fields of a condition. A ramp runs from LOW to HIGH, and `medium` peaks at PEAK between them.
+VARIABLE, TEST, LOW, PEAK, HIGH = range(5)
 N_FIELDS = 5
-EMPTY = -1
-# The kinds of column: fuzzy on tuned or fixed knots, crisp on cuts or levels, or categories.
-TUNED, FIXED, CUTS, LEVELS, CATEGORY = range(5)
-# A test is a bit mask of categories, or one of these. On a fuzzy column, the first three are a
+CUT = LOW  # the only knot of a crisp condition
+EMPTY = -1  # the VARIABLE of a slot without a condition
+
+# A TEST is a bit mask of categories, or one of these. On a fuzzy variable, the first three are a
 # falling ramp, `medium` and a rising ramp.
 AT_MOST, EQUAL, ABOVE = range(3)
-IS_MISSING, IS_PRESENT = -1, -2
+IS_MISSING = -1
+IS_PRESENT = -2
 MAX_NAMED_CATEGORIES = 62  # One more bit of the mask, never set, stands for all the others.
 
 
-class Variables(NamedTuple):
-    """The conditions that may be built, by column."""
-
-    kinds: Integers
-    grids: Floats  # [column, position]: where knots may lie, scaled like the cells
-    sizes: Integers  # of the grids; for categories, how many of them a rule may name
-    costs: Floats  # [column, position]: of a knot's digits, or the chance gain of so long a list
-    middles: Floats  # [column, 3]: the lower end, median and upper end of the middle rows
-    signs: Integers  # 1 or -1 if the answer must rise or fall with the column, else 0
-    draws: Integers  # columns for new conditions; a telling column appears more often
-    may_negate: bool  # whether fixed knots also give `not low` and `not high`
-    may_grow: bool  # if not, conditions are only tuned or dropped
+def empty_genome(max_rules: int, max_conditions: int, default: int) -> Integers:
+    """Return a genome whose rules are all switched off."""
+    genome = np.full((max_rules + 1, max_conditions + 1, N_FIELDS), EMPTY)
+    genome[:, HEAD, LABEL] = default
+    return genome
 
 
-class Cases(NamedTuple):
-    """Shuffled training rows, which are scored in stages so that a bad move is dropped early."""
-
-    cells: Floats  # [column, row]: a scaled number, a rank or a category's bit; NaN if missing
-    labels: Integers
-    weights: Integers
-    stage_ends: Integers
-    stage_weights: Floats  # of all rows up to each end
-    stage_margins: Floats  # how far behind a move may be after each stage, and still go on
-    plain_weight: float
+def active_rules(genome: Integers) -> Integers:
+    """Return the rules that are switched on."""
+    is_filled = genome[:, FIRST_SLOT:, VARIABLE] != EMPTY
+    return genome[is_filled.any(axis=1)]
 
 
 @inline
-def count_conditions(genome: Integers, rule: int) -> int:
-    """Count the conditions of one rule."""
-    count = 0
-    for slot in range(1, genome.shape[1]):
-        count += genome[rule, slot, COLUMN] != EMPTY
-    return count
+def is_active(rule: Integers) -> bool:
+    """Tell whether a rule is switched on."""
+    for slot in range(FIRST_SLOT, len(rule)):  # noqa: SIM110, since Numba has no generators here
+        if rule[slot, VARIABLE] != EMPTY:
+            return True
+    return False
+
+
+@inline
+def tests_presence(test: int) -> bool:
+    """Tell whether a test asks only if there is a value."""
+    return test < 0
+
+
+@inline
+def clip(position: int, least: int, most: int) -> int:
+    """Bring a position within bounds."""
+    return min(max(position, least), most)
+
+
+@inline
+def set_knots(term: Integers, low: int, peak: int, high: int, size: int) -> None:
+    """Give a fuzzy term knots that rise, within a grid of this size."""
+    if term[TEST] == EQUAL:
+        term[LOW] = clip(low, 0, size - 3)
+        term[HIGH] = clip(high, term[LOW] + 2, size - 1)
+        term[PEAK] = clip(peak, term[LOW] + 1, term[HIGH] - 1)
+    else:
+        term[LOW] = clip(low, 0, size - 2)
+        term[HIGH] = clip(high, term[LOW] + 1, size - 1)
+        term[PEAK] = term[LOW]
 
 
 @inline
 def have_same_knots(first: Integers, second: Integers) -> bool:
-    """Tell whether two terms of a column are one `medium`, or one ramp in either direction."""
-    same = first[KNOT] == second[KNOT] and first[KNOT + 2] == second[KNOT + 2]
-    if first[TEST] == EQUAL or second[TEST] == EQUAL:
-        return same and first[TEST] == second[TEST] and first[KNOT + 1] == second[KNOT + 1]
-    return same
+    """Tell whether two terms of a variable are one `medium`, or one ramp in either direction."""
+    return first[LOW] == second[LOW] and first[PEAK] == second[PEAK] and first[HIGH] == second[HIGH]
 
 
 @inline
 def are_equal(first: Integers, second: Integers) -> bool:
-    """Compare two genomes."""
-    differences = 0
+    """Compare two genomes, in a loop without branches, which is vectorised."""
+    differing_bits = 0
     for index in range(first.size):
-        differences |= int(first.flat[index] ^ second.flat[index])
-    return differences == 0
+        differing_bits |= int(first.flat[index] ^ second.flat[index])
+    return differing_bits == 0
 
 
 @inline

@@ -5,188 +5,172 @@ from typing import NamedTuple
 import numpy as np
 
 from evoxai._core.buffers import aligned_zeros
-from evoxai._core.fastmath import ZERO, larger, smaller
 from evoxai._core.jit import inline, kernel
-from evoxai._core.types import Floats, Integers
+from evoxai._core.types import Integers
+from evoxai._learning._rule_search._cases import Cases
 from evoxai._learning._rule_search._genome import (
-    ABOVE,
-    AT_MOST,
-    CATEGORY,
-    COLUMN,
-    CUTS,
+    DEFAULT_RULE,
     EMPTY,
-    EQUAL,
-    IS_MISSING,
-    KNOT,
-    MAX_NAMED_CATEGORIES,
-    N_FIELDS,
-    TEST,
-    Cases,
-    Variables,
+    FIRST_SLOT,
+    HEAD,
+    LABEL,
+    VARIABLE,
+    is_active,
 )
+from evoxai._learning._rule_search._memberships import (
+    FULL,
+    HALF,
+    MembershipCache,
+    fill_membership,
+    find_entry,
+    new_cache,
+)
+from evoxai._learning._rule_search._space import Space
 
-_FULL, _HALF = np.float32(255), np.uint8(128)
-_ROUND_UP = np.float32(0.999)  # A rule that fires at all must not round to 0.
-_FAR = np.float32(1e9)
+# The rows of `Workspace.buffers`: the strength of one rule and of the strongest, and the answers.
+STRENGTH, BEST_STRENGTH, EXACT_ANSWERS, PLAIN_ANSWERS = range(4)
 
 
 class Workspace(NamedTuple):
-    """Buffers of one task.
+    """The memory of one task."""
 
-    Each slot of the genome remembers two conditions' memberships, so that trying a move and taking
-    it back computes only what the move changed.
-    """
-
-    memberships: Integers  # [entry, row]; slot s owns entries 2s and 2s + 1
-    conditions: Integers  # [entry, field], and last the row up to which the entry is computed
-    last_used: Integers  # [slot]: an entry
-    rows: Integers  # [4, row]: strength, best strength, and the answers, exact and read plainly
-    genomes: Integers  # the current one and the trial, for annealing
-    scores: Floats  # [2, stage]: their agreement up to each stage
+    cache: MembershipCache
+    buffers: Integers  # [buffer, row]
 
 
 def new_workspace(genome: Integers, cases: Cases) -> Workspace:
-    """Allocate buffers for genomes of this shape."""
-    n_slots, n_rows = genome.shape[0] * genome.shape[1], len(cases.labels)
-    return Workspace(
-        aligned_zeros((2 * n_slots, n_rows), np.uint8),
-        np.full((2 * n_slots, N_FIELDS + 1), EMPTY),
-        2 * np.arange(n_slots),
-        aligned_zeros((4, n_rows), np.uint8),
-        np.empty((2, *genome.shape), np.int64),
-        np.zeros((2, len(cases.stage_ends))),
-    )
-
-
-@inline
-def fill_membership(
-    variables: Variables, condition: Integers, cells: Floats, out: Integers
-) -> None:
-    """Compute one condition's membership on some cells, from 0 to 255."""
-    column, test, knot = condition[COLUMN], condition[TEST], condition[KNOT]
-    if test < 0:
-        for row in range(len(out)):
-            out[row] = 255 if np.isnan(cells[row]) == (test == IS_MISSING) else 0
-    elif variables.kinds[column] == CATEGORY:
-        for row in range(len(out)):
-            bit = np.int32(smaller(cells[row], np.float32(MAX_NAMED_CATEGORIES)))
-            out[row] = 255 if (test >> bit) & 1 else 0
-    elif variables.kinds[column] >= CUTS:
-        least = -_FAR if test == AT_MOST else np.float32(knot + (test == ABOVE))
-        most = _FAR if test == ABOVE else np.float32(knot)
-        for row in range(len(out)):
-            out[row] = 255 if (cells[row] >= least) & (cells[row] <= most) else 0
-    else:
-        low = np.float32(variables.grids[column, knot])
-        peak = np.float32(variables.grids[column, condition[KNOT + 1]])
-        high = np.float32(variables.grids[column, condition[KNOT + 2]])
-        zero_at = high if test == AT_MOST else low
-        one_at = low if test == AT_MOST else high if test == ABOVE else peak
-        slope = _FULL / (one_at - zero_at)
-        # Only the medium term has a second ramp; the others repeat their first.
-        other_zero_at = high if test == EQUAL else zero_at
-        other_slope = _FULL / (one_at - other_zero_at)
-        for row in range(len(out)):
-            cell = cells[row]
-            degree = smaller((cell - zero_at) * slope, (cell - other_zero_at) * other_slope)
-            out[row] = np.int32(smaller(larger(degree, ZERO), _FULL) + _ROUND_UP)
-
-
-@inline
-def _find_entry(workspace: Workspace, condition: Integers, place: int) -> int:
-    """Return the entry that holds a slot's condition, giving it the older one if neither does."""
-    conditions, entry = workspace.conditions, workspace.last_used[place] ^ 1
-    is_same = False
-    for _ in range(2):
-        if not is_same:
-            entry, is_same = entry ^ 1, True
-            for field in range(N_FIELDS):
-                is_same &= conditions[entry, field] == condition[field]
-    if not is_same:
-        for field in range(N_FIELDS):
-            conditions[entry, field] = condition[field]
-        conditions[entry, N_FIELDS] = 0
-    workspace.last_used[place] = entry
-    return entry
+    """Allocate memory for genomes of this shape."""
+    n_rows = len(cases.labels)
+    return Workspace(new_cache(genome, n_rows), aligned_zeros((4, n_rows), np.uint8))
 
 
 @kernel
 def weight_right(
-    genome: Integers, variables: Variables, cases: Cases, workspace: Workspace, stage: int
+    genome: Integers, space: Space, cases: Cases, workspace: Workspace, stage: int
 ) -> float:
     """Return the weight of a stage's rows that a genome gets right, and leave its answers.
 
     The earlier stages must have been scored for this genome.
     """
-    start, stop = cases.stage_ends[stage - 1] if stage else 0, cases.stage_ends[stage]
-    strength, best = workspace.rows[0, start:stop], workspace.rows[1, start:stop]
-    exact, plain = workspace.rows[2, start:stop], workspace.rows[3, start:stop]
-    n_rows, n_slots, default = len(best), genome.shape[1], np.uint8(genome[-1, 0, 0])
-    for row in range(n_rows):
-        best[row], exact[row], plain[row] = 1, default, default
+    start = cases.stage_ends[stage - 1] if stage else 0
+    stop = cases.stage_ends[stage]
+    cache = workspace.cache
+    strength = workspace.buffers[STRENGTH, start:stop]
+    best = workspace.buffers[BEST_STRENGTH, start:stop]
+    exact = workspace.buffers[EXACT_ANSWERS, start:stop]
+    plain = workspace.buffers[PLAIN_ANSWERS, start:stop]
+    default = np.uint8(genome[DEFAULT_RULE, HEAD, LABEL])
+    for row in range(len(best)):
+        best[row] = 1  # the least strength that beats the default rule
+        exact[row] = default
+        plain[row] = default
 
     for rule in range(len(genome) - 2, -1, -1):  # Backwards, so that an earlier rule overwrites.
-        count, first, last = 0, strength, strength
-        for slot in range(1, n_slots):
+        # A rule's strength is the minimum of these two, which saves short rules a pass.
+        earlier = strength
+        latest = strength
+        n_conditions = 0
+        for slot in range(FIRST_SLOT, genome.shape[1]):
             condition = genome[rule, slot]
-            if condition[COLUMN] == EMPTY:
+            variable = condition[VARIABLE]
+            if variable == EMPTY:
                 continue
-            # The final passes take the minimum of two rows; any others are folded into the first.
-            if count > 1:
-                for row in range(n_rows):
-                    strength[row] = min(strength[row] if count > 2 else first[row], last[row])
-                first = strength
-            entry = _find_entry(workspace, condition, rule * n_slots + slot)
-            last = workspace.memberships[entry, start:stop]
-            if workspace.conditions[entry, N_FIELDS] < stop:
-                workspace.conditions[entry, N_FIELDS] = stop
-                cells = cases.cells[condition[COLUMN], start:stop]
-                fill_membership(variables, condition, cells, last)
-            first, count = first if count else last, count + 1
-        label = np.uint8(genome[rule, 0, 0])
-        # Answers are stored on every row, because AVX2 has no conditional store for bytes.
-        if count and cases.plain_weight < 1:
-            for row in range(n_rows):
-                fired, rival = min(first[row], last[row]), best[row]
-                answer, plain_answer = exact[row], plain[row]
-                exact[row] = label if fired >= rival else answer
-                plain[row] = label if fired >= _HALF else plain_answer
-                best[row] = max(rival, fired)
-        elif count:
-            for row in range(n_rows):
-                answer = plain[row]
-                plain[row] = label if min(first[row], last[row]) >= _HALF else answer
+            if n_conditions > 1:
+                _fold(earlier, latest, strength, n_conditions > 2)
+                earlier = strength
+            entry = find_entry(cache, condition, rule, slot)
+            latest = cache.degrees[entry, start:stop]
+            if cache.n_computed[entry] < stop:
+                cache.n_computed[entry] = stop
+                cells = cases.cells[variable, start:stop]
+                kind = space.kinds[variable]
+                fill_membership(condition, kind, space.grids[variable], cells, latest)
+            if n_conditions == 0:
+                earlier = latest
+            n_conditions += 1
+        label = np.uint8(genome[rule, HEAD, LABEL])
+        if n_conditions and cases.plain_weight < 1:
+            _answer_both_ways(earlier, latest, label, best, exact, plain)
+        elif n_conditions:
+            _answer_plainly(earlier, latest, label, plain)
 
-    labels, weights = cases.labels[start:stop], cases.weights[start:stop]
-    right, plainly_right = np.int32(0), np.int32(0)
-    for row in range(n_rows):
-        right = np.int32(right + weights[row] * (exact[row] == labels[row]))
-        plainly_right = np.int32(plainly_right + weights[row] * (plain[row] == labels[row]))
+    labels = cases.labels[start:stop]
+    weights = cases.weights[start:stop]
+    right = np.int32(0)
+    plainly_right = np.int32(0)
+    for row in range(len(labels)):
+        weight = weights[row]
+        right = np.int32(right + (weight if exact[row] == labels[row] else 0))
+        plainly_right = np.int32(plainly_right + (weight if plain[row] == labels[row] else 0))
     return right + cases.plain_weight * (plainly_right - right)
 
 
 @inline
-def weight_misleading(genome: Integers, cases: Cases, workspace: Workspace, least: float) -> float:
-    """Return the weight by which rules, each read alone, fall short of the ``least`` precision.
+def _fold(earlier: Integers, latest: Integers, out: Integers, is_in_place: bool) -> None:
+    """Take the minimum. A loop is not vectorised if it reads ``out`` under another name."""
+    for row in range(len(out)):
+        out[row] = min(out[row] if is_in_place else earlier[row], latest[row])
+
+
+@inline
+def _answer_plainly(first: Integers, second: Integers, label: np.uint8, plain: Integers) -> None:
+    """Give a rule the rows on which it is at least half true.
+
+    Every row is stored, because AVX2 has no conditional store for bytes.
+    """
+    for row in range(len(plain)):
+        answer = plain[row]
+        plain[row] = label if min(first[row], second[row]) >= HALF else answer
+
+
+@inline
+def _answer_both_ways(
+    first: Integers,
+    second: Integers,
+    label: np.uint8,
+    best: Integers,
+    exact: Integers,
+    plain: Integers,
+) -> None:
+    """In the same pass, give a rule the rows on which it is the strongest so far."""
+    for row in range(len(plain)):
+        strength = min(first[row], second[row])
+        rival = best[row]
+        exact_answer = exact[row]
+        plain_answer = plain[row]
+        exact[row] = label if strength >= rival else exact_answer
+        plain[row] = label if strength >= HALF else plain_answer
+        best[row] = max(rival, strength)
+
+
+@inline
+def weight_misleading(
+    genome: Integers, cases: Cases, workspace: Workspace, least_precision: float
+) -> float:
+    """Return the weight by which rules, each read alone, fall short of some precision.
 
     The genome must have been scored on all stages.
     """
-    holds, n_slots, shortfall = workspace.rows[0], genome.shape[1], 0.0
-    labels, weights = cases.labels, cases.weights
+    cache = workspace.cache
+    strength = workspace.buffers[STRENGTH]
+    shortfall = 0.0
     for rule in range(len(genome) - 1):
-        count, label = 0, np.uint8(genome[rule, 0, 0])
-        for slot in range(1, n_slots):
-            if genome[rule, slot, COLUMN] != EMPTY:
-                own = workspace.memberships[workspace.last_used[rule * n_slots + slot]]
-                floor, count = np.uint8(0 if count else 255), count + 1
-                for row in range(len(holds)):
-                    holds[row] = min(max(holds[row], floor), own[row])
-        total, right = np.int32(0), np.int32(0)
-        for row in range(len(holds) if count else 0):
-            weight = np.int32(weights[row] * (holds[row] >= _HALF))
-            total, right = (
-                np.int32(total + weight),
-                np.int32(right + weight * (labels[row] == label)),
-            )
-        shortfall += max(least * total - right, 0.0)
+        if not is_active(genome[rule]):
+            continue
+        for row in range(len(strength)):
+            strength[row] = FULL
+        for slot in range(FIRST_SLOT, genome.shape[1]):
+            if genome[rule, slot, VARIABLE] != EMPTY:
+                degrees = cache.degrees[cache.last_used[rule, slot]]
+                for row in range(len(strength)):
+                    strength[row] = min(strength[row], degrees[row])
+        label = np.uint8(genome[rule, HEAD, LABEL])
+        covered = np.int32(0)
+        right = np.int32(0)
+        for row in range(len(strength)):
+            weight = cases.weights[row]
+            weight = np.int32(weight if strength[row] >= HALF else 0)
+            covered = np.int32(covered + weight)
+            right = np.int32(right + (weight if cases.labels[row] == label else 0))
+        shortfall += max(least_precision * covered - right, 0.0)
     return shortfall

@@ -1,4 +1,8 @@
-"""The genetic search for rule bases."""
+"""The genetic search for rule bases.
+
+A genome is a whole rule base (the Pittsburgh approach; Smith, 1980), and each child is improved by
+a local search (a memetic algorithm; Moscato, 1989).
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,11 +13,10 @@ import pandas as pd
 from evoxai._core.control import SearchControl
 from evoxai._core.draws import Stream, new_stream
 from evoxai._core.types import Integers
-from evoxai._learning._rule_search._annealing import Archive, improve
+from evoxai._learning._rule_search._annealing import Annealer
 from evoxai._learning._rule_search._encoding import Encoding
-from evoxai._learning._rule_search._genome import COLUMN, EMPTY
-from evoxai._learning._rule_search._scoring import new_workspace
-from evoxai._learning._rule_search._variables import Vocabulary
+from evoxai._learning._rule_search._genome import DEFAULT_RULE, EMPTY, FIRST_SLOT, active_rules
+from evoxai._learning._rule_search._vocabulary import Vocabulary
 from evoxai._learning._selection import Selector
 from evoxai.evolution._engine import (
     EXPECTED_CHANGES,
@@ -25,26 +28,27 @@ from evoxai.evolution._engine import (
 )
 from evoxai.rules._model import Rules, size
 
-_MAX_MOVES_PER_CALL = 10_000  # Short calls let the search stop promptly.
+_MAX_STEPS_PER_CALL = 10_000  # Short calls let the search stop promptly.
 _MAX_ARCHIVED_SIZE = 500  # Each task holds a genome for every size, and nobody reads more.
-# Lower and higher prices, as multiples of the real one, fill in the rest of the front.
-_FRONT_PRICES = (0.05, 0.15, 0.4, 0.7, 2.0, 4.0, 10.0, 30.0)
+# Lower and higher penalties, as multiples of the real one, fill in the rest of the front.
+_FRONT_PENALTIES = (0.05, 0.15, 0.4, 0.7, 2.0, 4.0, 10.0, 30.0)
 # A few children a generation can rank only a few operators.
 _ENOUGH_TO_RANK_ALL = 30
 _FEW_OPERATORS = (("rank", "tournament_3"), ("none", "two_point", "uniform_2"))
-_MOST_GENERATIONS = 12  # Few classes stall sooner, and with many, twice as long gained no fidelity.
-_PATIENCE, _LEAST_GAIN = 3, 0.1  # generations, and the share of a condition's price
-_CHILD_TEMPERATURE = 0.3  # of a founder's; any hotter, and a child melts what it has inherited
-_TUNING_MOVES = 150  # per condition
+_MOST_GENERATIONS = 12
+_PATIENCE = 3  # generations without a gain
+_LEAST_GAIN = 0.1  # of a condition's penalty
+_CHILD_HEAT = 0.3  # of a founder's temperature; any hotter, and a child melts what it has inherited
+_TUNING_STEPS = 150  # per condition
 
 
 @dataclass(frozen=True)
 class RuleSearchSettings:
-    """The size caps, the price of a condition, where annealing starts, and the budget."""
+    """The size caps, the penalty for a condition, where annealing starts, and the budget."""
 
     max_rules: int
     max_conditions: int
-    price: float
+    penalty: float
     temperature: float
     population_size: int
     generations: int | None  # None ends the search when it has stopped gaining.
@@ -54,17 +58,23 @@ class RuleSearchSettings:
 class _Candidate(NamedTuple):
     genome: Integers
     n_mutations: int = 0
-    heat: float = _CHILD_TEMPERATURE
+    heat: float = _CHILD_HEAT
 
 
 class _Task(NamedTuple):
     candidate: _Candidate
-    price: float
+    penalty: float
     stream: Stream
+    may_skip: bool
+
+
+class _Record(NamedTuple):
+    score: float
+    genome: Integers
 
 
 class RuleSearch:
-    """A self-configuring GA whose genes are rules, and whose children improve by local moves."""
+    """A self-configuring GA whose genes are rules, and whose children are annealed."""
 
     operators = GENOME_OPERATORS
 
@@ -81,117 +91,139 @@ class RuleSearch:
         self._rng = rng
         self._control = control
         self._stream = new_stream(rng)
-        self._starts = [start] * (settings.population_size // 2) if start else []
-        self._best_by_size: dict[int, tuple[float, Integers]] = {}
+        self._starts = [start] * (settings.population_size // 2)
+        self._best_by_size: dict[int, _Record] = {}
 
     def run(self) -> tuple[list[Rules], pd.DataFrame]:
         """Return the best rules found at each size, and the history."""
         settings = self._settings
         generations = settings.generations or _MOST_GENERATIONS
         self._control.expect(generations)
-        is_small = settings.population_size < _ENOUGH_TO_RANK_ALL
+        probabilities = self.operators.start()
+        if settings.population_size < _ENOUGH_TO_RANK_ALL:
+            probabilities = self.operators.start(*_FEW_OPERATORS)
         result = evolve(
             self,
             settings.population_size,
             generations,
             self._rng,
             self._control,
-            self.operators.start(*_FEW_OPERATORS if is_small else ()),
+            probabilities,
             patience=None if settings.generations else _PATIENCE,
-            least_gain=_LEAST_GAIN * settings.price,
+            least_gain=_LEAST_GAIN * settings.penalty,
         )
-        prices = (settings.price * factor for factor in _FRONT_PRICES)
-        self._improve_all([_Task(result.best, price, new_stream(self._rng)) for price in prices])
-        finalists, record = [result.best.genome] if result.fitness > -np.inf else [], -np.inf
-        for _, (score, genome) in sorted(self._best_by_size.items()):
-            if score > record:
-                finalists.append(genome)
-                record = score
-        return list(dict.fromkeys(map(self._encoding.decode, finalists))), result.history
+        penalties = [settings.penalty * factor for factor in _FRONT_PENALTIES]
+        self._improve_all([result.best] * len(penalties), penalties)
+        genomes = self._front()
+        if result.fitness > -np.inf:
+            genomes.insert(0, result.best.genome)
+        finalists = [self._encoding.decode(genome) for genome in genomes]
+        return list(dict.fromkeys(finalists)), result.history
 
     def create(self) -> _Candidate:
         """Take the starting rules, or a default rule to which mutations add rules for hard rows."""
-        settings, start = self._settings, self._starts.pop() if self._starts else ()
+        settings = self._settings
+        start = self._starts.pop() if self._starts else ()
         default = self._rng.choice(self._encoding.cases.labels)
         genome = self._encoding.encode(start, default, settings.max_rules, settings.max_conditions)
-        return _Candidate(genome) if start else _Candidate(genome, 2 * settings.max_rules, 1.0)
+        if start:
+            return _Candidate(genome)
+        return _Candidate(genome, n_mutations=2 * settings.max_rules, heat=1.0)
 
     def breed(self, generation: Generation[_Candidate], chosen: Integers) -> Child[_Candidate]:
-        """Take each rule from a parent. Mutation happens in the kernel, which knows hard rows."""
+        """Take each rule from a parent. Mutation comes later, when the hard rows are known."""
         selection, crossover, mutation = chosen
         donors = np.empty(self._settings.max_rules + 1, np.int64)
         cross(selection, crossover, generation.fitness, generation.wheels, self._stream, donors)
-        genome = np.array(
-            [generation.members[d].genome[rule] for rule, d in enumerate(donors.tolist())]
-        )
+        parents = [generation.members[donor].genome for donor in donors.tolist()]
+        genome = np.array([parent[rule] for rule, parent in enumerate(parents)])
         if self._settings.local_moves:
-            genome = self._graft(generation.members[donors[-1]].genome, genome)
-        return Child(_Candidate(genome, self._rng.poisson(EXPECTED_CHANGES[mutation])))
+            genome = self._graft(parents[DEFAULT_RULE], genome)
+        n_mutations = self._rng.poisson(EXPECTED_CHANGES[mutation])
+        return Child(_Candidate(genome, n_mutations))
 
     def score(self, children: list[Child[_Candidate]]) -> list[tuple[_Candidate, float]]:
         """Mutate and improve each child."""
-        price = self._settings.price
-        return self._improve_all([_Task(c.genome, price, new_stream(self._rng)) for c in children])
+        candidates = [child.genome for child in children]
+        return self._improve_all(candidates, [self._settings.penalty] * len(candidates))
 
     def _graft(self, parent: Integers, crossed: Integers) -> Integers:
-        """Add the crossover's new rules to a parent's own, and leave the moves to thin them out.
+        """Add the crossover's new rules to a parent's own, and leave annealing to thin them out.
 
         Rules work as a team, so putting one in another's place nearly always harms.
         """
-        own, offered = ([r for r in g[:-1].tolist() if _is_on(r)] for g in (parent, crossed))
-        for rule in (rule for rule in offered if rule not in own):
-            if len(own) == self._settings.max_rules:
-                own.pop(self._rng.integers(len(own)))
-            own.insert(self._rng.integers(len(own) + 1), rule)
+        rules = active_rules(parent).tolist()
+        for rule in active_rules(crossed).tolist():
+            if rule in rules:
+                continue
+            if len(rules) == self._settings.max_rules:
+                rules.pop(self._rng.integers(len(rules)))
+            rules.insert(self._rng.integers(len(rules) + 1), rule)
         child = parent.copy()
-        child[:-1, 1:] = EMPTY
-        child[: len(own)] = np.reshape(own, (-1, *child.shape[1:]))
+        child[:, FIRST_SLOT:] = EMPTY
+        for position, rule in enumerate(rules):
+            child[position] = rule
         return child
 
-    def _improve_all(self, tasks: list[_Task]) -> list[tuple[_Candidate, float]]:
-        must_run = None if self._best_by_size else tasks[0]
-        results = self._control.map(lambda task: self._improve(task, task is must_run), tasks)
-        for _, _, archive in results:  # Merged in order, so that threads cannot change a tie.
-            for at in np.flatnonzero(archive.scores > -np.inf).tolist():
-                if at not in self._best_by_size or archive.scores[at] > self._best_by_size[at][0]:
-                    self._best_by_size[at] = archive.scores[at], archive.genomes[at].copy()
-        return [(_Candidate(genome), fitness) for genome, fitness, _ in results]
+    def _improve_all(
+        self, candidates: list[_Candidate], penalties: list[float]
+    ) -> list[tuple[_Candidate, float]]:
+        tasks: list[_Task] = []
+        for candidate, penalty in zip(candidates, penalties, strict=True):
+            may_skip = bool(self._best_by_size or tasks)  # However short the time, one must run.
+            tasks.append(_Task(candidate, penalty, new_stream(self._rng), may_skip))
+        results = self._control.map(self._improve, tasks)
+        for annealer, _ in results:  # In order, so that threads cannot change a tie.
+            self._keep_records(annealer)
+        return [(_Candidate(annealer.best), fitness) for annealer, fitness in results]
 
-    def _improve(self, task: _Task, must_run: bool) -> tuple[Integers, float, Archive]:
-        settings, (genome, n_mutations, heat) = self._settings, task.candidate
-        genome, fitness = genome.copy(), -np.inf
-        n_sizes = min(settings.max_rules * settings.max_conditions, _MAX_ARCHIVED_SIZE) + 1
-        archive = _new_archive(genome, n_sizes)
-        variables, cases = self._encoding.variables, self._encoding.cases
-        arrays = (genome, variables, cases, new_workspace(genome, cases), archive)
-        for done in range(0, max(settings.local_moves, 1), _MAX_MOVES_PER_CALL):
-            if (done or not must_run) and self._control.should_stop():
-                break
-            n_moves = min(settings.local_moves - done, _MAX_MOVES_PER_CALL)
-            effort = (0 if done else n_mutations, n_moves)
-            temperature = heat * settings.temperature
-            fitness = improve(*arrays, *effort, task.price, temperature, task.stream)
-        return genome, fitness, archive
+    def _improve(self, task: _Task) -> tuple[Annealer, float]:
+        settings = self._settings
+        genome, n_mutations, heat = task.candidate
+        largest = min(settings.max_rules * settings.max_conditions, _MAX_ARCHIVED_SIZE)
+        annealer = Annealer(genome, self._encoding.space, self._encoding.cases, largest + 1)
+        if task.may_skip and self._control.should_stop():
+            return annealer, -np.inf
+        temperature = heat * settings.temperature
+        steps_left = settings.local_moves
+        while True:
+            n_steps = min(steps_left, _MAX_STEPS_PER_CALL)
+            fitness = annealer.improve(n_mutations, n_steps, task.penalty, temperature, task.stream)
+            n_mutations = 0
+            steps_left -= n_steps
+            if steps_left == 0 or self._control.should_stop():
+                return annealer, fitness
+
+    def _keep_records(self, annealer: Annealer) -> None:
+        genomes, scores = annealer.archive
+        for n_conditions in np.flatnonzero(scores > -np.inf).tolist():
+            record = self._best_by_size.get(n_conditions)
+            if record is None or scores[n_conditions] > record.score:
+                genome = genomes[n_conditions].copy()
+                self._best_by_size[n_conditions] = _Record(scores[n_conditions], genome)
+
+    def _front(self) -> list[Integers]:
+        """Return each size's best genome, if it beats all smaller ones."""
+        genomes = []
+        to_beat = -np.inf
+        for n_conditions in sorted(self._best_by_size):
+            record = self._best_by_size[n_conditions]
+            if record.score > to_beat:
+                genomes.append(record.genome)
+                to_beat = record.score
+        return genomes
 
 
 def tune(rules: Rules, selector: Selector, rng: np.random.Generator) -> Rules:
     """Move crisp rules' thresholds and drop what does not pay, adding no condition."""
     encoding = Encoding(selector.data, Vocabulary("crisp"), 1.0, rng, rules, may_grow=False)
-    if not encoding.columns:
+    if not encoding.variables:
         return ()
     longest = max(len(rule.conditions) for rule in rules)
     genome = encoding.encode(rules, selector.finish(rules).default, len(rules), longest)
-    cases, n_moves = encoding.cases, _TUNING_MOVES * size(rules)
-    arrays = (genome, encoding.variables, cases, new_workspace(genome, cases))
+    annealer = Annealer(genome, encoding.space, encoding.cases, n_archived=0)
+    n_steps = _TUNING_STEPS * size(rules)
     # A condition gets its best threshold before it has to pay in full.
-    for price in (0.1 * selector.price, selector.price):
-        improve(*arrays, _new_archive(genome, 0), 0, n_moves, price, 0.0, new_stream(rng))
-    return encoding.decode(genome)
-
-
-def _is_on(rule: list[list[int]]) -> bool:
-    return any(slot[COLUMN] != EMPTY for slot in rule[1:])
-
-
-def _new_archive(genome: Integers, n_sizes: int) -> Archive:
-    return Archive(np.empty((n_sizes, *genome.shape), np.int64), np.full(n_sizes, -np.inf))
+    for penalty in (0.1 * selector.penalty, selector.penalty):
+        annealer.improve(0, n_steps, penalty, 0.0, new_stream(rng))
+    return encoding.decode(annealer.best)

@@ -19,33 +19,41 @@ def starting_rules(start: RuleBase | str | None, data: TrainingSet) -> Rules:
     classes = Column("", tuple(map(plain, data.classes)))
     carried = []
     for rule, outcome in zip(rules.rules, rules.outcomes, strict=False):
-        if (label := classes.code(outcome)) == UNSEEN:
+        label = classes.code(outcome)
+        if label == UNSEEN:
             raise ValueError(f"start has the class {outcome!r}; these are {classes.categories}.")
-        conditions = (_carry(condition, rules.schema, data.schema) for condition in rule.conditions)
+        conditions = [_carry(condition, rules.schema, data.schema) for condition in rule.conditions]
         # An excluded column is blank, and may not come back this way.
         usable = tuple(c for c in conditions if not np.isnan(data.values[c.column]).all())
-        carried += [Rule(usable, int(label))] if usable else []
+        if usable:
+            carried.append(Rule(usable, int(label)))
     return tuple(carried)
 
 
 def _carry(condition: Condition, old: Schema, new: Schema) -> Condition:
     source = old.columns[condition.column]
     index = new.find(source.name, "start")
-    categories = new.columns[index].categories
+    target = new.columns[index]
     fault = f"start has the condition {condition.describe(old)!r}, but that column holds"
-    if isinstance(condition, Missing) or (categories is None and not isinstance(condition, OneOf)):
+    if isinstance(condition, Missing):
         return replace(condition, column=index)
-    if not isinstance(condition, OneOf):
-        if any(isinstance(value, str) for value in categories or ()):
-            raise ValueError(f"{fault} categories.")
-        codes = np.flatnonzero(condition.membership(np.array(categories, float)) >= 0.5).tolist()
-        return OneOf(index, tuple(codes)) if codes else Missing(index)
-    values = source.decode(condition.codes)
-    if categories is None:
-        if len(values) > 1 or isinstance(values[0], str):
-            raise ValueError(f"{fault} numbers.")
-        return Threshold(index, "!=" if condition.negated else "=", float(values[0]))
-    codes = sorted({int(new.columns[index].code(value)) for value in values} - {UNSEEN})
-    if not codes:
-        raise ValueError(f"{fault} only {', '.join(map(spelling, categories))}.")
-    return OneOf(index, tuple(codes), condition.negated)
+
+    if isinstance(condition, OneOf):
+        values = source.decode(condition.codes)
+        if target.categories is None:
+            if len(values) > 1 or isinstance(values[0], str):
+                raise ValueError(f"{fault} numbers.")
+            return Threshold(index, "!=" if condition.negated else "=", float(values[0]))
+        codes = {int(target.code(value)) for value in values} - {UNSEEN}
+        if not codes:
+            raise ValueError(f"{fault} only {', '.join(map(spelling, target.categories))}.")
+        return OneOf(index, tuple(sorted(codes)), condition.negated)
+
+    if target.categories is None:
+        return replace(condition, column=index)
+    if any(isinstance(value, str) for value in target.categories):
+        raise ValueError(f"{fault} categories.")
+    holds = condition.membership(np.array(target.categories, float)) >= 0.5
+    if not holds.any():
+        return Missing(index)
+    return OneOf(index, tuple(np.flatnonzero(holds).tolist()))
