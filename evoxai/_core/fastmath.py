@@ -32,7 +32,7 @@ def _coefficients(
 
 
 EXP_CONSTANTS = (-_LIMIT, _LIMIT, *_coefficients(lambda f: np.exp2(f / _OCTAVE), 4, 0, _OCTAVE))
-_LOG = _coefficients(lambda offset: np.log(1.5 + offset), 6, -0.5, 0.5)
+LOG_COEFFICIENTS = _coefficients(lambda offset: np.log(1.5 + offset), 6, -0.5, 0.5)
 
 
 @inline
@@ -75,9 +75,10 @@ def log(x: np.float32) -> np.float32:
     bits = np.float32(x).view(np.int32)
     mantissa = np.int32((bits & _MANTISSA_MASK) | _EXPONENT_OF_ONE).view(np.float32)
     f = mantissa - np.float32(1.5)
-    tail = _LOG[3] + f * (_LOG[4] + f * (_LOG[5] + f * _LOG[6]))
+    c0, c1, c2, c3, c4, c5, c6 = LOG_COEFFICIENTS
+    tail = c3 + f * (c4 + f * (c5 + f * c6))
     exponent = np.float32(np.int32((bits >> _MANTISSA_BITS) - _EXPONENT_BIAS))
-    return exponent * _LN_2 + _LOG[0] + f * (_LOG[1] + f * (_LOG[2] + f * tail))
+    return exponent * _LN_2 + c0 + f * (c1 + f * (c2 + f * tail))
 
 
 @inline
