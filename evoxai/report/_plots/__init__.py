@@ -1,10 +1,12 @@
 """Plots, which take and return matplotlib axes."""
 
-from evoxai.report._plots._charts import plot_convergence, plot_front, plot_operators, plot_terms
 from evoxai.report._plots._comparisons import main_score, plot_comparison, plot_critical_difference
 from evoxai.report._plots._dendrites import neuron_size, plot_neuron, plot_trees, trees_size
+from evoxai.report._plots._front import plot_front
+from evoxai.report._plots._history import plot_convergence, plot_operators
 from evoxai.report._plots._network import network_size, plot_network
 from evoxai.report._plots._scorecard import plot_scorecard
+from evoxai.report._plots._terms import plot_terms
 
 __all__ = [
     "main_score",
