@@ -63,8 +63,10 @@ class _CardEstimator(RuleEstimator):
         check_count("generations", self.generations)
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
+        n_classes = max(len(data.classes), 2)  # A number gets as many rules as two classes do.
+        default_rules = min(12 + 2 * n_classes, _MOST_RULES_BY_DEFAULT)
         settings = CardSettings(
-            self.max_rules or min(12 + 2 * max(len(data.classes), 2), _MOST_RULES_BY_DEFAULT),
+            self.max_rules or default_rules,
             self.max_conditions,
             self.steps,
             self.size_penalty,

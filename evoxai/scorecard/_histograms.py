@@ -1,4 +1,8 @@
-"""The sums by bin from which new conditions are ranked, compiled."""
+"""The sums by bin from which new conditions are ranked, compiled.
+
+As in histogram boosting (Ke et al., 2017, "LightGBM"), one pass over the rows serves every
+candidate condition on a variable.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,33 +11,36 @@ import numba
 import numpy as np
 from llvmlite import ir
 
-from evoxai._core.fastmath import ONE
+from evoxai._core.fastmath import ONE, ZERO
 from evoxai._core.jit import allocating_kernel, with_machine_code
 from evoxai._core.types import Floats, Integers
-from evoxai.scorecard._kernels import BLOCK, CardRows, Layout, forward
+from evoxai.scorecard._buffers import BLOCK, CardRows, PackedCard, Workspace
+from evoxai.scorecard._kernels import forward
 
-LANES = 8  # A bin's sums are added eight at a time; LLVM leaves such short loops scalar.
+# A bin's sums: the first and second derivatives by the new points, then the mixed derivatives with
+# each base and each other rule's points.
+GRADIENT, CURVATURE, FIRST_MIXED = range(3)
+LANES = 8  # They are added eight at a time; LLVM leaves such short loops scalar.
+_LEAST_DOUBT = np.float32(1e-3)  # Rows that the card gets right beyond this add next to nothing.
 
 
-def _vector_add(_typing_context: object, *arguments: Any) -> tuple[object, Callable[..., object]]:
-    def generate(context: Any, builder: Any, signature: Any, packed: Any) -> object:
-        values = [builder.extract_value(packed[0], at) for at in range(4)]
-        vector = ir.VectorType(ir.FloatType(), LANES).as_pointer()
-        sums, terms = (
-            builder.bitcast(
-                builder.gep(
-                    context.make_array(arguments[at])(context, builder, values[at]).data,
-                    [values[at + 1]],
-                ),
-                vector,
-            )
-            for at in (0, 2)
-        )
+def _vector_add(_typing_context: object, *types: Any) -> tuple[object, Callable[..., object]]:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> object:
+        def lanes_at(position: int) -> Any:
+            """Point into the array at one position of the arguments, by the index after it."""
+            value = builder.extract_value(arguments[0], position)
+            index = builder.extract_value(arguments[0], position + 1)
+            array = context.make_array(types[position])(context, builder, value)
+            vector = ir.VectorType(ir.FloatType(), LANES)
+            return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
+
+        sums = lanes_at(0)
+        terms = lanes_at(2)
         total = builder.fadd(builder.load(sums, align=4), builder.load(terms, align=4))
         builder.store(total, sums, align=4)
         return context.get_dummy_value()
 
-    return numba.void(numba.types.StarArgTuple(arguments)), generate
+    return numba.void(numba.types.StarArgTuple(types)), generate
 
 
 @with_machine_code(_vector_add)
@@ -45,44 +52,52 @@ def _add_lanes(sums: Floats, at: int, terms: Floats, start: int) -> None:
 @allocating_kernel
 def sum_by_bin(
     rows: CardRows,
-    layout: Layout,
+    card: PackedCard,
     parameters: Floats,
-    slopes: Floats,
-    state: Floats,
+    work: Workspace,
     variables: Integers,
     sums: Floats,
 ) -> None:
-    """Add up what the last rule would gain if it held only in one bin of one variable.
+    """Add up the derivatives that the last rule would have if it held only in one bin.
 
-    ``sums[variable, bin]`` gets the gradient of its points, their second derivative, and their
-    mixed derivatives with the bases and the other rules' points.
+    ``sums`` has the shape (variables, bins, a multiple of ``LANES``).
     """
-    last, width = len(rows.targets) + layout.n_rules - 1, sums.shape[2]
-    output, truth = layout.outputs[last], slopes[last]
-    terms, kept = np.zeros((BLOCK, width), np.float32), np.empty(BLOCK, np.int64)
-    error, curvature = state[1, output], state[2, output]
+    last = card.n_linear - 1
+    output = card.outputs[last]
+    truth = work.slopes[last]
+    errors = work.errors[output]
+    curvatures = work.curvatures[output]
+    shares = work.shares[output]
+    mixed = work.spare[0]
+    width = sums.shape[2]
+    terms = np.zeros((BLOCK, width), np.float32)
+    kept = np.empty(BLOCK, np.uint64)  # Unsigned indexes need no check for wrapping round.
     for start in range(0, len(rows.weights), BLOCK):
-        forward(rows, layout, parameters, start, slopes, state)
+        forward(rows, card, parameters, start, work)
         n_kept = 0
         for i in range(BLOCK):
-            # Rows that the card gets right beyond doubt add next to nothing.
-            doubt = abs(error[i]) + curvature[i] * (ONE - state[0, output, i])
+            doubt = abs(errors[i]) + curvatures[i] * (ONE - shares[i])
             kept[n_kept] = i
-            n_kept += truth[i] * doubt > np.float32(1e-3) * rows.weights[start + i]
+            if truth[i] * doubt > _LEAST_DOUBT * rows.weights[start + i]:
+                n_kept += 1
+
         for at in range(n_kept):
-            i = kept[at]
-            terms[at, 0] = error[i] * truth[i]
-            terms[at, 1] = curvature[i] * truth[i] * truth[i] * (ONE - state[0, output, i])
-        for b in range(last):
-            same, share = np.float32(layout.outputs[b] == output), state[0, layout.outputs[b]]
-            mixed = state[3, 0]
+            row = kept[at]
+            terms[at, GRADIENT] = errors[row] * truth[row]
+            terms[at, CURVATURE] = curvatures[row] * truth[row] * truth[row] * (ONE - shares[row])
+        for other in range(last):
+            own_part = ONE if card.outputs[other] == output else ZERO
+            other_shares = work.shares[card.outputs[other]]
+            slopes = work.slopes[other]
             for i in range(BLOCK):
-                mixed[i] = curvature[i] * truth[i] * (same - share[i]) * slopes[b, i]
+                mixed[i] = curvatures[i] * truth[i] * (own_part - other_shares[i]) * slopes[i]
             for at in range(n_kept):
-                terms[at, 2 + b] = mixed[np.uint64(kept[at])]
+                terms[at, FIRST_MIXED + other] = mixed[kept[at]]
+
         for position in range(len(variables)):
-            bins, cells = rows.bins[variables[position], start:], sums[position]
+            bins = rows.bins[variables[position], start:]
+            histogram = sums[position]
             for lane in range(0, width, LANES):
                 for at in range(n_kept):
-                    place = np.int64(bins[np.uint64(kept[at])]) * width + lane
-                    _add_lanes(cells, place, terms, at * width + lane)
+                    place = np.int64(bins[kept[at]]) * width + lane
+                    _add_lanes(histogram, place, terms, at * width + lane)

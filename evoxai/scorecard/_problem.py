@@ -2,77 +2,101 @@
 
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from evoxai._core.buffers import aligned_zeros
 from evoxai._core.types import Booleans, Floats
-from evoxai.scorecard._draft import Clause, Draft
-from evoxai.scorecard._kernels import BLOCK, NUMBER, CardRows, Layout, differentiate
+from evoxai.scorecard._buffers import CardRows, PackedCard, Workspace, make_workspace
+from evoxai.scorecard._draft import Draft, DraftCondition
+from evoxai.scorecard._kernels import differentiate
 from evoxai.scorecard._newton import newton_step
-from evoxai.scorecard._variables import GAP, Variable
+from evoxai.scorecard._variables import MISSING, BinnedVariable
 
 _FIRST_DAMPING = 0.01  # Tuning starts near a minimum, where Newton's own step is nearly right.
 # Beyond these points a rule's penalty grows linearly, or splitting it into copies would pay.
 _LARGE_POINTS = 2
-_DIFFERENCE = np.array([[1, 0], [-1, 1]])  # the lower half of its square's Hessian
+_WIDTH_HESSIAN = np.array([[1, 0], [-1, 1]])  # its lower half, for half a ramp's squared width
 _HOPE = 3  # All further steps together rarely gain more than this many times the next one.
+
+
+class Measurement(NamedTuple):
+    """A loss, its gradient, and the lower half of its Hessian."""
+
+    loss: float
+    gradient: Floats
+    hessian: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What a card is fitted to.
+    """Rows, and the penalties that are part of a card's loss on them.
 
-    The loss includes up to ``ridge / 2`` times each rule's squared points, what its lists of
-    categories cost (``list_prices[variable][number of bins]``), and ``steepness_price`` times
-    ``log(1 + 1 / width)`` for each ramp. Without that, ramps narrow to fit a few noisy rows.
+    Attributes
+    ----------
+    ridge : float
+        A rule costs up to ``ridge / 2`` times its squared points.
+    steepness_penalty : float
+        A ramp costs this times ``log(1 + 1 / width)``, or it would narrow to fit a few noisy rows.
+    is_loss_a_variance : bool
+        Whether the loss is half the variance of the noise, in which that penalty is then counted.
+    list_penalties : dict
+        By variable, what a list of 0, 1, 2, ... of its categories costs.
     """
 
-    variables: list[Variable]
+    variables: list[BinnedVariable]
     rows: CardRows
     ridge: float
-    steepness_price: float = 0.0
-    list_prices: Mapping[int, Floats] = field(default_factory=dict)
-    _scratch: threading.local = field(default_factory=threading.local, init=False)
+    steepness_penalty: float = 0.0
+    is_loss_a_variance: bool = False
+    list_penalties: Mapping[int, Floats] = field(default_factory=dict)
+    _per_thread: threading.local = field(default_factory=threading.local, init=False)
 
-    def workspace(self, n_parameters: int) -> tuple[Floats, Floats]:
-        """Return the kernels' ``slopes`` and ``state``."""
-        n_scores, n_slopes = len(self.rows.targets), 2 * n_parameters + 3
-        memory = getattr(self._scratch, "memory", None)
-        if memory is None or len(memory) < n_slopes + 4 * n_scores:
-            memory = aligned_zeros((2 * n_slopes + 4 * n_scores, BLOCK), np.float32)
-            self._scratch.memory = memory
-        return memory[4 * n_scores :], memory[: 4 * n_scores].reshape(4, n_scores, BLOCK)
+    def workspace(self, n_parameters: int) -> Workspace:
+        """Return this thread's room for the kernels."""
+        work = getattr(self._per_thread, "work", None)
+        if work is None or len(work.slopes) < n_parameters:
+            work = make_workspace(len(self.rows.targets), 2 * n_parameters)
+            self._per_thread.work = work
+        return work
 
-    def signs(self, clauses: tuple[Clause, ...]) -> set[int]:
+    def signs(self, conditions: Iterable[DraftCondition]) -> set[int]:
         """Return the signs that monotone columns demand of a rule's points."""
-        return {c.direction * self.variables[c.variable].direction for c in clauses} - {0}
+        return {c.direction * self.variables[c.variable].direction for c in conditions} - {0}
 
-    def opposite(self, clause: Clause) -> Clause:
-        """Return the test for the other filled cells or, if it tests for gaps, for all others."""
-        if not clause.bins:
-            return Clause(clause.variable, -clause.direction, 0, clause.knots[::-1])
-        gap = 1 << GAP
-        filled = (1 << self.variables[clause.variable].n_bins) - 1 - gap
-        flipped = filled | gap if clause.bins in (gap, filled) else filled
-        return Clause(clause.variable, -clause.direction, clause.bins ^ flipped)
+    def opposite(self, condition: DraftCondition) -> DraftCondition:
+        """Return the condition for the other filled cells; for ``is missing``, its negation."""
+        variable, direction, bins, knots = condition
+        if condition.is_ramp:
+            return DraftCondition(variable, -direction, knots=knots[::-1])
+        every_bin = (1 << self.variables[variable].n_bins) - 1
+        missing = 1 << MISSING
+        filled = every_bin ^ missing
+        if bins in (missing, filled):
+            return DraftCondition(variable, -direction, bins ^ every_bin)
+        return DraftCondition(variable, -direction, bins ^ filled)
 
-    def measure(self, layout: Layout, parameters: Floats, n: int) -> tuple[float, Floats, Floats]:
-        """Return the loss, and its gradient and Hessian (lower half) in the first ``n`` numbers."""
-        rules = slice(len(self.rows.targets), len(self.rows.targets) + layout.n_rules)
-        ridge, excess = np.zeros(n), np.hypot(1, parameters[rules] / _LARGE_POINTS)
-        ridge[rules] = self.ridge / excess
-        gradient, hessian = ridge * parameters[:n], np.zeros((n, n))
-        hessian.flat[:: n + 1] = ridge
-        penalty = self.ridge * _LARGE_POINTS**2 * (excess.sum() - layout.n_rules)
-        workspace = self.workspace(len(parameters))
-        loss = differentiate(self.rows, layout, parameters, *workspace, gradient, hessian)
-        if self.steepness_price and n > rules.stop:
-            scale = self.steepness_price * (2 * loss if self.rows.kind == NUMBER else 1)
-            penalty += _charge_steepness(parameters, rules.stop, scale, gradient, hessian)
-        return loss + float(penalty), gradient, hessian
+    def measure(self, card: PackedCard, parameters: Floats, n_free: int) -> Measurement:
+        """Return the loss, with its derivatives by the first ``n_free`` parameters."""
+        # The points' penalty is the pseudo-Huber function.
+        points = slice(len(self.rows.targets), card.n_linear)
+        excess = np.hypot(1, parameters[points] / _LARGE_POINTS)
+        penalty = self.ridge * _LARGE_POINTS**2 * (excess.sum() - len(excess))
+        ridge = np.zeros(n_free)
+        ridge[points] = self.ridge / excess
+        gradient = ridge * parameters[:n_free]
+        hessian = np.diag(ridge)
+
+        work = self.workspace(len(parameters))
+        loss = differentiate(self.rows, card, parameters, work, gradient, hessian)
+        if self.steepness_penalty and n_free > card.n_linear:
+            scale = self.steepness_penalty
+            if self.is_loss_a_variance:
+                scale *= 2 * loss
+            penalty += _penalise_steepness(parameters, card.n_linear, scale, gradient, hessian)
+        return Measurement(loss + float(penalty), gradient, hessian)
 
     def tune(
         self,
@@ -86,48 +110,59 @@ class Problem:
 
         Tuning ends once a step gains less than ``least_gain``, or too little to reach ``to_beat``.
         """
-        layout, parameters = draft.packed
-        n, n_linear = len(parameters), len(draft.base) + len(draft.lines)
+        parameters = draft.parameters.copy()
+        n_parameters = len(parameters)
+        n_linear = draft.n_linear
         bounds = self._bounds(draft)
         if frozen is not None:
             bounds[frozen] = parameters[frozen, None]
-        parameters = parameters.copy()
         parameters[:n_linear] = parameters[:n_linear].clip(*bounds[:n_linear].T)
-        factor = np.empty((n, n))
-        loss, gradient, hessian = self.measure(layout, parameters, n)
-        list_price = sum(
-            self.list_prices[clause.variable][clause.bins.bit_count()]
-            for line in draft.lines
-            for clause in line.clauses
-            if clause.variable in self.list_prices
-        )
+        list_penalty = self._list_penalty(draft)
+        factor = np.empty((n_parameters, n_parameters))
+        now = self.measure(draft.packed, parameters, n_parameters)
         damping = _FIRST_DAMPING
         for _ in range(n_steps):
-            trial = np.empty(n)
+            trial = np.empty(n_parameters)
             expected = newton_step(
-                parameters, gradient, hessian, bounds, n_linear, damping, factor, trial
+                parameters, now.gradient, now.hessian, bounds, n_linear, damping, factor, trial
             )
-            if expected < least_gain or loss + list_price - _HOPE * expected > to_beat:
+            if expected < least_gain or now.loss + list_penalty - _HOPE * expected > to_beat:
                 break
-            result = self.measure(layout, trial, n)
-            if result[0] < loss:
-                damping *= 0.3 if loss - result[0] > expected / 2 else 2
-                parameters, (loss, gradient, hessian) = trial, result
-            else:
-                damping = max(8 * damping, 0.1)
-        return Draft(*draft.with_numbers(parameters), loss + list_price, hessian)
+            then = self.measure(draft.packed, trial, n_parameters)
+            damping = _next_damping(damping, now.loss - then.loss, expected)
+            if then.loss < now.loss:
+                parameters = trial
+                now = then
+        tuned = draft.with_parameters(parameters)
+        return Draft(tuned.base, tuned.rules, now.loss + list_penalty, now.hessian)
+
+    def _list_penalty(self, draft: Draft) -> float:
+        lists = [c for c in draft.conditions if c.variable in self.list_penalties]
+        return sum(self.list_penalties[c.variable][c.bins.bit_count()] for c in lists)
 
     def _bounds(self, draft: Draft) -> Floats:
+        """Keep knots within their columns' ranges, and points to their monotone signs."""
         bounds = [(-np.inf, np.inf)] * len(draft.base)
-        for line in draft.lines:
-            signs = self.signs(line.clauses)
-            bounds.append((0.0 if 1 in signs else -np.inf, 0.0 if -1 in signs else np.inf))
+        for rule in draft.rules:
+            signs = self.signs(rule.conditions)
+            lowest = 0.0 if 1 in signs else -np.inf
+            highest = 0.0 if -1 in signs else np.inf
+            bounds.append((lowest, highest))
         for ramp in draft.ramps:
             bounds += [self.variables[ramp.variable].limits] * 2
         return np.array(bounds)
 
 
-def _charge_steepness(
+def _next_damping(damping: float, gain: float, expected: float) -> float:
+    """Take bolder steps while they gain what they promise."""
+    if gain > expected / 2:
+        return 0.3 * damping
+    if gain > 0:
+        return 2 * damping
+    return max(8 * damping, 0.1)
+
+
+def _penalise_steepness(
     parameters: Floats, n_linear: int, scale: float, gradient: Floats, hessian: Floats
 ) -> float:
     """Return the ramps' penalty, and add its derivatives."""
@@ -138,5 +173,5 @@ def _charge_steepness(
         pull = scale / (width * (1 + abs(width)))
         gradient[first] += pull
         gradient[first + 1] -= pull
-        hessian[first : first + 2, first : first + 2] += pull / width * _DIFFERENCE
+        hessian[first : first + 2, first : first + 2] += pull / width * _WIDTH_HESSIAN
     return scale * total

@@ -17,33 +17,35 @@ from evoxai.evolution._engine import (
     cross,
     evolve,
 )
-from evoxai.scorecard._draft import Draft, Line
-from evoxai.scorecard._moves import Moves
+from evoxai.scorecard._draft import Draft, DraftRule
+from evoxai.scorecard._mutations import Mutator, drop_random_conditions
 from evoxai.scorecard._problem import Problem
 from evoxai.scorecard._proposals import Proposer
 
-_FRONT_SIZE = 13  # The front reaches this size, and three conditions beyond the best value.
-_NEGLIGIBLE = 0.01  # in prices; growth ends when three conditions together gain less
+_FRONT_SIZE = 13  # The front reaches at least this size,
+_LOOKAHEAD = 3  # and this many conditions beyond the best value,
+_NEGLIGIBLE = 0.01  # unless so many together gain less than this share of the penalty.
 _LEAST_MERIT = 1e-3  # A column that is useless alone may still serve beside another.
-_PATIENCE = 3  # generations, without a gain of a tenth of the price
+_PATIENCE = 3  # generations, without a gain of a tenth of the penalty
 _N_SWEEPS = 2  # The second passes on to its neighbours what a size gained in the first.
-_FIRST_OPENINGS = 8  # Greedy growth scans this many classes, and this many rules, at each size.
 
 
 @dataclass(frozen=True)
 class CardSearchSettings:
-    """The size caps, the price of a condition in units of the loss, and the budget."""
+    """The size caps, the penalty of a condition in units of the loss, and the budget."""
 
     max_rules: int
     max_conditions: int
-    price: float
+    penalty: float
     population_size: int
     generations: int
 
 
-class _Candidate(NamedTuple):
+class _Genome(NamedTuple):
+    """A card, and how many of its conditions are to be dropped before it is improved."""
+
     draft: Draft
-    n_mutations: int
+    n_mutations: int = 0
 
 
 class CardSearch:
@@ -67,12 +69,12 @@ class CardSearch:
         self._control = control
         self._stream = new_stream(rng)
         self._best_by_size: dict[int, Draft] = {}
-        self._moves = Moves(
+        self._mutator = Mutator(
             problem,
             Proposer(problem),
             settings.max_rules,
             settings.max_conditions,
-            settings.price,
+            settings.penalty,
             np.full(len(problem.variables), _LEAST_MERIT),
             control,
         )
@@ -89,114 +91,117 @@ class CardSearch:
             self._rng,
             self._control,
             patience=_PATIENCE,
-            least_gain=settings.price / 10,
+            least_gain=settings.penalty / 10,
         )
         for _ in range(_N_SWEEPS):
             self._sweep()
-        return [draft for _, draft in sorted(self._best_by_size.items())], result.history
+        return [self._best_by_size[size] for size in sorted(self._best_by_size)], result.history
 
-    def create(self) -> _Candidate:
+    def create(self) -> _Genome:
         """Take the best card so far, to be rebuilt in part or in whole."""
         best = self._best()
-        return _Candidate(best, int(self._rng.integers(best.size + 1)))
+        return _Genome(best, int(self._rng.integers(best.size + 1)))
 
-    def breed(self, generation: Generation[_Candidate], chosen: Integers) -> Child[_Candidate]:
+    def breed(self, generation: Generation[_Genome], chosen: Integers) -> Child[_Genome]:
         """Take the rules about each class and column from one parent, so that none is doubled."""
         selection, crossover, mutation = chosen
         drafts = [member.draft for member in generation.members]
-        genes = sorted({_gene(line) for draft in drafts for line in draft.lines})
+        genes = sorted({_gene(rule) for draft in drafts for rule in draft.rules})
         donors = np.empty(len(genes) + 1, np.int64)
         cross(selection, crossover, generation.fitness, generation.wheels, self._stream, donors)
-        lines = [
-            line
-            for gene, donor in zip(genes, donors.tolist(), strict=False)
-            for line in drafts[donor].lines
-            if _gene(line) == gene
-        ]
-        child = Draft(drafts[donors[-1]].base, tuple(lines[: self._settings.max_rules]))
-        is_copy = any(draft.structure == child.structure for draft in drafts)
-        n_mutations = int(self._rng.poisson(EXPECTED_CHANGES[mutation]))
-        return Child(_Candidate(child, max(n_mutations, is_copy)))
+        *gene_donors, base_donor = donors.tolist()
+        rules = []
+        for gene, donor in zip(genes, gene_donors, strict=True):
+            rules += [rule for rule in drafts[donor].rules if _gene(rule) == gene]
+        child = Draft(drafts[base_donor].base, tuple(rules[: self._settings.max_rules]))
 
-    def score(self, children: list[Child[_Candidate]]) -> list[tuple[_Candidate, float]]:
+        n_mutations = int(self._rng.poisson(EXPECTED_CHANGES[mutation]))
+        if any(draft.structure == child.structure for draft in drafts):
+            n_mutations = max(n_mutations, 1)
+        return Child(_Genome(child, n_mutations))
+
+    def score(self, children: list[Child[_Genome]]) -> list[tuple[_Genome, float]]:
         """Mutate and improve each child."""
         seeds = self._rng.integers(2**63, size=len(children))
-        tasks = zip(children, map(np.random.default_rng, seeds), strict=True)
-        paths = self._control.map(lambda task: self._improve(task[0].genome, task[1]), tasks)
-        for path in paths:  # Merged in order, so that threads cannot change a tie.
-            self._keep(*path)
-        ends = [max(path, key=self._fitness) for path in paths]
-        return [(_Candidate(draft, 0), self._fitness(draft)) for draft in ends]
+
+        def improve(at: int) -> list[Draft]:
+            return self._improve(children[at].genome, np.random.default_rng(seeds[at]))
+
+        scored = []
+        for path in self._control.map(improve, range(len(children))):
+            for draft in path:  # in order, so that threads cannot change a tie
+                self._keep(draft)
+            best = max(path, key=self._fitness)
+            scored.append((_Genome(best), self._fitness(best)))
+        return scored
 
     def _fitness(self, draft: Draft) -> float:
-        return -draft.loss - self._settings.price * draft.size
+        return -draft.loss - self._settings.penalty * draft.size
 
     def _best(self) -> Draft:
         return max(self._best_by_size.values(), key=self._fitness)
 
-    def _keep(self, *drafts: Draft | None) -> None:
-        for draft in drafts:
-            if draft and draft.loss <= self._best_by_size.get(draft.size, draft).loss:
-                self._best_by_size[draft.size] = draft
+    def _keep(self, draft: Draft | None) -> None:
+        """Record a card, if it is the best of its size."""
+        if draft is None:
+            return
+        rival = self._best_by_size.get(draft.size, draft)
+        if draft.loss <= rival.loss:
+            self._best_by_size[draft.size] = draft
 
     def _grow_greedily(self, draft: Draft | None) -> None:
-        """Add one condition at a time, and learn from the full scans which variables matter."""
-        moves, losses = self._moves, [np.inf] * 3
-        while draft:
+        """Add one condition at a time."""
+        losses = [np.inf] * _LOOKAHEAD
+        while draft is not None:
             self._keep(draft)
-            losses.append(draft.loss)
-            is_large = draft.size >= max(_FRONT_SIZE, self._best().size + 3)
-            if is_large or losses[-4] - draft.loss < _NEGLIGIBLE * moves.price:
+            if draft.size >= max(_FRONT_SIZE, self._best().size + _LOOKAHEAD):
                 return
-            proposals, openings = [], moves.new_rules(draft)
-            for at in self._rng.permutation(len(openings))[:_FIRST_OPENINGS]:
-                if not self._control.should_stop():
-                    proposals += moves.proposer.propose(
-                        draft, openings[at], np.arange(len(moves.merit))
-                    )
-            gains = np.reshape([p.gain for p in proposals], (-1, len(moves.merit)))
-            gains = gains.max(axis=0, initial=0)
-            np.maximum(moves.merit, (gains / max(gains.max(), 1e-12)) ** 2, out=moves.merit)
-            proposals += moves.extend(draft, self._rng, _FIRST_OPENINGS)
-            draft = moves.best_of(proposals, n_tries=3, to_beat=np.inf)
+            if losses[-_LOOKAHEAD] - draft.loss < _NEGLIGIBLE * self._settings.penalty:
+                return
+            losses.append(draft.loss)
+            draft = self._mutator.add_best_condition(draft, self._rng)
 
-    def _improve(self, candidate: _Candidate, rng: np.random.Generator) -> list[Draft]:
+    def _improve(self, genome: _Genome, rng: np.random.Generator) -> list[Draft]:
         """Drop random conditions, add and remove some while that pays, and return all cards met."""
         if self._control.should_stop():
             return [self._best()]
-        moves, price = self._moves, self._settings.price
-        # Points that suited other rules are a worse start than none.
-        lines = [line._replace(points=0.0) for line in candidate.draft.lines]
-        for _ in range(min(candidate.n_mutations, candidate.draft.size)):
-            output, _, clauses = lines.pop(rng.integers(len(lines)))
-            if kept := tuple(clauses[at] for at in rng.permutation(len(clauses))[1:]):
-                lines.append(Line(output, 0.0, kept))
-        draft = moves.tune(Draft(self._best_by_size[0].base, tuple(lines)), effort=2)
+        mutator = self._mutator
+        penalty = self._settings.penalty
+
+        def grow(draft: Draft) -> Draft | None:
+            return mutator.add_condition(draft, rng, n_openings=3, to_beat=draft.loss - penalty)
+
+        def shrink(draft: Draft) -> Draft | None:
+            return mutator.remove_condition(draft, n_tries=1, to_beat=draft.loss + penalty)
+
+        rules = drop_random_conditions(genome.draft, genome.n_mutations, rng)
+        draft = mutator.tune(Draft(self._best_by_size[0].base, rules), effort=2)
         path = [draft]
-        for is_growing in (True, False):
-            while changed := (
-                moves.grow(draft, rng, n_openings=3, to_beat=draft.loss - price)
-                if is_growing
-                else moves.shrink(draft, n_tries=1, to_beat=draft.loss + price)
-            ):
+        for mutate in (grow, shrink):
+            while (changed := mutate(draft)) is not None:
                 path.append(changed)
                 if self._fitness(changed) <= self._fitness(draft):
                     break
                 draft = changed
-        return [*path, moves.swap(draft, rng, n_openings=2, n_tries=1) or draft]
+        path.append(mutator.replace_condition(draft, rng, n_openings=2, n_tries=1) or draft)
+        return path
 
     def _sweep(self) -> None:
         """Let each size's best card try a swap, and compete with its neighbours' nearest cards."""
-        best, moves = self._best_by_size, self._moves
+        best = self._best_by_size
+        mutator = self._mutator
+        rng = self._rng
         sizes = [size for size in sorted(best) if size - 1 in best]
         for size in sizes:
             if self._control.should_stop():
                 return
-            self._keep(moves.grow(best[size - 1], self._rng, n_openings=4, to_beat=best[size].loss))
-            self._keep(moves.swap(best[size], self._rng, n_openings=4, n_tries=2))
+            smaller = best[size - 1]
+            self._keep(mutator.add_condition(smaller, rng, n_openings=4, to_beat=best[size].loss))
+            self._keep(mutator.replace_condition(best[size], rng, n_openings=4, n_tries=2))
         for size in reversed(sizes):
-            self._keep(moves.shrink(best[size], n_tries=2, to_beat=best[size - 1].loss))
+            self._keep(mutator.remove_condition(best[size], n_tries=2, to_beat=best[size - 1].loss))
 
 
-def _gene(line: Line) -> tuple[int, int]:
-    return line.output, min(clause.variable for clause in line.clauses)
+def _gene(rule: DraftRule) -> tuple[int, int]:
+    """Return the score that a rule adds to, and its first variable."""
+    return rule.output, min(condition.variable for condition in rule.conditions)

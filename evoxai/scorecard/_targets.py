@@ -7,104 +7,165 @@ from typing import Self
 import numpy as np
 from scipy.special import logit, softmax
 
-from evoxai._core.buffers import aligned, aligned_zeros
+from evoxai._core.buffers import aligned_zeros
 from evoxai._core.types import Floats
+from evoxai._learning import FARTHEST
 from evoxai._tables import TrainingSet
-from evoxai.scorecard._kernels import BLOCK, MANY_CLASSES, NUMBER, TWO_CLASSES, CardRows
-from evoxai.scorecard._variables import FARTHEST, Variable
+from evoxai.scorecard import _losses
+from evoxai.scorecard._buffers import CardRows, pad
+from evoxai.scorecard._variables import BinnedVariable
 
-# Probabilities are raised to this power, which spends the rules on the border between classes.
-# From 2 to 5 fidelity hardly changes, and a low power strays least from the probabilities.
+# Probabilities are raised to this power, which spends the rules on the border between classes. A
+# higher one would stray further from the probabilities.
 _SHARPNESS = 2.5
-_RARE_SHARE = (
-    0.1  # With fewer rows outside the largest class, the risks matter more than the border.
-)
-_TAIL = 1 / 16  # An error counts less than its square once it nears the span of the middle 95%.
+_RARE_SHARE = 0.1  # With fewer rows outside the largest class, risks matter more than the border.
 _CERTAIN = 1e-12
 
 
-@dataclass(frozen=True)
 class Target:
-    """How scores relate to a training set's target.
+    """How a card's scores relate to a training set's target."""
 
-    A number is ``centre + spread * score``. Of two classes the second starts at a score of 0, which
-    stands for the log-odds ``centre``.
-    """
+    @property
+    def loss(self) -> _losses.Loss:
+        """What is minimised."""
+        raise NotImplementedError
 
-    kind: int
-    centre: float = 0.0
-    spread: float = 1.0
-    sharpness: float = 1.0
-
-    @classmethod
-    def of(cls, data: TrainingSet) -> Self:
-        """Choose the scale."""
-        if data.numbers is not None:
-            low, centre, high = np.quantile(
-                data.numbers, [0.025, 0.5, 0.975], weights=data.weights, method="inverted_cdf"
-            )
-            others = np.abs(data.numbers[data.numbers != centre] - centre)
-            # Where nearly all numbers are the same, the others set the scale.
-            spread = max(high - low, 2 * np.median(others)) if len(others) else 0
-            return cls(NUMBER, float(centre), float(spread / 4) or 1.0)
-        rest = 1 - data.class_totals.max() / data.weights.sum()
-        sharpness = 1 + (_SHARPNESS - 1) * min(1, rest / _RARE_SHARE)
-        if not data.task.is_binary:
-            return cls(MANY_CLASSES, sharpness=sharpness)
-        return cls(
-            TWO_CLASSES,
-            float(logit(np.clip(data.cutoff, _CERTAIN, 1 - _CERTAIN))),
-            sharpness=sharpness,
-        )
-
-    def aims(self, data: TrainingSet, sharpen: bool) -> Floats:
+    def aims(self, data: TrainingSet) -> Floats:
         """Return what each score should give, with the shape (scores, rows)."""
-        if data.numbers is not None:
-            return np.clip((data.numbers[None] - self.centre) / self.spread, -FARTHEST, FARTHEST)
-        aims = labels = np.eye(len(data.classes))[:, data.labels]
-        if data.probabilities is not None and sharpen:
-            logs = np.log(np.maximum(data.probabilities, _CERTAIN))
-            logs[-1] -= self.centre
-            aims = softmax(self.sharpness * logs, axis=0)
-            # Some models' answers contradict their probabilities, and answers come first.
-            aims = np.where(aims.argmax(axis=0) == data.labels, aims, (aims + labels) / 2)
-        elif data.probabilities is not None:
-            aims = data.probabilities / data.probabilities.sum(axis=0)
-        return aims[1:] if self.kind == TWO_CLASSES else aims
+        raise NotImplementedError
 
-    def rows(self, data: TrainingSet, variables: list[Variable], wanted: Iterable[int]) -> CardRows:
+    def interest(self, data: TrainingSet) -> Floats:
+        """Return how much each row tells, from 1 upward."""
+        raise NotImplementedError
+
+    def rows(
+        self, data: TrainingSet, variables: list[BinnedVariable], wanted: Iterable[int]
+    ) -> CardRows:
         """Lay out rows for the kernels. Variables that are not wanted stay 0."""
-        shape = (len(variables), len(data) + -len(data) % BLOCK)
-        values, bins = aligned_zeros(shape, np.float32), aligned_zeros(shape, np.uint8)
+        weights = pad(data.weights / data.weights.sum())
+        values = aligned_zeros((len(variables), len(weights)), np.float32)
+        bins = aligned_zeros(values.shape, np.uint8)
         for at in wanted:
             cells = data.values[variables[at].column]
             values[at, : len(data)] = variables[at].scale(cells)
             bins[at, : len(data)] = variables[at].bin(cells)
-        weights = pad(data.weights / data.weights.sum())
-        return CardRows(values, bins, pad(self.aims(data, sharpen=True)), weights, self.kind, _TAIL)
+        targets = pad(self.aims(data))
+        return CardRows(values, bins, targets, weights, _losses.LOSSES.index(self.loss))
 
     def focus(self, data: TrainingSet, n_rows: int, rng: np.random.Generator) -> TrainingSet:
-        """Draw rows, the more likely the more they tell, and weigh them to stand for all."""
+        """Draw rows, the more likely the more they tell, and weigh them to stand for all.
+
+        This is priority sampling (Duffield, Lund and Thorup, 2007), which leaves sums unbiased.
+        """
         if len(data) <= n_rows:
             return data
-        aims = self.aims(data, sharpen=False)
-        if self.kind == NUMBER:
-            interest = 1 + np.minimum(np.abs(aims[0]), _TAIL**-0.5)
-        else:
-            doubt = (aims * (1 - aims)).sum(axis=0).clip(min=_CERTAIN)
-            share = (data.class_totals / data.weights.sum())[data.labels]
-            interest = 1 + 3 * np.sqrt(doubt / np.average(doubt, weights=data.weights))
-            interest *= np.maximum(1, 1 / (5 * len(data.classes) * share))
-        interest *= data.weights
-        # Priority sampling (Duffield, Lund and Thorup), which leaves every sum unbiased.
-        priority = interest / (1 - rng.random(len(data)))
-        last, *drawn = np.argsort(priority)[-n_rows - 1 :]
-        sample = data.take(np.array(drawn))
-        scale = np.maximum(1, priority[last] / interest[drawn])
-        return replace(sample, weights=sample.weights * scale)
+        interest = self.interest(data) * data.weights
+        priorities = interest / (1 - rng.random(len(data)))
+        ranked = np.argsort(priorities)
+        drawn = ranked[-n_rows:]
+        threshold = priorities[ranked[-n_rows - 1]]
+        sample = data.take(drawn)
+        return replace(sample, weights=sample.weights * np.maximum(1, threshold / interest[drawn]))
 
 
-def pad(array: Floats) -> Floats:
-    """Fill the last axis with zeros, up to whole blocks of rows."""
-    widths = [(0, 0)] * (array.ndim - 1) + [(0, -array.shape[-1] % BLOCK)]
-    return aligned(np.pad(array, widths), np.float32)
+@dataclass(frozen=True)
+class NumberTarget(Target):
+    """A number, which is ``centre + spread * score``."""
+
+    centre: float
+    spread: float
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> Self:
+        """Centre on the median, and let the middle 95% of the numbers span four spreads."""
+        assert data.numbers is not None
+        low, centre, high = np.quantile(
+            data.numbers, [0.025, 0.5, 0.975], weights=data.weights, method="inverted_cdf"
+        )
+        distances = np.abs(data.numbers[data.numbers != centre] - centre)
+        if not len(distances):
+            return cls(float(centre), 1.0)
+        # Where nearly all numbers are the same, the others set the scale.
+        span = max(high - low, 2 * np.median(distances))
+        return cls(float(centre), float(span / 4) or 1.0)
+
+    @property
+    def loss(self) -> _losses.Loss:
+        """Squared errors, of which the wildest count less."""
+        return _losses.cauchy
+
+    def aims(self, data: TrainingSet) -> Floats:
+        """Return the scaled numbers."""
+        assert data.numbers is not None
+        return np.clip((data.numbers[None] - self.centre) / self.spread, -FARTHEST, FARTHEST)
+
+    def interest(self, data: TrainingSet) -> Floats:
+        """Favour the tails."""
+        return 1 + np.minimum(np.abs(self.aims(data)[0]), _losses.CAUCHY_SCALE)
+
+
+@dataclass(frozen=True)
+class ClassTarget(Target):
+    """Classes, with scores as log-odds times ``sharpness``.
+
+    Of two classes only the second has a score, and it is the answer from 0, which stands for the
+    log-odds ``cut``.
+    """
+
+    is_binary: bool
+    sharpness: float
+    cut: float = 0.0
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> Self:
+        """Sharpen the probabilities, unless one class holds nearly all rows."""
+        rest = 1 - data.class_totals.max() / data.weights.sum()
+        sharpness = 1 + (_SHARPNESS - 1) * min(1, rest / _RARE_SHARE)
+        if not data.task.is_binary:
+            return cls(False, sharpness)
+        return cls(True, sharpness, float(logit(np.clip(data.cutoff, _CERTAIN, 1 - _CERTAIN))))
+
+    @property
+    def loss(self) -> _losses.Loss:
+        """The cross-entropy."""
+        return _losses.logistic if self.is_binary else _losses.softmax
+
+    def aims(self, data: TrainingSet) -> Floats:
+        """Return the sharpened probabilities or, without any, the labels."""
+        if data.probabilities is None:
+            return self.probabilities(data)
+        logs = np.log(np.maximum(data.probabilities, _CERTAIN))
+        logs[-1] -= self.cut
+        aims = softmax(self.sharpness * logs, axis=0)
+        # Some models' answers contradict their probabilities, and answers come first.
+        agrees = aims.argmax(axis=0) == data.labels
+        return self._scored(np.where(agrees, aims, (aims + _one_hot(data)) / 2))
+
+    def probabilities(self, data: TrainingSet) -> Floats:
+        """Return each score's probability as it is, or 0 and 1 for labels."""
+        if data.probabilities is None:
+            return self._scored(_one_hot(data))
+        return self._scored(data.probabilities / data.probabilities.sum(axis=0))
+
+    def interest(self, data: TrainingSet) -> Floats:
+        """Favour the border between classes, and classes under a fifth of an even share."""
+        probabilities = self.probabilities(data)
+        doubt = (probabilities * (1 - probabilities)).sum(axis=0).clip(min=_CERTAIN)
+        for_doubt = 1 + 3 * np.sqrt(doubt / np.average(doubt, weights=data.weights))
+        shares = data.class_totals / data.weights.sum()
+        for_rarity = np.maximum(1, 1 / (5 * len(data.classes) * shares[data.labels]))
+        return for_doubt * for_rarity
+
+    def _scored(self, by_class: Floats) -> Floats:
+        return by_class[1:] if self.is_binary else by_class
+
+
+def target_of(data: TrainingSet) -> NumberTarget | ClassTarget:
+    """Choose how the scores stand for a training set's target."""
+    if data.task.is_regression:
+        return NumberTarget.of(data)
+    return ClassTarget.of(data)
+
+
+def _one_hot(data: TrainingSet) -> Floats:
+    return np.eye(len(data.classes))[:, data.labels]

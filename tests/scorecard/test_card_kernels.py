@@ -2,20 +2,25 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from evoxai.scorecard._draft import Clause, Draft, Line
+from evoxai.scorecard import _losses
+from evoxai.scorecard._buffers import BLOCK, CardRows
+from evoxai.scorecard._draft import Draft, DraftCondition, DraftRule
 from evoxai.scorecard._histograms import sum_by_bin
-from evoxai.scorecard._kernels import BLOCK, MANY_CLASSES, NUMBER, TWO_CLASSES, CardRows
 from evoxai.scorecard._newton import newton_step
+from evoxai.scorecard._openings import Opening
 from evoxai.scorecard._problem import Problem
-from evoxai.scorecard._proposals import Opening, Proposer
+from evoxai.scorecard._proposals import Proposer
 from evoxai.scorecard._variables import make_variable
 
+NUMBER, TWO_CLASSES, MANY_CLASSES = map(
+    _losses.LOSSES.index, [_losses.cauchy, _losses.logistic, _losses.softmax]
+)
 KINDS = pytest.mark.parametrize("kind", [NUMBER, TWO_CLASSES, MANY_CLASSES])
 N_ROWS, TAIL = 2 * BLOCK, 1 / 16
 
 
 def make_case(kind):
-    """CardRows with gaps and a category, and a card with every kind of rule."""
+    """Rows with missing values and a category, and a card with every kind of rule."""
     rng, n_scores = np.random.default_rng(kind), 3 if kind == MANY_CLASSES else 1
     table = np.vstack([rng.normal(size=(3, N_ROWS)), rng.integers(5, size=N_ROWS)])
     table[1, ::7] = np.nan
@@ -27,49 +32,54 @@ def make_case(kind):
         [2 * noise, expit(noise), softmax(noise, axis=0)][kind].astype(np.float32),
         (weights / weights.sum()).astype(np.float32),
         kind,
-        TAIL,
     )
-    lines = (
-        Line(0, 1.5, (Clause(0, 1, 0, (-0.5, 0.7)), Clause(1, -1, 0, (0.6, -0.8)))),
-        Line(n_scores - 1, -2.0, (Clause(3, 0, 0b01010), Clause(2, 1, 0, (-1.0, 0.2)))),
-        Line(n_scores // 2, 0.8, (Clause(1, 0, 0b1),)),
+    rules = (
+        DraftRule(
+            0, 1.5, (DraftCondition(0, 1, 0, (-0.5, 0.7)), DraftCondition(1, -1, 0, (0.6, -0.8)))
+        ),
+        DraftRule(
+            n_scores - 1,
+            -2.0,
+            (DraftCondition(3, 0, 0b01010), DraftCondition(2, 1, 0, (-1.0, 0.2))),
+        ),
+        DraftRule(n_scores // 2, 0.8, (DraftCondition(1, 0, 0b1),)),
     )
-    return Problem(variables, rows, ridge=1e-9), Draft(rng.normal(size=n_scores), lines)
+    return Problem(variables, rows, ridge=1e-9), Draft(rng.normal(size=n_scores), rules)
 
 
-def truth(rows, clauses):
+def truth(rows, conditions):
     degrees = [
         (c.bins >> rows.bins[c.variable].astype(int)) & 1
         if c.bins
         else np.fmax((rows.values[c.variable].astype(float) - c.knots[0]) / np.diff(c.knots), 0)
-        for c in clauses
+        for c in conditions
     ]
     return np.min([np.ones(N_ROWS), *degrees], axis=0)
 
 
-def scores_of(rows, base, lines):
-    scores = np.repeat(base[:, None], N_ROWS, axis=1)
-    for line in lines:
-        scores[line.output] += line.points * truth(rows, line.clauses)
+def scores_of(rows, draft):
+    scores = np.repeat(draft.base[:, None], N_ROWS, axis=1)
+    for rule in draft.rules:
+        scores[rule.output] += rule.points * truth(rows, rule.conditions)
     return scores
 
 
 def oracle(rows, draft):
     """Return the loss, its derivatives by each row's scores, and those by each parameter."""
-    parameters, scores = draft.packed[1], scores_of(rows, draft.base, draft.lines)
-    if rows.kind == NUMBER:
+    parameters, scores = draft.parameters, scores_of(rows, draft)
+    if rows.loss == NUMBER:
         miss = scores - rows.targets
         losses, trust = np.log1p(TAIL * miss**2) / (2 * TAIL), 1 / (1 + TAIL * miss**2)
         first, second = trust * miss, trust[None]
     else:
-        shares = expit(scores) if rows.kind == TWO_CLASSES else softmax(scores, axis=0)
+        shares = expit(scores) if rows.loss == TWO_CLASSES else softmax(scores, axis=0)
         losses = -rows.targets * np.log(shares)
-        if rows.kind == TWO_CLASSES:
+        if rows.loss == TWO_CLASSES:
             losses -= (1 - rows.targets) * np.log(1 - shares)
         first = shares - rows.targets
         second = shares * (np.eye(len(shares))[..., None] - shares[:, None])
     slopes = [
-        (scores_of(rows, *draft.with_numbers(parameters + step)) - scores) / 1e-7
+        (scores_of(rows, draft.with_parameters(parameters + step)) - scores) / 1e-7
         for step in 1e-7 * np.eye(len(parameters))
     ]
     weights = rows.weights.astype(float)
@@ -79,8 +89,7 @@ def oracle(rows, draft):
 @KINDS
 def test_the_loss_and_its_derivatives_match_numpy(kind):
     problem, draft = make_case(kind)
-    layout, parameters = draft.packed
-    loss, gradient, hessian = problem.measure(layout, parameters, len(parameters))
+    loss, gradient, hessian = problem.measure(draft.packed, draft.parameters, len(draft.parameters))
     expected, first, second, slopes = oracle(problem.rows, draft)
     assert loss == pytest.approx(expected, abs=2e-4)
     np.testing.assert_allclose(gradient, np.einsum("akn,kn->a", slopes, first), atol=1e-4)
@@ -92,10 +101,11 @@ def test_the_loss_and_its_derivatives_match_numpy(kind):
 def test_the_sums_by_bin_match_numpy(kind):
     problem, draft = make_case(kind)
     rows, output = problem.rows, len(draft.base) - 1
-    draft = Draft(draft.base, (*draft.lines, Line(output, 0.0, draft.lines[0].clauses[:1])))
-    last, chosen = len(draft.base) + len(draft.lines) - 1, np.array([3, 1])
+    draft = Draft(draft.base, (*draft.rules, DraftRule(output, 0.0, draft.rules[0].conditions[:1])))
+    last, chosen = len(draft.base) + len(draft.rules) - 1, np.array([3, 1])
     sums = np.zeros((2, 20, 16), np.float32)
-    sum_by_bin(rows, *draft.packed, *problem.workspace(len(draft.packed[1])), chosen, sums)
+    work = problem.workspace(len(draft.parameters))
+    sum_by_bin(rows, draft.packed, draft.parameters, work, chosen, sums)
     _, first, second, slopes = oracle(rows, draft)
     mixed = np.einsum("kn,kln,bln->bn", slopes[last], second, slopes[: last + 1])
     terms = [(slopes[last] * first).sum(axis=0), mixed[last], *mixed[:last]]
@@ -133,22 +143,22 @@ def test_a_step_never_turns_a_ramp_round():
 @KINDS
 def test_tuning_recovers_the_card_that_made_the_targets(kind):
     problem, draft = make_case(kind)
-    scores = scores_of(problem.rows, draft.base, draft.lines)
+    scores = scores_of(problem.rows, draft)
     problem.rows.targets[:] = [scores, expit(scores), softmax(scores, axis=0)][kind]
-    nudged = draft.packed[1] + np.random.default_rng(0).uniform(-0.2, 0.2, len(draft.packed[1]))
-    tuned = problem.tune(Draft(*draft.with_numbers(nudged)), n_steps=30, least_gain=1e-9)
+    nudged = draft.parameters + np.random.default_rng(0).uniform(-0.2, 0.2, len(draft.parameters))
+    tuned = problem.tune(draft.with_parameters(nudged), n_steps=30, least_gain=1e-9)
     n_scores = len(draft.base)
-    np.testing.assert_allclose(tuned.packed[1][n_scores:], draft.packed[1][n_scores:], atol=0.05)
+    np.testing.assert_allclose(tuned.parameters[n_scores:], draft.parameters[n_scores:], atol=0.05)
 
 
 @pytest.mark.parametrize("replaces", [None, 2])
 def test_a_proposal_gains_what_it_promises(replaces):
     problem, draft = make_case(NUMBER)
     rows = problem.rows
-    rows.targets[:] = scores_of(rows, draft.base, draft.lines) / 3 + 0.4 * (rows.bins[3] % 2)
-    frozen = np.arange(len(draft.packed[1])) > len(draft.lines)
+    rows.targets[:] = scores_of(rows, draft) / 3 + 0.4 * (rows.bins[3] % 2)
+    frozen = np.arange(len(draft.parameters)) > len(draft.rules)
     draft = problem.tune(draft, 20, 1e-9, frozen)
     (proposal,) = Proposer(problem).propose(draft, Opening(0, (), replaces), np.array([3]))
     changed = proposal.make()
-    assert changed.lines[-1].clauses[0].bins in (0b101010, 0b010100)
+    assert changed.rules[-1].conditions[0].bins in (0b101010, 0b010100)
     assert draft.loss - oracle(rows, changed)[0] == pytest.approx(proposal.gain, rel=0.1)

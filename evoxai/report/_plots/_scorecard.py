@@ -6,8 +6,6 @@ from matplotlib.axes import Axes
 from evoxai._core.types import Table
 from evoxai.report._plots._style import BLUE, RED, axes, label
 from evoxai.rules import Scorecard
-from evoxai.rules._model import Term
-from evoxai.rules._text.card_text import closing, format_condition, format_points, opening
 
 _HALF_BAR = 0.45  # in lines of text
 
@@ -28,16 +26,14 @@ def plot_scorecard(card: Scorecard, X: Table | None = None, ax: Axes | None = No
     """
     if not isinstance(card, Scorecard):
         raise TypeError(f"card must be a Scorecard, such as rules_, not {type(card).__name__}.")
-    premises = [
-        "\nAND ".join(label(format_condition(card, c), 60, 1) for c in rule.conditions)
-        for rule in card.rules
-    ]
+    premises = [_premise(card.format_conditions(rule)) for rule in card.rules]
     heights = np.array([len(rule.conditions) + 0.6 for rule in card.rules])
     places = np.cumsum(heights) - heights / 2
     ax = axes(ax, 9, 1.6 + 0.22 * heights.sum())
     for rule, place in zip(card.rules, places, strict=True):
-        is_ramp = any(isinstance(condition, Term) for condition in rule.conditions)
-        half = np.array([0 if is_ramp else _HALF_BAR, _HALF_BAR])
+        half = np.array([_HALF_BAR, _HALF_BAR])  # the thickness at 0 and at the full points
+        if rule.is_fuzzy:
+            half[0] = 0
         colour = RED if rule.points > 0 else BLUE
         ax.fill_between([0, rule.points], place - half, place + half, color=colour, linewidth=0)
     if X is not None and card.rules:
@@ -50,9 +46,15 @@ def plot_scorecard(card: Scorecard, X: Table | None = None, ax: Axes | None = No
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
     amounts = ax.secondary_yaxis("right")
-    amounts.set_yticks(places, [label(format_points(card, rule), 30, 1) for rule in card.rules])
+    amounts.set_yticks(places, [label(card.format_points(rule), 30, 1) for rule in card.rules])
     amounts.spines["right"].set_visible(False)
     amounts.tick_params(length=0)
-    starts = opening(card) if len(card.base) == 1 else []  # Many would crowd out the rules.
-    ax.set_xlabel("\n".join(label(line, 50) for line in [*starts, closing(card)[0]]))
+    notes = card.closing()[:1]
+    if len(card.base) == 1:  # The starts of many classes would crowd out the rules.
+        notes = card.opening() + notes
+    ax.set_xlabel("\n".join(label(note, 50) for note in notes))
     return ax
+
+
+def _premise(conditions: list[str]) -> str:
+    return "\nAND ".join(label(condition, 60, 1) for condition in conditions)

@@ -1,0 +1,119 @@
+"""The losses that a card can minimise, compiled.
+
+Each reads one block's ``work.scores``, fills in its errors, curvatures and shares, and returns the
+block's weighted loss. To add one, write such a function and list it in ``LOSSES``.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from evoxai._core.fastmath import ONE, ZERO, exp, larger, log
+from evoxai._core.jit import inline
+from evoxai.scorecard._buffers import BLOCK, CardRows, Workspace
+
+Loss: TypeAlias = Callable[[CardRows, int, Workspace], float]
+
+CAUCHY_SCALE = 4.0  # in the target's spreads, so about the span of its middle 95%
+_LEAST_LOG_ODDS = np.float32(-20)  # Smaller shares would multiply into slow subnormal numbers.
+
+
+@inline
+def cauchy(rows: CardRows, start: int, work: Workspace) -> float:
+    """For a number: half the squared error, which levels off beyond ``CAUCHY_SCALE``."""
+    weights = rows.weights[start:]
+    targets = rows.targets[0, start:]
+    total = ZERO
+    for i in range(BLOCK):
+        miss = work.scores[0, i] - targets[i]
+        excess = np.float32(CAUCHY_SCALE**-2) * miss * miss
+        if excess < np.float32(0.05):  # Here the series of log(1 + x) is the more precise.
+            loss = excess * (ONE - excess * (np.float32(1 / 2) - excess * np.float32(1 / 3)))
+        else:
+            loss = log(ONE + excess)
+        total += weights[i] * loss
+        weight = weights[i] / (ONE + excess)
+        work.errors[0, i] = weight * miss
+        work.curvatures[0, i] = weight
+        work.shares[0, i] = ZERO
+    return float(total) * CAUCHY_SCALE**2 / 2
+
+
+@inline
+def logistic(rows: CardRows, start: int, work: Workspace) -> float:
+    """For two classes: the cross-entropy, with the score as the second's log-odds."""
+    weights = rows.weights[start:]
+    targets = rows.targets[0, start:]
+    total = ZERO
+    for i in range(BLOCK):
+        score = work.scores[0, i]
+        lesser_odds = exp(larger(-abs(score), _LEAST_LOG_ODDS))
+        total += weights[i] * (larger(score, ZERO) - targets[i] * score + log(ONE + lesser_odds))
+        numerator = ONE if score > ZERO else lesser_odds
+        probability = numerator / (ONE + lesser_odds)
+        work.errors[0, i] = weights[i] * (probability - targets[i])
+        work.curvatures[0, i] = weights[i] * probability
+        work.shares[0, i] = probability
+    return float(total)
+
+
+@inline
+def softmax(rows: CardRows, start: int, work: Workspace) -> float:
+    """For more classes: the cross-entropy, with a score for each."""
+    weights = rows.weights[start:]
+    n_scores = len(rows.targets)
+    highest = work.spare[0]
+    norm = work.spare[1]
+    for i in range(BLOCK):
+        highest[i] = work.scores[0, i]
+        norm[i] = ZERO
+    for output in range(1, n_scores):
+        for i in range(BLOCK):
+            highest[i] = larger(highest[i], work.scores[output, i])
+
+    total = ZERO
+    for output in range(n_scores):
+        targets = rows.targets[output, start:]
+        shares = work.shares[output]
+        for i in range(BLOCK):
+            shares[i] = work.scores[output, i]
+        for i in range(BLOCK):
+            behind = shares[i] - highest[i]
+            total -= weights[i] * targets[i] * behind
+            shares[i] = exp(larger(behind, _LEAST_LOG_ODDS))
+            norm[i] += shares[i]
+    for i in range(BLOCK):
+        total += weights[i] * log(norm[i])
+        norm[i] = ONE / norm[i]
+
+    for output in range(n_scores):
+        targets = rows.targets[output, start:]
+        shares = work.shares[output]
+        for i in range(BLOCK):
+            shares[i] *= norm[i]
+        for i in range(BLOCK):
+            work.errors[output, i] = weights[i] * (shares[i] - targets[i])
+            work.curvatures[output, i] = weights[i] * shares[i]
+    return float(total)
+
+
+LOSSES: tuple[Loss, ...] = (cauchy, logistic, softmax)
+
+
+def _chooser(position: int) -> Loss:
+    """Chain the losses from ``position`` on, since a kernel cannot index a table of functions."""
+    loss = LOSSES[position]
+    if position == len(LOSSES) - 1:
+        return loss
+    later_loss = _chooser(position + 1)
+
+    def choose(rows: CardRows, start: int, work: Workspace) -> float:
+        if rows.loss == position:
+            return loss(rows, start, work)
+        return later_loss(rows, start, work)
+
+    return inline(choose)
+
+
+apply_loss = _chooser(0)
