@@ -1,4 +1,8 @@
-"""The logic dendritic neuron, its pruning, and its morphology as decision trees."""
+"""The logic dendritic neuron, its pruning, and its morphology as decision trees.
+
+Both follow the paper "Explaining a Logic Dendritic Neuron Model by Using the Morphology of Decision
+Trees".
+"""
 
 from evoxai.dendritic._ldnm import LDNMClassifier
 from evoxai.dendritic._mdt import MDTClassifier

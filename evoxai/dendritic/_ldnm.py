@@ -59,12 +59,12 @@ class DendriticClassifier(TableClassifier):
 
     def _neuron_settings(self) -> NeuronSettings:
         return NeuronSettings(
-            self.training == "published",
-            self.n_branches,
-            self.epochs,
-            self.learning_rate,
-            self.n_starts,
-            self.size_penalty,
+            is_published=self.training == "published",
+            n_branches=self.n_branches,
+            epochs=self.epochs,
+            learning_rate=self.learning_rate,
+            n_starts=self.n_starts,
+            size_penalty=self.size_penalty,
         )
 
 

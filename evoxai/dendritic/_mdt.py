@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from evoxai._core.control import SearchControl
-from evoxai._core.types import Table
+from evoxai._core.types import Labels, Table
 from evoxai._learning import RuleEstimator
 from evoxai._tables import TrainingSet
 from evoxai.dendritic._ldnm import DendriticClassifier, LDNMClassifier
@@ -44,12 +44,17 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
     (True, True)
     """
 
+    oracle_name = "neuron"
     stored_attributes = ("rules_", "front_", "ldnm_", "pruned_", "history_")
 
     def fit_encoded(self, data: TrainingSet, X: Table, control: SearchControl) -> Self:
         """Learn from encoded rows, as a part of a larger fit. Of ``X`` only the columns count."""
         self.ldnm_ = LDNMClassifier(**self.get_params()).fit_encoded(data, X, control)
         return super().fit_encoded(data, X, control)
+
+    def oracle_answers(self, X: Table) -> Labels:
+        """Return the answers that the trees imitate: the unpruned neuron's."""
+        return self.ldnm_.predict(X)
 
     def fidelity(self, X: Table) -> float:
         """Return the share of rows on which the trees and the unpruned neuron agree.
@@ -62,7 +67,7 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
         -------
         float
         """
-        return float(np.mean(self.predict(X) == self.ldnm_.predict(X)))
+        return float(np.mean(self.predict(X) == self.oracle_answers(X)))
 
     def trust(self, X: Table, *, fidelity: float = 0.98, confidence: float = 0.9) -> Trust:
         """Find the rows on which the trees can stand in for the unpruned neuron.
@@ -76,10 +81,11 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
         -------
         Trust
         """
-        return find_trust(self.plain_model(), X, self.ldnm_.predict(X), fidelity, confidence)
+        return find_trust(self.plain_model(), X, self.oracle_answers(X), fidelity, confidence)
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
-        self.pruned_, self.history_ = self.ldnm_.pruned_, self.ldnm_.history_
+        self.pruned_ = self.ldnm_.pruned_
+        self.history_ = self.ldnm_.history_
         if self.training == "published":
             self.rules_ = published_trees(self.pruned_, data)
         else:

@@ -10,11 +10,13 @@ from scipy.special import expit, log_expit, softmax
 from evoxai._core.records import Record, at_position, finite, finite_array, require
 from evoxai._core.types import Booleans, Floats, Integers, Labels
 from evoxai._model import Model, in_batches
-from evoxai._tables import FeatureMap, Schema
+from evoxai._tables import FeatureMap, Schema, Task
 
 DIRECT, INVERSE, CONSTANT_1, CONSTANT_0 = range(4)
 STATE_NAMES = ("direct", "inverse", "constant 1", "constant 0")
-SOMA_STEEPNESS, SOMA_THRESHOLD = 5.0, 0.5  # c and gamma in equation 4
+SOMA_STEEPNESS = 5.0  # c in equation 4
+SOMA_THRESHOLD = 0.5  # gamma
+W, Q = range(2)  # where the kernels' array of parameters holds each kind
 
 
 def connection_states(w: Floats, q: Floats) -> Integers:
@@ -24,7 +26,8 @@ def connection_states(w: Floats, q: Floats) -> Integers:
     threshold is not inside the range, so the synapse is the constant that it takes within;
     ``w = q = 0`` is constant 1.
     """
-    at_0, at_1 = -q, w - q
+    at_0 = -q
+    at_1 = w - q
     cases = [(at_0 >= 0) & (at_1 >= 0), (at_0 <= 0) & (at_1 <= 0), at_1 > 0]
     return np.select(cases, [CONSTANT_1, CONSTANT_0, DIRECT], INVERSE)
 
@@ -49,15 +52,15 @@ class DendriticNeuron:
         """The state of each synapse."""
         return connection_states(self.w, self.q)
 
-    def potential(self, inputs: Floats, steepness: float) -> Floats:
-        """Return the membrane's sum (equations 1 to 3), one synapse at a time to spare memory."""
+    def logit(self, inputs: Floats, steepness: float) -> Floats:
+        """Return the output's log-odds (equations 1 to 4), a synapse at a time to spare memory."""
         total = np.zeros(inputs.shape[1])
         for w, q, connected in zip(self.w, self.q, self.connected, strict=True):
             product = np.ones(inputs.shape[1])
             for at in np.flatnonzero(connected):
                 product *= expit(steepness * (w[at] * inputs[at] - q[at]))
             total += product
-        return total
+        return SOMA_STEEPNESS * (total - SOMA_THRESHOLD)
 
     def prune(self) -> Self:
         """Drop constant-1 synapses, and branches that hold a constant 0."""
@@ -96,10 +99,20 @@ class DendriticModel(Model):
         return int(sum(neuron.connected.sum() for neuron in self.neurons))
 
     @property
+    def sizes(self) -> dict[str, float]:
+        """The measures of its size, by name."""
+        return {"n_branches": self.n_branches}
+
+    @property
+    def wired_inputs(self) -> Integers:
+        """The positions, in ``inputs``, of those that some synapse reads."""
+        connected = np.vstack([neuron.connected for neuron in self.neurons])
+        return np.flatnonzero(connected.any(axis=0))
+
+    @property
     def used(self) -> list[int]:
         """The positions, in ``schema``, of the columns that some synapse reads."""
-        is_wired = np.vstack([neuron.connected for neuron in self.neurons]).any(axis=0)
-        return sorted({self.inputs.features[at].column for at in np.flatnonzero(is_wired)})
+        return sorted({self.inputs.features[at].column for at in self.wired_inputs})
 
     def prune(self) -> Self:
         """Return the model after synaptic and dendritic pruning."""
@@ -124,14 +137,18 @@ class DendriticModel(Model):
     @classmethod
     def from_record(cls, record: Record, schema: Schema) -> Self:
         """Read the stored form."""
-        classes, inputs = record["classes"], FeatureMap.from_records(record["inputs"], schema)
+        classes = record["classes"]
+        inputs = FeatureMap.from_records(record["inputs"], schema)
         neurons = []
         for neuron in record["neurons"]:
             shape = (len(neuron["w"]), len(inputs))
-            w, q, connected = (finite_array(neuron[n], shape) for n in ("w", "q", "connected"))
+            w = finite_array(neuron["w"], shape)
+            q = finite_array(neuron["q"], shape)
+            connected = finite_array(neuron["connected"], shape) > 0
             label = at_position(range(len(classes)), neuron["label"])
-            neurons.append(DendriticNeuron(label, w, q, connected > 0))
-        require(len(neurons) == (len(classes) if len(classes) > 2 else 1), "a neuron is missing")
+            neurons.append(DendriticNeuron(label, w, q, connected))
+        n_needed = 1 if Task.of(classes).is_binary else len(classes)
+        require(len(neurons) == n_needed, "a neuron is missing")
         return cls(classes, schema, inputs, tuple(neurons), finite(record["steepness"]))
 
     def to_frame(self) -> pd.DataFrame:
@@ -140,15 +157,14 @@ class DendriticModel(Model):
         ``w`` and ``q`` apply to inputs scaled to [0, 1].
         """
         names = [feature.describe(self.schema) for feature in self.inputs.features]
-        rows = [
-            (self.classes[n.label], branch + 1, names[at], w, q, STATE_NAMES[state])
-            for n in self.neurons
-            for branch, at, w, q, state in zip(
-                *np.nonzero(n.connected),
-                *(array[n.connected] for array in (n.w, n.q, n.states)),
-                strict=True,
-            )
-        ]
+        rows = []
+        for neuron in self.neurons:
+            label = self.classes[neuron.label]
+            states = neuron.states
+            for branch, at in np.argwhere(neuron.connected):
+                w = neuron.w[branch, at]
+                q = neuron.q[branch, at]
+                rows.append((label, branch + 1, names[at], w, q, STATE_NAMES[states[branch, at]]))
         return pd.DataFrame(rows, columns=["class", "branch", "input", "w", "q", "state"])
 
     def __repr__(self) -> str:
@@ -156,10 +172,9 @@ class DendriticModel(Model):
 
     def _forward(self, values: Floats) -> Floats:
         inputs = self.inputs.transform(values)
-        potentials = np.array([neuron.potential(inputs, self.steepness) for neuron in self.neurons])
-        logits = SOMA_STEEPNESS * (potentials - SOMA_THRESHOLD)
-        if len(self.neurons) == 1:
-            logits = np.vstack(
-                [logits, -logits] if self.neurons[0].label == 0 else [-logits, logits]
-            )
+        logits = np.empty((len(self.classes), inputs.shape[1]))
+        for neuron in self.neurons:
+            logits[neuron.label] = neuron.logit(inputs, self.steepness)
+            if self.task.is_binary:
+                logits[1 - neuron.label] = -logits[neuron.label]
         return softmax(log_expit(logits), axis=0).T

@@ -6,11 +6,15 @@ import numpy as np
 from scipy.special import expit
 
 from evoxai._core.types import Floats
-from evoxai.dendritic._blocks import make_scratch
-from evoxai.dendritic._kernels import RowBlocks, descend
+from evoxai.dendritic._blocks import RowBlocks, make_scratch
+from evoxai.dendritic._kernels import descend
 
-STEEPNESS, RATE, EPOCHS = 5.0, 0.01, 2000  # the paper's, as is the range
+# The paper's settings.
+STEEPNESS = 5.0
+RATE = 0.01
+EPOCHS = 2000
 _INITIAL_RANGE = 1.5
+
 _SAMPLE_ROWS = 16  # enough to tell a live branch from a dead one
 _LIVE_OUTPUT = 1e-3  # Below this, the published epochs hardly move a branch.
 _DRAWS_PER_BRANCH = 20  # enough for the paper's 13 columns
@@ -27,7 +31,8 @@ def train_published(
 ) -> tuple[Floats, Floats]:
     """Return the trained parameters, and the summed loss at each epoch."""
     parameters = _live_branches(blocks, n_branches, rng)
-    scratch, losses = make_scratch(blocks, n_branches), np.full(epochs, np.nan)
+    scratch = make_scratch(blocks, n_branches)
+    losses = np.full(epochs, np.nan)
     per_call = max(1, int(_SYNAPSES_PER_CALL / max(n_branches * blocks.inputs.size, 1)))
     for done in range(0, epochs, per_call):
         descend(parameters, blocks, scratch, STEEPNESS, rate, losses[done : done + per_call])
@@ -44,10 +49,13 @@ def _live_branches(blocks: RowBlocks, n_branches: int, rng: np.random.Generator)
     """
     shape = (_DRAWS_PER_BRANCH, 2, n_branches, blocks.inputs.shape[1])
     draws = rng.uniform(-_INITIAL_RANGE, _INITIAL_RANGE, shape).astype(np.float32)
-    sample = blocks.inputs[0][:, blocks.weights[0] > 0][:, :_SAMPLE_ROWS]
-    outputs = [
-        expit(STEEPNESS * (w[..., None] * sample - q[..., None])).prod(axis=1).mean(axis=1)
-        for w, q in draws
-    ]
-    kept = np.argsort(-np.concatenate(outputs).clip(max=_LIVE_OUTPUT), kind="stable")[:n_branches]
+    is_real_row = blocks.weights[0] > 0
+    sample = blocks.inputs[0][:, is_real_row][:, :_SAMPLE_ROWS]
+    mean_outputs = []
+    for w, q in draws:
+        synapses = expit(STEEPNESS * (w[..., None] * sample - q[..., None]))
+        mean_outputs.append(synapses.prod(axis=1).mean(axis=1))
+    # All live branches tie, so the stable sort keeps them in the order in which they were drawn.
+    liveliness = np.concatenate(mean_outputs).clip(max=_LIVE_OUTPUT)
+    kept = np.argsort(-liveliness, kind="stable")[:n_branches]
     return np.ascontiguousarray(np.concatenate(draws, axis=1)[:, kept])

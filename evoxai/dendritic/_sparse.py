@@ -1,37 +1,42 @@
 """Training a neuron that loses almost nothing when it is pruned and hardened."""
 
 from collections.abc import Callable, Iterator
-from itertools import takewhile
 
 import numpy as np
 
 from evoxai._core.types import Floats
-from evoxai.dendritic._blocks import make_scratch
-from evoxai.dendritic._kernels import BLOCKS_PER_STEP, RowBlocks, adam, gradient
-from evoxai.dendritic._neuron import CONSTANT_0, CONSTANT_1, connection_states
+from evoxai.dendritic._blocks import RowBlocks, make_scratch
+from evoxai.dendritic._kernels import BLOCKS_PER_STEP, adam, gradient
+from evoxai.dendritic._neuron import CONSTANT_0, CONSTANT_1, Q, W, connection_states
 
 # Synapses start as soft as the paper's, so that gradients reach them, and end nearly as steps, so
 # that the trees agree with the neuron.
-FIRST_STEEPNESS, STEEPNESS = 5.0, 18.0
-# Rate times epochs lets a weight cross its range twice. Pruning leaves about half the branches.
-RATE, EPOCHS, N_BRANCHES = 0.02, 600, 8
-_PENALTY_PER_PRICE = 1.5  # A half-closed synapse pays only part of the penalty.
-_INITIAL_W, _NARROW = 0.5, 30  # The first w's spread, which shrinks beyond this many inputs.
-_SATURATED = 3.0  # With w = 0, this much q leaves a synapse fully open or shut.
-_EPOCHS_PER_CALL, _REPAIR_EPOCHS = 100, 40  # A repair starts near a minimum, and needs few.
+FIRST_STEEPNESS = 5.0
+STEEPNESS = 18.0
+RATE = 0.02
+EPOCHS = 600  # Rate times epochs lets a weight cross its range twice.
+N_BRANCHES = 8  # Pruning leaves about half.
+_PUSH_PER_PENALTY = 1.5  # A half-closed synapse pays only part of the penalty.
+_INITIAL_W = 0.5  # the first w's spread,
+_NARROW = 30  # which shrinks beyond this many inputs
+# With w = 0, these values of q leave a synapse fully open or shut.
+_OPEN = -3.0
+_SHUT = 3.0
+_REPAIR_EPOCHS = 40  # A repair starts near a minimum, and needs few.
+_EPOCHS_PER_CALL = 100
 _SYNAPSES_PER_CALL = 4e8  # A very wide table gets fewer epochs a call, to stop promptly.
 
 
 class SparseTraining:
     """One start: Adam with a sparsity penalty and rising steepness, then trimming.
 
-    ``price`` is the loss that a synapse must save to be kept.
+    ``penalty`` is the loss that a synapse must save to be kept.
     """
 
-    def __init__(self, blocks: RowBlocks, n_branches: int, price: float, rate: float) -> None:
+    def __init__(self, blocks: RowBlocks, n_branches: int, penalty: float, rate: float) -> None:
         self._blocks = blocks
         self._n_branches = n_branches
-        self._price = price
+        self._penalty = penalty
         self._rate = rate
         self._scratch = make_scratch(blocks, n_branches)
 
@@ -43,28 +48,45 @@ class SparseTraining:
         schedule = np.geomspace(FIRST_STEEPNESS, STEEPNESS, epochs)
         per_epoch = self._n_branches * self._blocks.inputs[:BLOCKS_PER_STEP].size
         per_call = int(np.clip(_SYNAPSES_PER_CALL / max(per_epoch, 1), 10, _EPOCHS_PER_CALL))
-        losses, penalty = [], self._price * _PENALTY_PER_PRICE
+        push = self._penalty * _PUSH_PER_PENALTY
+        losses = []
         for stage in np.array_split(schedule, max(1, epochs // per_call)):
-            is_last = should_stop()  # One more epoch then leaves a loss to compare by.
-            losses.append(
-                self._adam(parameters, stage[:1] if is_last else stage, penalty, self._rate)
-            )
-            if is_last:
+            if should_stop():  # One more epoch leaves a loss to compare by.
+                losses.append(self._adam(parameters, stage[:1], push, self._rate))
                 break
+            losses.append(self._adam(parameters, stage, push, self._rate))
         return parameters, np.concatenate(losses)
 
     def trim(self, parameters: Floats, should_stop: Callable[[], bool]) -> tuple[Floats, float]:
-        """Remove what does not pay. Return the parameters, and their loss with their price."""
-        cost = self._cost(parameters) if should_stop() else self._settle(parameters)
+        """Remove what does not pay. Return the parameters, and their loss with their penalty."""
+        if should_stop():
+            return parameters, self._cost(parameters)
+        cost = self._settle(parameters)
         while True:
-            trials = takewhile(lambda _: not should_stop(), _simplifications(parameters))
-            simpler = min(trials, key=self._cost, default=None)
-            if simpler is None or should_stop():
+            simpler = self._least_harmful_cut(parameters, should_stop)
+            if simpler is None:
                 break
-            if (simpler_cost := self._settle(simpler)) > cost:
+            simpler_cost = self._settle(simpler)
+            if simpler_cost > cost:
                 break
-            parameters, cost = simpler, simpler_cost
+            parameters = simpler
+            cost = simpler_cost
         return parameters, cost
+
+    def _least_harmful_cut(
+        self, parameters: Floats, should_stop: Callable[[], bool]
+    ) -> Floats | None:
+        """Return the best simpler neuron; ``None`` if there is none, or no time to find it."""
+        best = None
+        best_cost = np.inf
+        for trial in _simplifications(parameters):
+            if should_stop():
+                return None
+            cost = self._cost(trial)
+            if cost < best_cost:
+                best = trial
+                best_cost = cost
+        return best
 
     def _nearly_open(self, rng: np.random.Generator) -> Floats:
         """Start branches whose product does not vanish, however many inputs there are."""
@@ -87,32 +109,38 @@ class SparseTraining:
         return self._cost(parameters)
 
     def _cost(self, parameters: Floats) -> float:
-        blocks, unused = self._blocks, np.empty_like(parameters)
+        blocks = self._blocks
+        unused = np.empty_like(parameters)
         loss = gradient(
             parameters, blocks, 0, len(blocks.inputs), STEEPNESS, True, self._scratch, unused
         )
-        return loss + self._price * np.count_nonzero(parameters[0])
+        return loss + self._penalty * np.count_nonzero(parameters[W])
 
 
 def _saturate(parameters: Floats) -> None:
-    states = connection_states(*parameters)
-    is_dead = (states == CONSTANT_0).any(axis=1, keepdims=True)
-    is_constant = is_dead | (states == CONSTANT_1)
-    parameters[0][is_constant] = 0
-    parameters[1][is_constant] = np.where(states == CONSTANT_0, _SATURATED, -_SATURATED)[
-        is_constant
-    ]
+    """Open or shut fully each synapse that is constant, or that lies on a dead branch."""
+    w, q = parameters
+    states = connection_states(w, q)
+    is_shut = states == CONSTANT_0
+    is_constant = is_shut.any(axis=1, keepdims=True) | (states == CONSTANT_1)
+    w[is_constant] = 0
+    q[is_constant] = _OPEN
+    q[is_shut] = _SHUT
 
 
 def _simplifications(parameters: Floats) -> Iterator[Floats]:
     """Yield the neuron with one synapse opened, or one branch shut."""
-    for branch, w in enumerate(parameters[0]):
-        active = np.flatnonzero(w)
-        for at, q in [
-            *((at, -_SATURATED) for at in active),
-            *((at, _SATURATED) for at in active[:1]),
-        ]:
-            trial = parameters.copy()
-            trial[:, branch, at] = 0, q
-            _saturate(trial)
-            yield trial
+    for branch, w in enumerate(parameters[W]):
+        active = np.flatnonzero(w).tolist()
+        for at in active:
+            yield _with_constant(parameters, branch, at, _OPEN)
+        if active:
+            yield _with_constant(parameters, branch, active[0], _SHUT)
+
+
+def _with_constant(parameters: Floats, branch: int, at: int, q: float) -> Floats:
+    changed = parameters.copy()
+    changed[W, branch, at] = 0
+    changed[Q, branch, at] = q
+    _saturate(changed)
+    return changed

@@ -22,23 +22,26 @@ from evoxai.dendritic._neuron import DendriticModel
 from evoxai.rules import Front, RuleBase
 from evoxai.rules._model import Rules, size
 
-_MAX_ROWS, _MAX_HURRIED_ROWS = 8_000, 1_000  # When time is up, fewer must do.
-_IMITATION_ROWS = 8_000  # With 3,000 rows and the narrow spread, the trees lost 0.5 of fidelity.
+_MAX_ROWS = 8_000
+_MAX_HURRIED_ROWS = 1_000  # When time is up, fewer must do.
+_IMITATION_ROWS = 8_000  # enough to place a threshold between the real rows
 _LABEL_SHARE = 0.1  # Among thresholds that follow the neuron equally well, the labels decide.
-# The penalty is in units of loss, and a condition's price in agreement. With more classes, a
+# size_penalty is in units of loss, and a condition's penalty in agreement. With more classes, a
 # condition concerns fewer of the rows.
-_BINARY_PRICE_PER_PENALTY, _MULTICLASS_PRICE_PER_PENALTY = 1.4, 0.8
+_BINARY_AGREEMENT_PER_LOSS = 1.4
+_MULTICLASS_AGREEMENT_PER_LOSS = 0.8
 _MAX_SIZE_TO_SHRINK = 60  # Shrinking takes time cubic in the size.
 _HURRIED_CONDITIONS = 4  # per rule
 
 
 def published_trees(pruned: DendriticModel, data: TrainingSet) -> RuleBase:
     """Harden the branches as they are."""
-    rules, default = round_thresholds(order_by_precision(harden(pruned), data), data), None
-    if data.task.is_binary:
-        # The paper's ELSE is the first class, unless a branch has no synapse and always fires.
-        default = int((~pruned.neurons[0].connected.any(axis=1)).any())
-    return Selector(data).finish(rules, default)
+    rules = round_thresholds(order_by_precision(harden(pruned), data), data)
+    if not data.task.is_binary:
+        return Selector(data).finish(rules)
+    # The paper's ELSE is the first class, unless a branch has no synapse and always fires.
+    has_synapse = pruned.neurons[0].connected.any(axis=1)
+    return Selector(data).finish(rules, default=0 if has_synapse.all() else 1)
 
 
 def tuned_trees(
@@ -49,17 +52,18 @@ def tuned_trees(
     control: SearchControl,
 ) -> RuleBase:
     """Harden the branches, move their thresholds to follow the neuron, and drop what is idle."""
-    sample = data.sample(_MAX_HURRIED_ROWS if control.should_stop() else _MAX_ROWS, rng)
-    rate = _BINARY_PRICE_PER_PENALTY if data.task.is_binary else _MULTICLASS_PRICE_PER_PENALTY
-    price = scaled_penalty(size_penalty * rate, sample)
+    sample = _sample(data, rng, control)
+    rate = _BINARY_AGREEMENT_PER_LOSS if data.task.is_binary else _MULTICLASS_AGREEMENT_PER_LOSS
+    penalty = scaled_penalty(size_penalty * rate, sample)
     rules = order_by_precision(harden(pruned), sample)
     if control.should_stop():  # An unfinished neuron still has hundreds of idle synapses.
-        rules = round_thresholds(cut_down(rules, sample, price, _HURRIED_CONDITIONS), sample)
+        rules = round_thresholds(cut_down(rules, sample, penalty, _HURRIED_CONDITIONS), sample)
         return Selector(sample).finish(rules)
     if rules:
-        selector = Selector(_imitation_rows(pruned, sample, rng), price)
+        selector = Selector(_imitation_rows(pruned, sample, rng), penalty)
         rules = tune(rules, selector, rng)
-        rules = selector.prune(rules) if size(rules) <= _MAX_SIZE_TO_SHRINK else rules
+        if size(rules) <= _MAX_SIZE_TO_SHRINK:
+            rules = selector.prune(rules)
     return Selector(data).finish(rules)
 
 
@@ -71,13 +75,19 @@ def front_of(
     control: SearchControl,
 ) -> Front:
     """Shrink the trees step by step, and score each size against the neuron."""
-    sample = data.sample(_MAX_HURRIED_ROWS if control.should_stop() else _MAX_ROWS, rng)
+    sample = _sample(data, rng, control)
     imitated = replace(sample, labels=neuron.probabilities(sample.values).argmax(axis=1))
     smaller: list[Rules] = [()]
     if not control.should_stop() and trees.n_conditions <= _MAX_SIZE_TO_SHRINK:
         smaller += [step for step, _ in Selector(imitated).shrink(trees.rules)]
     members = [trees, *map(Selector(sample).finish, smaller)]
     return Front.measure(members, sample if data.is_imitation else imitated)
+
+
+def _sample(data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> TrainingSet:
+    if control.should_stop():
+        return data.sample(_MAX_HURRIED_ROWS, rng)
+    return data.sample(_MAX_ROWS, rng)
 
 
 def _imitation_rows(
@@ -90,9 +100,9 @@ def _imitation_rows(
     return TrainingSet(
         data.schema,
         data.classes,
-        np.hstack([data.values, values]),
-        np.append(data.labels, neuron.probabilities(values).argmax(axis=1)),
-        np.append(data.weights * _LABEL_SHARE, weights * (1 - _LABEL_SHARE)),
-        np.append(data.counts, np.ones(len(origins))),
-        np.append(data.real_counts, np.zeros(len(origins))),
+        values=np.hstack([data.values, values]),
+        labels=np.append(data.labels, neuron.probabilities(values).argmax(axis=1)),
+        weights=np.append(data.weights * _LABEL_SHARE, weights * (1 - _LABEL_SHARE)),
+        counts=np.append(data.counts, np.ones(len(origins))),
+        real_counts=np.append(data.real_counts, np.zeros(len(origins))),
     )
