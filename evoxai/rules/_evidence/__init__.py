@@ -1,13 +1,9 @@
 """How far rules can be trusted, measured on rows."""
 
+from evoxai.rules._evidence._agreement import fidelity_by_class
 from evoxai.rules._evidence._card_evidence import ScorecardEvidence, card_decisions, card_evidence
-from evoxai.rules._evidence._evidence import (
-    Evidence,
-    fidelity_by_class,
-    read_plainly_remark,
-    rule_decisions,
-    rule_evidence,
-)
+from evoxai.rules._evidence._evidence import Evidence, read_plainly_remark
+from evoxai.rules._evidence._rule_evidence import rule_decisions, rule_evidence
 from evoxai.rules._evidence._trust import Trust, differ, find_trust
 
 __all__ = [

@@ -9,11 +9,14 @@ from numpy.typing import ArrayLike
 from evoxai._core.types import Floats, Table
 from evoxai._model import closeness, comparable
 from evoxai._tables import as_frame, check_numbers
-from evoxai.rules._evidence._evidence import Evidence, fidelity_by_class, wilson_interval
-from evoxai.rules._model import AddingRules
-from evoxai.rules._text import briefly, card_text
-
-_NORMAL_95 = 1.96
+from evoxai.rules._evidence._agreement import (
+    commonest_share,
+    fidelity_by_class,
+    r2_interval,
+    wilson_interval,
+)
+from evoxai.rules._evidence._evidence import Evidence
+from evoxai.rules._text import ScorecardText, briefly
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,8 +32,8 @@ class ScorecardEvidence(Evidence):
     typical_error, error_95 : float
         For a number: the median and the 95th percentile of the absolute error. Else NaN.
     probability_error : float
-        The mean, over the rows, of the largest gap between a class's probability and the given
-        one. NaN if none were given.
+        The mean, over the rows, of the largest difference between a class's probability and the
+        given one. NaN if none were given.
     """
 
     typical_error: float = np.nan
@@ -38,19 +41,24 @@ class ScorecardEvidence(Evidence):
     probability_error: float = np.nan
 
     def _headline(self) -> list[str]:
-        if not self.classes.empty:
-            gap = f"{100 * self.probability_error:.1f} percentage points"
-            on_probabilities = [f"Probabilities differ by {gap} on average."]
-            return super()._headline() + on_probabilities * (self.probability_error >= 0)
+        if self.classes.empty:
+            return self._headline_for_a_number()
+        lines = super()._headline()
+        if not np.isnan(self.probability_error):
+            points = 100 * self.probability_error
+            lines.append(f"Probabilities differ by {points:.1f} percentage points on average.")
+        return lines
+
+    def _headline_for_a_number(self) -> list[str]:
         low, high = self.interval
-        typical, most = briefly(self.typical_error), briefly(self.error_95)
         lines = [
             f"Fidelity R² {self.fidelity:.3f} (95% interval {low:.3f} to {high:.3f}).",
-            f"The typical error is {typical}, and 95% of errors are below {most}.",
+            f"The typical error is {briefly(self.typical_error)}, "
+            f"and 95% of errors are below {briefly(self.error_95)}.",
         ]
         if self.constraint_cost is not None:
-            free = self.fidelity + self.constraint_cost
-            lines.append(f"A card without the constraints scores R² {free:.3f}.")
+            unconstrained = self.fidelity + self.constraint_cost
+            lines.append(f"A card without the constraints scores R² {unconstrained:.3f}.")
         return lines
 
     def _has_plain_reading(self) -> bool:
@@ -58,82 +66,86 @@ class ScorecardEvidence(Evidence):
 
     def _tables(self) -> list[pd.DataFrame]:
         rules, *others = super()._tables()
-        points = {name: rules[name].map(briefly) for name in ("points", "mean_points")}
-        return [rules.assign(**points), *others]
+        for name in ("points", "mean_points"):
+            rules[name] = rules[name].map(briefly)
+        return [rules, *others]
 
 
-def card_decisions(card: AddingRules, X: Table) -> pd.DataFrame:
+def card_decisions(card: ScorecardText, X: Table) -> pd.DataFrame:
     """Add up each row's points."""
-    return _decide(card, card.read(X)).set_axis(as_frame(X).index)
+    return _decide(card, card.read(X), as_frame(X).index)
 
 
 def card_evidence(
-    card: AddingRules, X: Table, y: ArrayLike, probabilities: ArrayLike | None
+    card: ScorecardText, X: Table, y: ArrayLike, probabilities: ArrayLike | None
 ) -> ScorecardEvidence:
     """Compare the card's answers with targets."""
-    values, is_numeric = card.read(X), card.task.is_regression
-    decisions = _decide(card, values).set_axis(as_frame(X).index)
-    answers, strengths = card.answers(values), card.strengths(values)
+    values = card.read(X)
+    answers = card.answers(values)
+    is_numeric = card.task.is_regression
     if is_numeric:
         targets = check_numbers(y, len(answers))
         errors = np.abs(answers - targets)
-        typical, high = np.quantile(errors, [0.5, 0.95]).tolist()
-        agrees, interval, baseline = errors <= high, _r2_interval(errors, targets), 0.0
-        per_class = fidelity_by_class(agrees[:0], targets[:0])
+        typical_error, error_95 = np.quantile(errors, [0.5, 0.95]).tolist()
+        agrees = errors <= error_95
+        interval = r2_interval(errors, targets)
+        per_class = fidelity_by_class(np.empty(0, dtype=bool), np.empty(0))
+        baseline = 0.0
     else:
-        targets, typical, high = comparable(y, answers), np.nan, np.nan
+        targets = comparable(y, answers)
+        typical_error = error_95 = np.nan
         agrees = answers == targets
-        interval, per_class = wilson_interval(agrees), fidelity_by_class(agrees, targets)
-        baseline = float(per_class["rows"].max() / len(targets))
-    always = np.ones(len(card.base))
-    per_rule = card_text.as_frame(card).assign(
-        coverage=np.append((strengths > 0).mean(axis=1), always),
-        holds=np.append((strengths >= 0.5).mean(axis=1), always),
-        mean_points=np.append(card.contributions(values).mean(axis=1), card.base),
-    )
+        interval = wilson_interval(agrees)
+        per_class = fidelity_by_class(agrees, targets)
+        baseline = commonest_share(per_class)
+
+    decisions = _decide(card, values, as_frame(X).index)
+    gets_no_points = ~card.strengths(values).any(axis=0)
     return ScorecardEvidence(
-        closeness(answers, targets, is_numeric=is_numeric),
-        interval,
-        float(np.mean(~strengths.any(axis=0))),
-        per_rule,
-        per_class,
-        decisions.assign(target=targets)[~agrees],
+        fidelity=closeness(answers, targets, is_numeric=is_numeric),
+        interval=interval,
+        default_share=float(gets_no_points.mean()),
+        rules=_per_rule(card, values),
+        classes=per_class,
+        disagreements=decisions.assign(target=targets)[~agrees],
         plain_fidelity=closeness(card.plain().answers(values), targets, is_numeric=is_numeric),
         baseline=baseline,
-        typical_error=typical,
-        error_95=high,
+        typical_error=typical_error,
+        error_95=error_95,
         probability_error=_probability_error(card, values, probabilities),
     )
 
 
-def _decide(card: AddingRules, values: Floats) -> pd.DataFrame:
-    totals = card.totals(values)
-    columns = {"prediction": card.answers(values), "total": totals.max(axis=0)}
-    if card.task.is_classification:
-        chosen = (totals[0] > card.cut) * 1 if card.task.is_binary else totals.argmax(axis=0)
-        columns["probability"] = card.probabilities_of(totals)[np.arange(len(chosen)), chosen]
-    given = enumerate(card.contributions(values) + 0.0, start=1)
-    return pd.DataFrame(columns | {f"rule {number}": points for number, points in given})
-
-
-def _r2_interval(errors: Floats, targets: Floats) -> tuple[float, float]:
-    """Return the 95% interval of R², by the delta method on the log of the unexplained share."""
-    missed, spread = errors**2, (targets - targets.mean()) ** 2
-    if not (missed.any() and spread.any()):
-        return (np.nan, np.nan) if missed.any() else (1.0, 1.0)
-    margin = (
-        _NORMAL_95 * np.std(missed / missed.mean() - spread / spread.mean()) / len(missed) ** 0.5
+def _per_rule(card: ScorecardText, values: Floats) -> pd.DataFrame:
+    """Tabulate what each rule does. The table ends with the starting points, which all rows get."""
+    strengths = card.strengths(values)
+    on_all_rows = np.ones(len(card.base))
+    return card.to_frame().assign(
+        coverage=np.append((strengths > 0).mean(axis=1), on_all_rows),
+        holds=np.append((strengths >= 0.5).mean(axis=1), on_all_rows),
+        mean_points=np.append(card.contributions(values).mean(axis=1), card.base),
     )
-    low, high = 1 - missed.mean() / spread.mean() * np.exp([margin, -margin])
-    return float(low), float(high)
 
 
-def _probability_error(card: AddingRules, values: Floats, given: ArrayLike | None) -> float:
+def _decide(card: ScorecardText, values: Floats, index: pd.Index) -> pd.DataFrame:
+    answers = card.answers(values)
+    totals = card.totals(values)
+    columns = {"prediction": answers, "total": totals.max(axis=0)}
+    if card.task.is_classification:
+        is_answer = card.classes == answers[:, None]
+        columns["probability"] = card.probabilities_of(totals)[is_answer]
+    for number, points in enumerate(card.contributions(values), start=1):
+        columns[f"rule {number}"] = points + 0.0  # Adding zero turns -0.0 into 0.0.
+    return pd.DataFrame(columns, index)
+
+
+def _probability_error(card: ScorecardText, values: Floats, given: ArrayLike | None) -> float:
     if given is None:
         return np.nan
-    wanted, shape = np.asarray(given, float), (values.shape[1], len(card.classes))
+    own = card.probabilities(values)
+    wanted = np.asarray(given, float)
     if wanted.ndim == 1 and card.task.is_binary:
         wanted = np.column_stack([1 - wanted, wanted])
-    if wanted.shape != shape:
-        raise ValueError(f"probabilities has shape {np.shape(given)}, not {shape}.")
-    return float(np.abs(card.probabilities(values) - wanted).max(axis=1).mean())
+    if wanted.shape != own.shape:
+        raise ValueError(f"probabilities has shape {np.shape(given)}, not {own.shape}.")
+    return float(np.abs(own - wanted).max(axis=1).mean())

@@ -1,17 +1,28 @@
 """How firm the rules' answer to a row is. It depends on the rules and on that row alone."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from evoxai._core.types import Floats
 from evoxai._model import in_batches
 from evoxai.rules._model import ReadableModel, borders_of
 
-# Shifts, as shares of a column's width. On six tables, rows ranked by these let three times as
-# many be trusted as rows ranked by their probability; half or twice the size did about as well.
-_SHIFTS = np.geomspace(0.015, 0.24, 64)
+# The sizes of the shifts by which a row is shaken, as shares of each column's width.
+_SHIFT_SIZES = np.geomspace(0.015, 0.24, 64)
 # A long tail makes the range too wide a measure. It is cut to so many times the distance from
 # the most central border to the nearer end.
 _WIDTH_IN_BORDERS = 4
+_DECIMALS = 12  # Rows that are equally firm on paper then tie.
+
+
+class _Scale(NamedTuple):
+    """A numeric column's position and width, and the rules' outermost borders on it."""
+
+    column: int
+    width: float
+    lowest_border: float
+    highest_border: float
 
 
 def firmness(model: ReadableModel, values: Floats) -> Floats:
@@ -21,34 +32,47 @@ def firmness(model: ReadableModel, values: Floats) -> Floats:
     and model part at the borders. For a number it falls with the distance beyond the outermost
     borders, where the rules stay flat and the model need not.
     """
-    spans = {index: model.schema.columns[index].span for index in model.used}
-    widths, outermost = np.zeros(len(values)), {}
-    for index, span in spans.items():
-        borders = np.array(borders_of(c for c in model.conditions if c.column == index))
-        if span is not None and len(borders):
-            (low, high), middles = span, np.append(borders, borders.mean())
-            depth = np.minimum(middles - low, high - middles).max()
-            widths[index] = np.clip(_WIDTH_IN_BORDERS * depth, 0, high - low)
-            outermost[index] = borders[0], borders[-1]
-    if model.task.is_classification:
-        return in_batches(lambda batch: _shaken(model, batch, widths), values)
-    beyond = np.zeros(values.shape[1])
-    for index, ends in outermost.items():
-        if widths[index]:
-            beyond += (
-                np.nan_to_num((values[index] - values[index].clip(*ends)) / widths[index]) ** 2
-            )
-    return -beyond
+    scales = _scales(model)
+    if model.task.is_regression:
+        return -_squared_distance_beyond_borders(values, scales)
+    return in_batches(lambda batch: _probability_when_shaken(model, batch, scales), values)
 
 
-def _shaken(model: ReadableModel, values: Floats, widths: Floats) -> Floats:
+def _scales(model: ReadableModel) -> list[_Scale]:
+    scales = []
+    for column in model.used:
+        span = model.schema.columns[column].span
+        borders = borders_of(c for c in model.conditions if c.column == column)
+        if span is None or not borders:
+            continue
+        low, high = span
+        centres = np.append(borders, np.mean(borders))
+        depth = np.minimum(centres - low, high - centres).max()
+        width = min(_WIDTH_IN_BORDERS * depth, high - low)
+        if width > 0:
+            scales.append(_Scale(column, width, borders[0], borders[-1]))
+    return scales
+
+
+def _squared_distance_beyond_borders(values: Floats, scales: list[_Scale]) -> Floats:
+    total = np.zeros(values.shape[1])
+    for scale in scales:
+        cells = values[scale.column]
+        beyond = cells - cells.clip(scale.lowest_border, scale.highest_border)
+        total += np.nan_to_num(beyond / scale.width) ** 2
+    return total
+
+
+def _probability_when_shaken(model: ReadableModel, values: Floats, scales: list[_Scale]) -> Floats:
     is_answer = model.classes == model.answers(values)[:, None]
+    columns = [scale.column for scale in scales]
+    widths = np.array([scale.width for scale in scales])
     rng = np.random.default_rng(0)  # Every row, in every call, gets the same shifts.
-    shaken, total = values.copy(), np.zeros(values.shape[1])
-    moving = np.flatnonzero(widths)
-    for size in _SHIFTS:
-        shift = (size * widths[moving] * rng.standard_normal(len(moving)))[:, None]
+    shaken = values.copy()
+    total = np.zeros(values.shape[1])
+    for size in _SHIFT_SIZES:
+        shift = size * widths * rng.standard_normal(len(widths))
         for sign in (1, -1):
-            shaken[moving] = values[moving] + sign * shift
+            shaken[columns] = values[columns] + sign * shift[:, None]
             total += model.probabilities(shaken)[is_answer]
-    return (total / (2 * len(_SHIFTS))).round(12)
+    return (total / (2 * len(_SHIFT_SIZES))).round(_DECIMALS)

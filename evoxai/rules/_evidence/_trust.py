@@ -8,14 +8,11 @@ import numpy as np
 import pandas as pd
 
 from evoxai._core.markup import html_table, html_text
-from evoxai._core.types import Booleans, Floats, Labels, Table
+from evoxai._core.types import Booleans, Labels, Table
 from evoxai._tables import as_frame, as_table
 from evoxai.rules._evidence._firmness import firmness
+from evoxai.rules._evidence._sequential_test import lowest_proven
 from evoxai.rules._model import ReadableModel, count_noun
-
-# The test is made sharpest for a cut that keeps this share of the held-out rows.
-_EXPECTED_SHARE = 0.75
-_ERROR_RATIOS = np.linspace(0.01, 0.99, 99)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,20 +77,23 @@ class Trust:
         return html_text(self._verdict()) + html_table(self.table.reset_index())
 
     def _verdict(self) -> str:
-        n_rows, wanted = int(self.table["rows"].sum()), f"{100 * self.fidelity:g}%"
-        rows, sure = count_noun(n_rows, "held-out row"), f"{100 * self.confidence:g}% confidence"
-        if self.share:
-            match = "give" if self.tolerance is None else f"come within {self.tolerance:g} of"
+        n_rows = int(self.table["rows"].sum())
+        rows = count_noun(n_rows, "held-out row")
+        fidelity = f"{100 * self.fidelity:g}%"
+        confidence = f"{100 * self.confidence:g}% confidence"
+        if self.share > 0:
+            match = "give"
+            if self.tolerance is not None:
+                match = f"come within {self.tolerance:g} of"
             return (
-                f"The rules can stand in on {self.share:.1%} of {rows}.\nWith {sure}, they {match} "
-                f"the model's answer on at least {wanted} of the new rows that are covered."
+                f"The rules can stand in on {self.share:.1%} of {rows}.\n"
+                f"With {confidence}, they {match} the model's answer on at least {fidelity} "
+                "of the new rows that are covered."
             )
-        cause = (
-            f"That takes at least {self.rows_needed:,}, even if all agree."
-            if n_rows < self.rows_needed
-            else "Hold out more rows, ask for less, or select larger rules."
-        )
-        return f"No row is covered: {rows} cannot show {wanted} fidelity with {sure}.\n{cause}"
+        finding = f"No row is covered: {rows} cannot show {fidelity} fidelity with {confidence}."
+        if n_rows < self.rows_needed:
+            return f"{finding}\nThat takes at least {self.rows_needed:,}, even if all agree."
+        return f"{finding}\nHold out more rows, ask for less, or select larger rules."
 
 
 def find_trust(
@@ -105,17 +105,21 @@ def find_trust(
     tolerance: float | None = None,
 ) -> Trust:
     """Cover the firmest rows, down to where the held-out ones no longer prove the fidelity."""
-    for name, share in (("fidelity", fidelity), ("confidence", confidence)):
-        if not (isinstance(share, Real) and 0 < share < 1):
-            raise ValueError(f"{name} must be a share between 0 and 1, not {share!r}.")
+    _check_share("fidelity", fidelity)
+    _check_share("confidence", confidence)
     values = rules.read(X)
-    answers, scores = rules.answers(values), firmness(rules, values)
+    answers = rules.answers(values)
     differs = differ(rules, answers, targets, tolerance)
-    least = lowest_proven(scores, differs, fidelity, confidence)
-    counts = {"rows": 1, "covered": scores >= least, "differ": differs & (scores >= least)}
-    groups = answers if rules.task.is_classification else np.full(len(answers), "any")
-    table = pd.DataFrame(counts).groupby(groups).sum().rename_axis("answer")
-    return Trust(fidelity, confidence, tolerance, table, rules, least)
+    row_firmness = firmness(rules, values)
+    least_firmness = lowest_proven(row_firmness, differs, fidelity, confidence)
+
+    is_covered = row_firmness >= least_firmness
+    counts = pd.DataFrame({"rows": 1, "covered": is_covered, "differ": differs & is_covered})
+    groups = answers
+    if rules.task.is_regression:
+        groups = np.full(len(answers), "any")
+    table = counts.groupby(groups).sum().rename_axis("answer")
+    return Trust(fidelity, confidence, tolerance, table, rules, least_firmness)
 
 
 def differ(
@@ -134,22 +138,6 @@ def differ(
     return np.abs(answers - targets) > tolerance
 
 
-def lowest_proven(scores: Floats, differs: Booleans, fidelity: float, confidence: float) -> float:
-    """Return the lowest score from which on the rows prove the fidelity; infinity if none does.
-
-    This is Wald's sequential test, down the ranking, of the allowed error rate against a lower one.
-    At any cut whose true rate is too high, the likelihood ratio is at most a martingale of mean 1.
-    Ville's inequality then bounds the chance that any such cut passes, so all may be tried, and
-    the rate need not rise with the cut. docs/decisions.md has the proof.
-    """
-    allowed, needed = 1 - fidelity, -math.log(1 - confidence)
-    # The lower rate is the one that forgives most errors. It depends on the count of rows alone.
-    gains, losses = np.log((1 - _ERROR_RATIOS * allowed) / fidelity), np.log(_ERROR_RATIOS)
-    forgiven = (_EXPECTED_SHARE * len(scores) * gains - needed) / (gains - losses)
-    best = forgiven.argmax()
-    gain, loss = (gains[best], losses[best]) if forgiven[best] > 0 else (-np.log(fidelity), -np.inf)
-
-    order = np.argsort(-scores)
-    ranked, evidence = scores[order], np.where(differs[order], loss, gain).cumsum()
-    is_cut = np.append(ranked[1:] < ranked[:-1], True)  # Equal scores cannot be parted.
-    return float(ranked[is_cut & (evidence >= needed)].min(initial=np.inf))
+def _check_share(name: str, share: object) -> None:
+    if not (isinstance(share, Real) and 0 < float(share) < 1):
+        raise ValueError(f"{name} must be a share between 0 and 1, not {share!r}.")

@@ -13,6 +13,7 @@ from evoxai.rules._model import ReadableModel, count_noun, format_label
 from evoxai.rules._text import percent, phrase_cells
 
 _PRINTED_ROWS = 10
+_NO_RULE = -1
 
 
 class Reasons:
@@ -24,9 +25,11 @@ class Reasons:
 
     def __init__(self, model: ReadableModel, rows: Any) -> None:
         X = as_table(rows)
-        self._model, self._values = model, model.read(X)
-        frame, places = as_frame(X), model.schema.locate(X, model.used)
+        frame = as_frame(X)
+        self._model = model
+        self._values = model.read(X)
         self._index = frame.index
+        places = model.schema.locate(X, model.used)
         self._cells = {column: frame.iloc[:, place].copy() for column, place in places.items()}
         self._answers = model.answers(self._values)
         self._strengths = model.strengths(self._values)
@@ -41,11 +44,13 @@ class Reasons:
             ``rule``, that rule's ``strength`` from 0 to 1, for a scorecard the ``points`` that
             it gives, and the ``reason`` in words.
         """
-        rows, ranks = np.nonzero(self._ranking >= 0)
+        rows, ranks = np.nonzero(self._ranking != _NO_RULE)
         rules = self._ranking[rows, ranks]
         columns = {"prediction": self._answers[rows], "rank": ranks + 1, "rule": rules + 1}
-        columns |= {name: figures[rules, rows] for name, figures in self._figures().items()}
-        return pd.DataFrame(columns | {"reason": self._spell(rules, rows)}, self._index[rows])
+        for name, figures in self._figures().items():
+            columns[name] = figures[rules, rows]
+        columns["reason"] = self._sentences(rules, rows)
+        return pd.DataFrame(columns, self._index[rows])
 
     def summary(self, n_reasons: int = 4) -> pd.DataFrame:
         """Return a row per row, with its leading reasons side by side.
@@ -65,40 +70,53 @@ class Reasons:
         if self._model.task.is_classification:
             columns["probability"] = self._probability
         ranking = self._ranking[:, :n_reasons]
-        texts, is_given = np.full(ranking.shape, "", dtype=object), ranking >= 0
-        texts[is_given] = self._spell(ranking[is_given], np.nonzero(is_given)[0])
-        columns |= {f"reason {rank}": text for rank, text in enumerate(texts.T, start=1)}
+        rows, ranks = np.nonzero(ranking != _NO_RULE)
+        texts = np.full(ranking.shape, "", dtype=object)
+        texts[rows, ranks] = self._sentences(ranking[rows, ranks], rows)
+        for rank, column in enumerate(texts.T, start=1):
+            columns[f"reason {rank}"] = column
         return pd.DataFrame(columns, self._index)
 
     def __str__(self) -> str:
-        blocks = [
-            "\n".join([verdict, *(f"{rank}. {text}" for rank, text in enumerate(texts, start=1))])
-            for verdict, texts in self._first_rows()
-        ]
-        return "\n\n".join(blocks + self._rest())
+        blocks = []
+        for row in self._printed_rows():
+            lines = [self._verdict(row)]
+            for rank, sentence in enumerate(self._sentences_of(row), start=1):
+                lines.append(f"{rank}. {sentence}")
+            blocks.append("\n".join(lines))
+        return "\n\n".join(blocks + self._note_on_other_rows())
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
         parts = []
-        for verdict, texts in self._first_rows():
-            table = pd.DataFrame({"Rank": range(1, len(texts) + 1), "Reason": texts})
-            parts += [html_text(verdict, tag="h4"), html_table(table) if texts else ""]
-        return "".join(parts + list(map(html_text, self._rest())))
+        for row in self._printed_rows():
+            parts.append(html_text(self._verdict(row), tag="h4"))
+            sentences = self._sentences_of(row)
+            if sentences:
+                ranks = range(1, len(sentences) + 1)
+                parts.append(html_table(pd.DataFrame({"Rank": ranks, "Reason": sentences})))
+        parts.extend(html_text(note) for note in self._note_on_other_rows())
+        return "".join(parts)
 
-    def _order(self) -> tuple[Booleans, list[Floats]]:
-        """Say which rules are reasons, and give keys to sort them by. Each is (rules, rows)."""
+    def _is_reason(self) -> Booleans:
+        """Say which rules are reasons for which rows, with the shape (rules, rows)."""
+        raise NotImplementedError
+
+    def _sort_keys(self) -> list[np.ndarray]:
+        """Return keys of the shape (rules, rows), the main one first. The lowest ranks first."""
+        raise NotImplementedError
+
+    @cached_property
+    def _roles(self) -> np.ndarray:
+        """Tell apart the parts that rules play for rows, with the shape (rules, rows)."""
         raise NotImplementedError
 
     def _opening(self, rule: int, row: int) -> str:
-        """Say what a rule does for a row. It may depend on the row only through ``_case``."""
+        """Say what a rule does for a row. Only the rule's role and strength there may count."""
         raise NotImplementedError
 
-    def _case(self, rule: int, rows: Integers) -> Floats:
-        """Return numbers that are equal for those rows whose ``_opening`` is the same."""
-        raise NotImplementedError
-
-    def _grounds(self, row: int) -> str:
+    def _how_decided(self, row: int) -> str:
         """Say in a sentence how a row's answer came about."""
         raise NotImplementedError
 
@@ -106,9 +124,11 @@ class Reasons:
         return {"strength": self._strengths}
 
     def _format_answer(self, row: int) -> str:
-        chance = self._probability[row]
         label = format_label(self._answers[row])
-        return label if np.isnan(chance) else f"{label} (probability {percent(chance)})"
+        probability = self._probability[row]
+        if np.isnan(probability):
+            return label
+        return f"{label} (probability {percent(probability)})"
 
     @cached_property
     def _probability(self) -> Floats:
@@ -117,42 +137,61 @@ class Reasons:
 
     @cached_property
     def _ranking(self) -> Integers:
-        """Each row's rules by rank, then -1. The earlier rule leads on a tie."""
-        is_reason, keys = self._order()
-        order = np.lexsort([*reversed(keys), ~is_reason], axis=0)
-        return np.where(np.take_along_axis(is_reason, order, axis=0), order, -1).T
+        """Each row's rules by rank, then ``_NO_RULE``. The earlier rule leads on a tie."""
+        is_reason = self._is_reason()
+        keys = [~is_reason, *self._sort_keys()]
+        order = np.lexsort(keys[::-1], axis=0)  # NumPy takes the main key last.
+        is_ranked = np.take_along_axis(is_reason, order, axis=0)
+        return np.where(is_ranked, order, _NO_RULE).T
 
-    def _spell(self, rules: Integers, rows: Integers) -> Labels:
-        texts = np.empty(len(rows), dtype=object)
+    def _sentences(self, rules: Integers, rows: Integers) -> Labels:
+        """Put each pair of a rule and a row into words."""
+        sentences = np.empty(len(rows), dtype=object)
         for rule in np.unique(rules).tolist():
-            own = rows[rules == rule]
-            _, firsts, cases = np.unique(self._case(rule, own), True, True)
-            openings = [f"{self._opening(rule, row)}: " for row in own[firsts].tolist()]
-            texts[rules == rule] = np.array(openings, object)[cases] + self._facts(rule, own) + "."
-        return texts
+            is_own = rules == rule
+            openings = self._openings(rule, rows[is_own])
+            sentences[is_own] = openings + ": " + self._facts(rule, rows[is_own]) + "."
+        return sentences
+
+    def _openings(self, rule: int, rows: Integers) -> Labels:
+        """Word each distinct opening once, since a table may have a million rows."""
+        cases = np.column_stack([self._roles[rule, rows], self._strengths[rule, rows]])
+        _, firsts, case_of_row = np.unique(cases, axis=0, return_index=True, return_inverse=True)
+        openings = [self._opening(rule, row) for row in rows[firsts].tolist()]
+        return np.array(openings, dtype=object)[case_of_row.ravel()]
 
     def _facts(self, rule: int, rows: Integers) -> Labels:
-        """Spell the cells that make a rule hold, or fail."""
-        conditions, holds = self._model.rules[rule].conditions, self._strengths[rule, rows] > 0
+        """Quote the cells that make a rule hold, or fail."""
+        conditions = self._model.rules[rule].conditions
+        holds = self._strengths[rule, rows] > 0
         facts = np.full(len(rows), "", dtype=object)
         for column in dict.fromkeys(condition.column for condition in conditions):
-            own = [condition for condition in conditions if condition.column == column]
-            fails = np.any([c.membership(self._values[column, rows]) == 0 for c in own], axis=0)
-            if (is_named := holds | fails).any():
-                cells = self._cells[column].iloc[rows[is_named]]
-                facts[is_named & (facts != "")] += " and "
-                facts[is_named] += phrase_cells(self._model.schema.columns[column], own, cells)
+            on_column = [condition for condition in conditions if condition.column == column]
+            degrees = [condition.membership(self._values[column, rows]) for condition in on_column]
+            is_quoted = holds | (np.min(degrees, axis=0) == 0)
+            if not is_quoted.any():
+                continue
+            cells = self._cells[column].iloc[rows[is_quoted]]
+            facts[is_quoted & (facts != "")] += " and "
+            facts[is_quoted] += phrase_cells(self._model.schema.columns[column], on_column, cells)
         return facts
 
-    def _first_rows(self) -> list[tuple[str, list[str]]]:
-        blocks = []
-        for row, ranking in enumerate(self._ranking[:_PRINTED_ROWS]):
-            heading = f"Row {self._index[row]}: the" if len(self._index) > 1 else "The"
-            verdict = f"{heading} answer is {self._format_answer(row)}. {self._grounds(row)}"
-            rules = ranking[ranking >= 0]
-            blocks.append((verdict, self._spell(rules, np.full(len(rules), row)).tolist()))
-        return blocks
+    def _sentences_of(self, row: int) -> list[str]:
+        ranking = self._ranking[row]
+        rules = ranking[ranking != _NO_RULE]
+        return self._sentences(rules, np.full(len(rules), row)).tolist()
 
-    def _rest(self) -> list[str]:
-        n_more = len(self._index) - _PRINTED_ROWS
-        return [f"... and {count_noun(n_more, 'more row')}; see to_frame()."] * (n_more > 0)
+    def _verdict(self, row: int) -> str:
+        verdict = f"answer is {self._format_answer(row)}. {self._how_decided(row)}"
+        if len(self._index) == 1:
+            return f"The {verdict}"
+        return f"Row {self._index[row]}: the {verdict}"
+
+    def _printed_rows(self) -> range:
+        return range(min(len(self._index), _PRINTED_ROWS))
+
+    def _note_on_other_rows(self) -> list[str]:
+        n_others = len(self._index) - _PRINTED_ROWS
+        if n_others <= 0:
+            return []
+        return [f"... and {count_noun(n_others, 'more row')}; see to_frame()."]
