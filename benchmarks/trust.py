@@ -15,7 +15,7 @@ from sklearn.model_selection import train_test_split
 
 from evoxai import explain
 from evoxai.rules._evidence._firmness import firmness
-from evoxai.rules._evidence._trust import lowest_proven
+from evoxai.rules._evidence._sequential_test import lowest_proven
 
 TASKS = [*PAPER_TASKS, "page_blocks", "contraceptive"]
 METHODS = ["fuzzy", "list", "scorecard"]

@@ -9,7 +9,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from evoxai import SurrogateClassifier, explain
 from evoxai.rules import parse
-from evoxai.rules._evidence._trust import find_trust, lowest_proven
+from evoxai.rules._evidence._sequential_test import lowest_proven
+from evoxai.rules._evidence._trust import find_trust
 
 
 def table(n, seed):

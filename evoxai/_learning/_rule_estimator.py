@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from evoxai._core.types import Labels, Table
 from evoxai._learning._estimator import TableEstimator
-from evoxai.rules import Front
-from evoxai.rules._reasons import Reasons
+from evoxai.rules import Evidence, Front, Reasons
 
 
 class RuleEstimator(TableEstimator):
@@ -19,6 +19,19 @@ class RuleEstimator(TableEstimator):
     stored_attributes: ClassVar[tuple[str, ...]] = ("rules_", "front_", "history_")
     rules_: Any  # a RuleBase or a Scorecard
     front_: Front
+
+    @property
+    def oracle_name(self) -> str | None:
+        """What the rules imitate, such as ``black box``; ``None`` if they learn the target."""
+        return None
+
+    def oracle_answers(self, X: Table) -> Labels:
+        """Return the answers of what the rules imitate."""
+        raise ValueError("These rules imitate no model.")
+
+    def oracle_evidence(self, X: Table) -> Evidence:
+        """Measure the rules against what they imitate."""
+        return self.plain_model().evidence(X, self.oracle_answers(X))
 
     def select(self, *, n_conditions: int | None = None, min_fidelity: float | None = None) -> Self:
         """Return a copy that predicts with another member of ``front_``, without refitting.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from evoxai._core.markup import html_table
 from evoxai._core.records import Record, finite, require, typed
 from evoxai._model import closeness
 from evoxai._tables import Schema, TrainingSet
-from evoxai.rules._model import AddingRules, CompetingRules, ReadableModel
+from evoxai.rules._model import ReadableModel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,29 +31,21 @@ class Front:
     @classmethod
     def measure(cls, candidates: Iterable[ReadableModel], data: TrainingSet) -> Self:
         """Score models on the real rows, and keep each that beats all smaller ones."""
-        real = data if data.is_real.all() else data.take(np.flatnonzero(data.is_real))
+        real = data
+        if not data.is_real.all():
+            real = data.take(np.flatnonzero(data.is_real))
+        scored = [_Scored(model, _fidelity(model, real)) for model in candidates]
+        scored.sort(key=lambda entry: (entry.model.n_conditions, -entry.fidelity))
+        kept = scored[:1]
+        for entry in scored[1:]:
+            if entry.improves_on(kept[-1]):
+                kept.append(entry)
 
-        def fidelity(model: ReadableModel) -> float:
-            answers = model.answers(real.values)
-            if real.numbers is not None:
-                return closeness(answers, real.numbers, real.weights, is_numeric=True)
-            return float(np.average(answers == real.classes[real.labels], weights=real.weights))
-
-        kept: list[tuple[Any, float]] = []
-        scored = [(model, fidelity(model)) for model in candidates]
-        for model, score in sorted(scored, key=lambda pair: (pair[0].n_conditions, -pair[1])):
-            # A larger card that gives the same answers still gives better probabilities.
-            is_finer = bool(kept) and isinstance(model, AddingRules) and score == kept[-1][1]
-            if (
-                not kept
-                or score > kept[-1][1]
-                or (is_finer and model.n_conditions > kept[-1][0].n_conditions)
-            ):
-                kept.append((model, score))
         members, fidelities = zip(*kept, strict=True)
-        if not any(isinstance(model, CompetingRules) and model.is_fuzzy for model in members):
+        if not any(model.has_plain_reading for model in members):
             return cls(members, fidelities)
-        return cls(members, fidelities, tuple(fidelity(model.plain()) for model in members))
+        plain_fidelities = tuple(_fidelity(model.plain(), real) for model in members)
+        return cls(members, fidelities, plain_fidelities)
 
     def __len__(self) -> int:
         return len(self.members)
@@ -94,15 +86,17 @@ class Front:
         """
         if n_conditions is None and min_fidelity is None:
             raise ValueError("Give n_conditions, min_fidelity or both.")
-        fitting = [
-            rules
-            for rules, fidelity in zip(self, self.fidelities, strict=True)
-            if (n_conditions is None or rules.n_conditions <= n_conditions)
-            and (min_fidelity is None or fidelity >= min_fidelity)
-        ]
+        fitting = []
+        for rules, fidelity in zip(self, self.fidelities, strict=True):
+            is_small_enough = n_conditions is None or rules.n_conditions <= n_conditions
+            is_faithful_enough = min_fidelity is None or fidelity >= min_fidelity
+            if is_small_enough and is_faithful_enough:
+                fitting.append(rules)
         if not fitting:
             raise ValueError(f"No rule base has that size and fidelity. The front is:\n{self!r}")
-        return fitting[-1 if min_fidelity is None else 0]
+        if min_fidelity is None:
+            return fitting[-1]
+        return fitting[0]
 
     def to_record(self) -> Record:
         """Return the stored form."""
@@ -116,12 +110,34 @@ class Front:
     def from_record(cls, record: Record, schema: Schema) -> Self:
         """Read the stored form."""
         members = tuple(typed(member, ReadableModel) for member in record["members"])
-        fidelities, plain = tuple(map(finite, record["fidelities"])), record.get("plain_fidelities")
-        require(len(members) == len(fidelities) == len(plain or members), "the front is uneven")
-        return cls(members, fidelities, plain and tuple(map(finite, plain)))
+        fidelities = tuple(map(finite, record["fidelities"]))
+        require(len(fidelities) == len(members), "the front is uneven")
+        if not record.get("plain_fidelities"):
+            return cls(members, fidelities)
+        plain_fidelities = tuple(map(finite, record["plain_fidelities"]))
+        require(len(plain_fidelities) == len(members), "the front is uneven")
+        return cls(members, fidelities, plain_fidelities)
 
     def __repr__(self) -> str:
         return self.to_frame().to_string(index=False)
 
     def _repr_html_(self) -> str:
         return html_table(self.to_frame(), max_rows=None)
+
+
+class _Scored(NamedTuple):
+    model: Any
+    fidelity: float
+
+    def improves_on(self, smaller: "_Scored") -> bool:
+        if self.fidelity != smaller.fidelity:
+            return self.fidelity > smaller.fidelity
+        # A larger card that gives the same answers still gives better probabilities.
+        return self.model.adds_points and self.model.n_conditions > smaller.model.n_conditions
+
+
+def _fidelity(model: ReadableModel, data: TrainingSet) -> float:
+    answers = model.answers(data.values)
+    if data.numbers is not None:
+        return closeness(answers, data.numbers, data.weights, is_numeric=True)
+    return float(np.average(answers == data.classes[data.labels], weights=data.weights))

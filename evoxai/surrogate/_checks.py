@@ -10,7 +10,8 @@ from evoxai._core.settings import make_generator
 from evoxai._core.types import Booleans, Labels, Table
 from evoxai._learning import RuleEstimator
 from evoxai._tables import as_table, has_names, like, unused_name
-from evoxai.rules._counterfactuals import change_rows, goal_of
+from evoxai.rules import Evidence
+from evoxai.rules._counterfactuals import change_rows
 from evoxai.rules._evidence import Trust, differ, find_trust
 from evoxai.surrogate._disagreement import Disagreement, describe_disagreement
 from evoxai.surrogate._stability import Stability, find_stability
@@ -24,6 +25,26 @@ class CheckedRules(RuleEstimator):
     def black_box_answers(self, X: Table) -> Labels:
         """Return the answers that the rules imitate."""
         raise NotImplementedError
+
+    def evidence(self, X: Table) -> Any:
+        """Measure the rules against the black box."""
+        raise NotImplementedError
+
+    @property
+    def oracle_name(self) -> str:
+        """What the rules imitate: evoxai's own ``network``, or any other ``black box``."""
+        black_box = getattr(self, "black_box_", None)
+        if getattr(black_box, "model_attribute", None) == "network_":
+            return "network"
+        return "black box"
+
+    def oracle_answers(self, X: Table) -> Labels:
+        """Return the black box's answers."""
+        return self.black_box_answers(X)
+
+    def oracle_evidence(self, X: Table) -> Evidence:
+        """Measure the rules against the black box."""
+        return self.evidence(X)
 
     def what_if(self, X: Any, *, to: Any, fixed: Any = None) -> pd.DataFrame:
         """Change each row as little as gives an answer by the rules, and ask the black box too.
@@ -41,15 +62,15 @@ class CheckedRules(RuleEstimator):
             The changed rows, and a last column, ``black_box_agrees``: whether the black box gives
             them that answer too.
         """
-        goal, X = goal_of(self.plain_model(), to), as_table(X)
+        goal = self.plain_model().goal(to)
+        X = as_table(X)
         self.black_box_answers(X)  # If it cannot be asked, say so before the search.
         changed, is_kept = change_rows(goal, X, fixed)
         agrees = np.zeros(0, dtype=bool)
-        if len(changed):
-            answers = self.black_box_answers(
-                like(X, changed) if has_names(X) else changed.to_numpy()
-            )
-            agrees = goal.is_met(answers, self.rules_.predict(X)[is_kept])
+        if len(changed) > 0:
+            rows = like(X, changed) if has_names(X) else changed.to_numpy()
+            before = self.rules_.predict(X)[is_kept]
+            agrees = goal.is_met(self.black_box_answers(rows), before)
         return changed.assign(**{unused_name("black_box_agrees", changed): agrees})
 
     def trust(

@@ -41,15 +41,21 @@ class Disagreement:
 
     def __str__(self) -> str:
         lines = [self._verdict()]
-        for at, (where, n_rows, n_differ, share) in enumerate(self.table.itertuples(index=False)):
-            start = (
-                "ELSE"
-                if at == self.rules.n_rules
-                else f"{at + 1}. {'ELSE ' * (at > 0)}IF {where} THEN"
-            )
-            count = f"on {n_differ:,} of {count_noun(n_rows, 'row')} ({share:.0%})"
-            lines.append(f"{start} they differ {count}" if n_rows else f"{start} no row is left")
-        return "\n".join(lines if self.rules.n_rules else lines[:1])
+        if self.rules.n_rules == 0:
+            return lines[0]
+        for position, row in enumerate(self.table.itertuples()):
+            if position == 0:
+                start = f"1. IF {row.conditions} THEN"
+            elif position < self.rules.n_rules:
+                start = f"{position + 1}. ELSE IF {row.conditions} THEN"
+            else:
+                start = "ELSE"
+            if row.rows == 0:
+                lines.append(f"{start} no row is left")
+            else:
+                count = f"{row.differ:,} of {count_noun(row.rows, 'row')} ({row.share:.0%})"
+                lines.append(f"{start} they differ on {count}")
+        return "\n".join(lines)
 
     __repr__ = __str__
 
@@ -59,8 +65,10 @@ class Disagreement:
     def _verdict(self) -> str:
         n_rows, n_differ = self.table[["rows", "differ"]].sum().tolist()
         count = f"{n_differ:,} of {count_noun(n_rows, 'row')} ({n_differ / n_rows:.1%})"
-        is_scattered = n_differ and not self.rules.n_rules
-        return f"Rules and model differ on {count}.{' No short list says where.' * is_scattered}"
+        verdict = f"Rules and model differ on {count}."
+        if n_differ > 0 and self.rules.n_rules == 0:
+            return f"{verdict} No short list says where."
+        return verdict
 
 
 def describe_disagreement(
@@ -71,34 +79,45 @@ def describe_disagreement(
     n_jobs: int | None,
 ) -> Disagreement:
     """Imitate the answer to "do they differ here?", on the rows and on queries near them."""
-    on_rows = differs(X)
-    rules = cast(RuleBase, parse(f"ELSE {_name(on_rows)[0]}"))
-    if on_rows.any() and not on_rows.all():
-        learner = RuleListClassifier(
-            max_rules=_MOST_RULES,
-            max_conditions=_MOST_CONDITIONS,
-            size_penalty=_SIZE_PENALTY,
-            random_state=draw_seed(rng),
-            n_jobs=n_jobs,
-        )
-        with learner.search_control() as control:
-            transfer = ask_oracle(
-                Oracle(lambda rows: _name(differs(rows)), X),
-                n_queries,
-                None,
-                is_numeric=False,
-                with_probabilities=False,
-                rng=rng,
-                control=control,
-            )
-            data = transfer.training_set(class_weight="balanced")
-            rules = learner.fit_encoded(data.merged(), X, control).rules_
-    winners, n_lines = rules.winners(rules.read(X)), rules.n_rules + 1
-    table = rules.to_frame()[["conditions"]].assign(
-        rows=np.bincount(winners, minlength=n_lines),
-        differ=np.bincount(winners[on_rows], minlength=n_lines),
+    differs_on_row = differs(X)
+    if differs_on_row.any() and not differs_on_row.all():
+        rules = _fit_list(differs, X, n_queries, rng, n_jobs)
+    else:
+        rules = cast(RuleBase, parse(f"ELSE {_name(differs_on_row)[0]}"))
+    winners = rules.winners(rules.read(X))
+    table = rules.to_frame()[["conditions"]].copy()
+    table["rows"] = np.bincount(winners, minlength=len(table))
+    table["differ"] = np.bincount(winners[differs_on_row], minlength=len(table))
+    table["share"] = table["differ"] / table["rows"]
+    return Disagreement(rules, table)
+
+
+def _fit_list(
+    differs: Callable[[Table], Booleans],
+    X: Table,
+    n_queries: int | None,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> RuleBase:
+    learner = RuleListClassifier(
+        max_rules=_MOST_RULES,
+        max_conditions=_MOST_CONDITIONS,
+        size_penalty=_SIZE_PENALTY,
+        random_state=draw_seed(rng),
+        n_jobs=n_jobs,
     )
-    return Disagreement(rules, table.assign(share=table["differ"] / table["rows"]))
+    with learner.search_control() as control:
+        transfer = ask_oracle(
+            Oracle(lambda rows: _name(differs(rows)), X),
+            n_queries,
+            None,
+            is_numeric=False,
+            with_probabilities=False,
+            rng=rng,
+            control=control,
+        )
+        data = transfer.training_set(class_weight="balanced")
+        return learner.fit_encoded(data.merged(), X, control).rules_
 
 
 def _name(differs: Booleans) -> Labels:

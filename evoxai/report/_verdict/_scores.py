@@ -13,15 +13,12 @@ from evoxai._core.types import Labels, Table
 from evoxai._learning import RuleEstimator
 from evoxai._model import closeness, comparable
 from evoxai._tables import check_numbers
-from evoxai.dendritic import MDTClassifier
-from evoxai.network import Network
 from evoxai.report._verdict._doubts import Doubt, doubts_on_fidelity, doubts_on_truth
-from evoxai.rules import RuleBase
 from evoxai.rules._evidence import fidelity_by_class, read_plainly_remark
 from evoxai.rules._model import count_noun, format_label
-from evoxai.surrogate import Surrogate
 
 _MOST_CLASSES_LISTED = 12
+_TARGET = "target"  # the oracle of rules that imitate no model
 
 
 class Score(NamedTuple):
@@ -55,23 +52,28 @@ class Scores:
         cls, model: RuleEstimator, X: Table, y: ArrayLike | None, *, is_direct: bool = False
     ) -> Self:
         """Score a model. Without a black box or a neuron, or if direct, it imitates the target."""
-        rules, own, truth = model.rules_, model.predict(X), None
-        if y is not None:
-            truth = (
-                comparable(y, own) if rules.task.is_classification else check_numbers(y, len(own))
-            )
-        if isinstance(model, Surrogate):
-            is_network = isinstance(getattr(model.black_box_, "network_", None), Network)
-            oracle, wanted = "network" if is_network else "black box", model.black_box_answers(X)
-        elif isinstance(model, MDTClassifier) and not is_direct:
-            oracle, wanted = "neuron", model.ldnm_.predict(X)
-        elif truth is None:
-            raise ValueError("These rules imitate no model, so the report needs the labels y.")
+        rules = model.rules_
+        own = model.predict(X)
+        truth = None
+        if y is not None and rules.task.is_classification:
+            truth = comparable(y, own)
+        elif y is not None:
+            truth = check_numbers(y, len(own))
+
+        if model.oracle_name is not None and not is_direct:
+            oracle = model.oracle_name
+            wanted = model.oracle_answers(X)
+            evidence = model.oracle_evidence(X)
+        elif truth is not None:
+            oracle = _TARGET
+            wanted = truth
+            evidence = rules.evidence(X, truth)
         else:
-            oracle, wanted = "target", truth
-        evidence = model.evidence(X) if isinstance(model, Surrogate) else rules.evidence(X, wanted)
-        is_fuzzy = isinstance(rules, RuleBase) and rules.is_fuzzy
-        plain = rules.plain().evidence(X, wanted) if is_fuzzy else None
+            raise ValueError("These rules imitate no model, so the report needs the labels y.")
+
+        plain = None
+        if rules.has_plain_reading:
+            plain = rules.plain().evidence(X, wanted)
         return cls(rules, oracle, own, wanted, truth, evidence, plain)
 
     @property
@@ -100,28 +102,29 @@ class Scores:
         """Score the oracle and the rules against the truth, if that is known."""
         if self.truth is None:
             return
-        measure, spell = ("R²", "{:.3f}") if self.is_numeric else ("accuracy", "{:.1%}")
+        measure = "R²" if self.is_numeric else "accuracy"
         for who, answers in [(self.oracle, self.wanted), ("rules", self.own)]:
-            if who != "target":
+            if who != _TARGET:
                 share = closeness(answers, self.truth, is_numeric=self.is_numeric)
                 name = f"{who.capitalize()} {measure}"
-                yield Score(name, f"The {who}", spell.format(share), share=share)
+                yield Score(name, f"The {who}", self._format(share), share=share)
         if self._by_true_class is not None:
             yield _baseline("Accuracy baseline", self._by_true_class)
 
     def fidelities(self) -> Iterator[Score]:
         """Score the rules against their oracle, beside what there is to compare that with."""
-        evidence, (low, high) = self.evidence, map(self._spell, self.evidence.interval)
+        evidence = self.evidence
+        low, high = map(self._format, evidence.interval)
         interval = f" (95% interval {low} to {high})"
         yield self._share("Fidelity", "The rules", evidence.fidelity, interval)
         if self.plain is not None:
             caption = "The rules, read plainly"
             yield self._share("Fidelity, read plainly", caption, self.plain.fidelity)
         if evidence.constraint_cost is not None:
-            free = evidence.fidelity + evidence.constraint_cost
+            unconstrained = evidence.fidelity + evidence.constraint_cost
             caption = "Rules without the constraints"
             remark = read_plainly_remark(evidence.unconstrained_plain_fidelity)
-            yield self._share("Fidelity, unconstrained", caption, free, remark)
+            yield self._share("Fidelity, unconstrained", caption, unconstrained, remark)
         if self.is_numeric:
             yield Score("Fidelity baseline", "A guess", "R² 0", ", by always giving the mean", 0)
         else:
@@ -132,7 +135,8 @@ class Scores:
         evidence = self.evidence
         worst_first = evidence.classes.sort_values("fidelity", kind="stable")
         for row in worst_first[:_MOST_CLASSES_LISTED].sort_index().itertuples():
-            label, remark = format_label(row.Index), f" of {count_noun(row.rows, 'row')}"
+            label = format_label(row.Index)
+            remark = f" of {count_noun(row.rows, 'row')}"
             if self.plain is not None:
                 remark += read_plainly_remark(self.plain.classes["fidelity"].loc[row.Index])
             caption = f"Where the {self.oracle} says {label}"
@@ -141,36 +145,44 @@ class Scores:
             typical, high = map(three_digits, (evidence.typical_error, evidence.error_95))
             yield Score("Typical error", "Half of the gaps are below", typical)
             yield Score("95% of errors are below", "95% of the gaps are below", high)
-        if not np.isnan(gap := getattr(evidence, "probability_error", np.nan)):
-            name, points = "Probabilities differ by", f"{100 * gap:.1f} percentage points"
+        if self.rules.adds_points and not np.isnan(evidence.probability_error):
+            name = "Probabilities differ by"
+            points = f"{100 * evidence.probability_error:.1f} percentage points"
             yield Score(name, name, points, " on average")
 
     def sizes(self) -> Iterator[Score]:
         """Say how much there is to read, and how many rows it leaves out."""
         yield Score("Size", "", self.rules.describe_size())
-        if isinstance(self.rules, RuleBase):
+        if not self.rules.adds_points:
             share = f"{self.evidence.default_share:.1%}"
             yield Score("Left to the default rule", "Rows on which no rule holds", share)
 
     @cached_property
     def _by_true_class(self) -> pd.DataFrame | None:
-        if self.truth is None or self.oracle == "target" or self.is_numeric:
+        if self.truth is None or self.oracle == _TARGET or self.is_numeric:
             return None
         return fidelity_by_class(self.own == self.truth, self.truth)
 
-    def _spell(self, share: float) -> str:
-        return f"{share:.3f}" if self.is_numeric else f"{share:.1%}"
+    def _format(self, share: float) -> str:
+        if self.is_numeric:
+            return f"{share:.3f}"
+        return f"{share:.1%}"
 
     def _share(self, name: str, caption: str, share: float, remark: str = "") -> Score:
-        return Score(name, caption, "R² " * self.is_numeric + self._spell(share), remark, share)
+        value = self._format(share)
+        if self.is_numeric:
+            value = f"R² {value}"
+        return Score(name, caption, value, remark, share)
 
 
 def three_digits(number: float) -> str:
-    """Spell a measured number without false precision."""
-    return f"{float(f'{number:.3g}'):,.10g}"
+    """Format a measured number without false precision."""
+    rounded = float(f"{number:.3g}")
+    return f"{rounded:,.10g}"
 
 
 def _baseline(name: str, by_class: pd.DataFrame) -> Score:
     rows = by_class["rows"]
-    share, remark = rows.max() / rows.sum(), f", by always answering {format_label(rows.idxmax())}"
+    share = rows.max() / rows.sum()
+    remark = f", by always answering {format_label(rows.idxmax())}"
     return Score(name, "A guess", f"{share:.1%}", remark, share)
