@@ -6,7 +6,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from evoxai._core.types import Table
-from evoxai.rules._counterfactuals import change_rows, goal_of
+from evoxai.rules._counterfactuals import Goal, WinningRule, change_rows
 from evoxai.rules._evidence import Evidence, rule_decisions, rule_evidence
 from evoxai.rules._exports import RuleBaseExports
 from evoxai.rules._reasons import Reasons, RuleReasons
@@ -78,7 +78,12 @@ class RuleBase(RuleBaseText, RuleBaseExports):
         DataFrame
             The rows of ``X`` that can get the answer, changed, under their own index.
         """
-        return change_rows(goal_of(self, to), X, fixed)[0]
+        changed, _ = change_rows(self.goal(to), X, fixed)
+        return changed
+
+    def goal(self, to: Any) -> Goal:
+        """Return what these rules must satisfy to give an answer, for ``what_if``."""
+        return WinningRule(self, to)
 
     def evidence(self, X: Table, y: ArrayLike) -> Evidence:
         """Measure the rules against true labels, or against another model's answers.

@@ -6,7 +6,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from evoxai._core.types import Table
-from evoxai.rules._counterfactuals import change_rows, goal_of
+from evoxai.rules._counterfactuals import Goal, change_rows, goal_of_card
 from evoxai.rules._evidence import ScorecardEvidence, card_decisions, card_evidence
 from evoxai.rules._exports import Exports
 from evoxai.rules._reasons import CardReasons, Reasons
@@ -87,7 +87,12 @@ class Scorecard(ScorecardText, Exports):
         DataFrame
             The rows of ``X`` that can get the answer, changed, under their own index.
         """
-        return change_rows(goal_of(self, to), X, fixed)[0]
+        changed, _ = change_rows(self.goal(to), X, fixed)
+        return changed
+
+    def goal(self, to: Any) -> Goal:
+        """Return what these rules must satisfy to give an answer, for ``what_if``."""
+        return goal_of_card(self, to)
 
     def evidence(
         self, X: Table, y: ArrayLike, probabilities: ArrayLike | None = None
