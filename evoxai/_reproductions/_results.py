@@ -7,15 +7,17 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from evoxai._core.environment import hardware, versions
-from evoxai._core.markup import csv_table, markdown_table
+from evoxai._core.markup import markdown_table
+from evoxai._core.spreadsheet import csv_table
 from evoxai.experiments import (
     Comparison,
     Execution,
+    LabelledTable,
     Plan,
     Stage,
-    Task,
     collect,
     flat_table,
+    make_splits,
     run_folds,
 )
 from evoxai.report._page import Picture
@@ -29,13 +31,17 @@ class Reproduction:
     seed: int
     execution: Execution
 
-    def run(self, tasks: Mapping[str, Task], stages: Sequence[Stage], n_repeats: int) -> Comparison:
+    def run(
+        self, tables: Mapping[str, LabelledTable], stages: Sequence[Stage], n_repeats: int
+    ) -> Comparison:
         """Cross-validate the stages."""
-        n_splits, n_repeats = (2, 1) if self.quick else (5, n_repeats)
-        plans = {
-            name: Plan(task, task.split(n_splits, n_repeats, self.seed), stages)
-            for name, task in tasks.items()
-        }
+        n_folds = 5
+        if self.quick:
+            n_folds = 2
+            n_repeats = 1
+        plans = {}
+        for name, table in tables.items():
+            plans[name] = Plan(table, make_splits(table, n_folds, n_repeats, self.seed), stages)
         return collect(run_folds(plans, self.seed, self.execution))
 
 
@@ -66,42 +72,43 @@ class Page:
 
     def finish(self, comparison: Comparison) -> dict[str, str | bytes]:
         """Return the content of every file, by name."""
-        reproduction, folds = self.reproduction, comparison.folds
-        command = (
-            f"evoxai reproduce {self.paper} --seed {reproduction.seed}"
-            + " --quick" * reproduction.quick
-        )
-        facts = [
-            f"Command: `{command}`",
-            f"Folds per task: {folds['fold'].nunique()}; failed fits: {folds['error'].count()}",
-            "Versions: " + ", ".join(f"{name} {number}" for name, number in versions().items()),
-            f"Hardware: {hardware()}; {(time.monotonic() - self._started) / 60:.1f} minutes",
-            "All measures: [summary.csv](summary.csv); fold by fold: [folds.csv](folds.csv)",
-        ]
-        warning = [
-            "**A quick run: its figures only show that the command works.**"
-        ] * reproduction.quick
-        head = [f"# {self.title}", *warning, "\n".join(f"- {fact}" for fact in facts)]
+        head = [f"# {self.title}"]
+        if self.reproduction.quick:
+            head.append("**A quick run: its figures only show that the command works.**")
+        head.append("\n".join(f"- {fact}" for fact in self._facts(comparison.folds)))
         return self._files | {
             "README.md": "\n\n".join([*head, *self._parts]) + "\n",
             "summary.csv": csv_table(flat_table(comparison, per_fold=False).round(4)),
             "folds.csv": csv_table(flat_table(comparison, per_fold=True).round(4)),
         }
 
+    def _facts(self, folds: pd.DataFrame) -> list[str]:
+        """Say how the figures came about."""
+        command = f"evoxai reproduce {self.paper} --seed {self.reproduction.seed}"
+        if self.reproduction.quick:
+            command += " --quick"
+        libraries = ", ".join(f"{name} {number}" for name, number in versions().items())
+        minutes = (time.monotonic() - self._started) / 60
+        return [
+            f"Command: `{command}`",
+            f"Folds per task: {folds['fold'].nunique()}; failed fits: {folds['error'].count()}",
+            f"Versions: {libraries}",
+            f"Hardware: {hardware()}; {minutes:.1f} minutes",
+            "All measures: [summary.csv](summary.csv); fold by fold: [folds.csv](folds.csv)",
+        ]
+
 
 def by_task(
     comparison: Comparison, metric: str, pipelines: Mapping[str, str], scale: float = 1
 ) -> pd.DataFrame:
     """Return means with a row per task and a column per pipeline, renamed as given."""
-    means = comparison.folds.groupby(["dataset", "pipeline"])[metric].mean().unstack() * scale
-    tasks = comparison.folds["dataset"].unique()
-    return (
-        means.loc[tasks, list(pipelines)]
-        .rename(columns=pipelines)
-        .rename_axis(index="task", columns=None)
-    )
+    folds = comparison.folds
+    means = folds.groupby(["dataset", "pipeline"])[metric].mean().unstack()
+    chosen = scale * means.loc[folds["dataset"].unique(), list(pipelines)]
+    return chosen.rename(columns=pipelines).rename_axis(index="task", columns=None)
 
 
 def with_mean(frame: pd.DataFrame) -> pd.DataFrame:
     """Add the mean over tasks as a last row, and make the task a column."""
-    return pd.concat([frame, frame.mean().to_frame("mean").T]).rename_axis("task").reset_index()
+    mean = frame.mean().to_frame("mean").T
+    return pd.concat([frame, mean]).rename_axis("task").reset_index()

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,17 +18,18 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from evoxai import datasets
+from evoxai._core.records import Record
 from evoxai._reproductions import _ldnm_paper as paper
 from evoxai._reproductions._results import Page, Reproduction, by_task, with_mean
 from evoxai.dendritic import MDTClassifier
 from evoxai.experiments import (
     Comparison,
     DendriticStage,
+    Entry,
     EstimatorStage,
     Fold,
-    Record,
+    LabelledTable,
     Stage,
-    Task,
     friedman_holm,
 )
 from evoxai.report._page import Picture
@@ -55,17 +57,37 @@ _BASELINES = {
 _TITLES = {"ldnm": "LDNM", "pruned_ldnm": "pruned", "mdt": "MDT"}
 
 
+class _PaperTable(NamedTuple):
+    """One of the paper's tables, and the measure that it holds."""
+
+    number: int
+    title: str
+    metric: str
+    published: pd.DataFrame
+    scale: int = 100
+
+
+_TABLES = [
+    _PaperTable(5, "accuracy", "accuracy", paper.ACCURACY),
+    _PaperTable(5, "branches", "n_branches", paper.BRANCHES, scale=1),
+    _PaperTable(6, "precision", "precision", paper.PRECISION),
+    _PaperTable(7, "recall", "recall", paper.RECALL),
+    _PaperTable(8, "fidelity of the MDT to the LDNM", "fidelity", paper.FIDELITY),
+]
+
+
 class _Baseline(EstimatorStage):
     def run(self, fold: Fold) -> Iterator[Record]:
         with warnings.catch_warnings():  # The paper's MLP stops at scikit-learn's default limit.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            return iter(list(super().run(fold)))
+            records = list(super().run(fold))
+        yield from records
 
 
-def binary_task(name: str) -> Task:
+def binary_task(name: str) -> LabelledTable:
     """Load one of the paper's tasks, with the class that it looks for as 1."""
     dataset = datasets.load(name)
-    return Task(dataset.X, dataset.y.isin(_POSITIVE[name]).to_numpy(int))
+    return LabelledTable(dataset.X, dataset.y.isin(_POSITIVE[name]).to_numpy(int))
 
 
 def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
@@ -75,11 +97,9 @@ def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
     stages: list[Stage] = [
         DendriticStage(MDTClassifier(training="published"), "_published"),
         DendriticStage(MDTClassifier()),
-        *(
-            _Baseline(name, make_pipeline(MinMaxScaler(), model))
-            for name, model in _BASELINES.items()
-        ),
     ]
+    for name, model in _BASELINES.items():
+        stages.append(_Baseline(Entry(name, make_pipeline(MinMaxScaler(), model))))
     comparison = reproduction.run(tasks, stages, _REPEATS)
     page.say(
         "Scores are percentages on test folds, with scaling fitted on training rows. *Paper* is "
@@ -87,52 +107,57 @@ def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
         "training."
     )
     _overview(page, comparison)
+    _single_class_folds(page, comparison)
     _baselines(page, comparison)
-    for heading, metric, published, scale in [
-        ("Table 5: accuracy", "accuracy", paper.ACCURACY, 100),
-        ("Table 5: branches", "n_branches", paper.BRANCHES, 1),
-        ("Table 6: precision", "precision", paper.PRECISION, 100),
-        ("Table 7: recall", "recall", paper.RECALL, 100),
-        ("Table 8: fidelity of the MDT to the LDNM", "fidelity", paper.FIDELITY, 100),
-    ]:
-        page.say(f"## {heading}")
-        name = f"table{heading[6]}_{metric.removeprefix('n_')}"
-        page.table(name, with_mean(_beside(comparison, metric, published, scale)))
+    for table in _TABLES:
+        _beside_paper(page, comparison, table)
     _figures(page, tasks, reproduction.seed)
     return page.finish(comparison)
 
 
-def _beside(
-    comparison: Comparison, metric: str, published: pd.DataFrame, scale: float
-) -> pd.DataFrame:
+def _beside_paper(page: Page, comparison: Comparison, table: _PaperTable) -> None:
+    """Set the rerun and the default beside each column of a published table."""
     parts = []
-    for name in published:
-        ours = {f"{name}_published": f"{_TITLES[name]} rerun", name: f"{_TITLES[name]} default"}
-        parts.append(published[name].astype(float).rename(f"{_TITLES[name]} paper"))
-        parts.append(by_task(comparison, metric, ours, scale))
-    return pd.concat(parts, axis=1)
+    for name, published in table.published.items():
+        title = _TITLES[name]
+        ours = {f"{name}_published": f"{title} rerun", name: f"{title} default"}
+        parts.append(published.astype(float).rename(f"{title} paper"))
+        parts.append(by_task(comparison, table.metric, ours, table.scale))
+    page.say(f"## Table {table.number}: {table.title}")
+    file_name = f"table{table.number}_{table.metric.removeprefix('n_')}"
+    page.table(file_name, with_mean(pd.concat(parts, axis="columns")))
 
 
 def _overview(page: Page, comparison: Comparison) -> None:
+    rows = {
+        "paper": {
+            "LDNM accuracy": paper.ACCURACY["ldnm"].mean(),
+            "MDT accuracy": paper.ACCURACY["mdt"].mean(),
+            "fidelity": paper.FIDELITY["mdt"].mean(),
+            "pruned branches": paper.BRANCHES["pruned_ldnm"].mean(),
+            "conditions": np.nan,
+        }
+    }
     means = comparison.summary.groupby("pipeline").mean(numeric_only=True)
-    rows = [["paper", *paper.ACCURACY[["ldnm", "mdt"]].mean(), *paper.FIDELITY.mean()]]
-    rows[0] += [paper.BRANCHES["pruned_ldnm"].mean(), np.nan]
     for title, suffix in [("rerun", "_published"), ("default", "")]:
-        whole, pruned, trees = (means.loc[name + suffix] for name in _TITLES)
-        scores = 100 * np.array([whole["accuracy"], trees["accuracy"], trees["fidelity"]])
-        rows.append([title, *scores, pruned["n_branches"], trees["n_conditions"]])
-    columns = ["", "LDNM accuracy", "MDT accuracy", "fidelity", "pruned branches", "conditions"]
+        rows[title] = {
+            "LDNM accuracy": 100 * means.loc[f"ldnm{suffix}", "accuracy"],
+            "MDT accuracy": 100 * means.loc[f"mdt{suffix}", "accuracy"],
+            "fidelity": 100 * means.loc[f"mdt{suffix}", "fidelity"],
+            "pruned branches": means.loc[f"pruned_ldnm{suffix}", "n_branches"],
+            "conditions": means.loc[f"mdt{suffix}", "n_conditions"],
+        }
     page.say("## Means over the six tasks")
-    page.table("overview", pd.DataFrame(rows, columns=columns))
+    page.table("overview", pd.DataFrame.from_dict(rows, orient="index").reset_index(names=""))
 
+
+def _single_class_folds(page: Page, comparison: Comparison) -> None:
     folds = comparison.folds[comparison.folds["pipeline"].str.contains("ldnm|mdt")]
     # One answer for every row is right on one whole class and wrong on the other.
-    flat = folds[(folds["balanced_accuracy"] == 0.5) & folds["recall"].isin([0, 1])]
-    cases = [
-        f"{task}, {name}: {n}"
-        for (task, name), n in flat.groupby(["dataset", "pipeline"]).size().items()
-    ]
-    page.say(f"Folds on which a model predicted a single class: {'; '.join(cases) or 'none'}.")
+    is_single_class = (folds["balanced_accuracy"] == 0.5) & folds["recall"].isin([0, 1])
+    counts = folds[is_single_class].groupby(["dataset", "pipeline"]).size()
+    cases = "; ".join(f"{task}, {name}: {count}" for (task, name), count in counts.items())
+    page.say(f"Folds on which a model predicted a single class: {cases or 'none'}.")
 
 
 def _baselines(page: Page, comparison: Comparison) -> None:
@@ -144,9 +169,9 @@ def _baselines(page: Page, comparison: Comparison) -> None:
 
     ranking = friedman_holm(ours, "LDNM")
     recomputed = friedman_holm(paper.BASELINE_ACCURACY, "LDNM").table
-    table = pd.concat(
-        [ranking.table.add_suffix(" rerun"), paper.RANKS.add_suffix(" paper")], axis=1
-    ).assign(**{"rank from the paper's Table 3": recomputed["rank"]})
+    parts = [ranking.table.add_suffix(" rerun"), paper.RANKS.add_suffix(" paper")]
+    table = pd.concat(parts, axis="columns")
+    table["rank from the paper's Table 3"] = recomputed["rank"]
     page.say(
         "## Table 4: Friedman ranks, tested against the LDNM",
         f"Friedman's p for the rerun is {ranking.p_value:.3f}. The last column differs from the "
@@ -156,12 +181,11 @@ def _baselines(page: Page, comparison: Comparison) -> None:
     page.table("table4_ranks", table.rename_axis("classifier").reset_index(), digits=3)
 
 
-def _figures(page: Page, tasks: dict[str, Task], seed: int) -> None:
+def _figures(page: Page, tasks: dict[str, LabelledTable], seed: int) -> None:
+    positives = "; ".join(f"{', '.join(classes)} ({name})" for name, classes in _POSITIVE.items())
     page.say(
         "## Figures 8 and 9: pruned neurons and their trees",
-        "One fit on all rows of each task. Class 1 is: "
-        + "; ".join(f"{', '.join(classes)} ({name})" for name, classes in _POSITIVE.items())
-        + ".",
+        f"One fit on all rows of each task. Class 1 is: {positives}.",
     )
     lines = ["| task | pruned neuron, rerun | trees, rerun | trees, default |", "|---|---|---|---|"]
     for name, task in tasks.items():

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, clone
 
 from evoxai import datasets
 from evoxai._reproductions._results import Page, Reproduction, by_task, with_mean
-from evoxai.experiments import Comparison, EstimatorStage, Task
+from evoxai.experiments import Comparison, Entry, EstimatorStage, LabelledTable
 from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier
 from evoxai.report._page import Picture
@@ -28,15 +28,24 @@ _EXAMPLE_SIZES = {
     "user_knowledge": (4, 7),
 }
 _ABOUT_HALF = 0.6
+_QUICK_RULES = {"population_size": 4, "generations": 3}
+_QUICK_NETWORK = {"population_size": 4, "generations": 2, "weight_generations": 10}
 
 
 def _learners(quick: bool) -> dict[str, FuzzyRuleClassifier]:
     """Return each configuration, with and without a size penalty."""
-    budget = {"population_size": 4, "generations": 3} if quick else {}
     published = FuzzyRuleClassifier(
-        partition="uniform", max_conditions=16, local_moves=0, population_size=100, generations=150
-    ).set_params(size_penalty=0.003, **budget)
-    default = FuzzyRuleClassifier().set_params(**budget)
+        partition="uniform",
+        max_conditions=16,
+        size_penalty=0.003,
+        local_moves=0,
+        population_size=100,
+        generations=150,
+    )
+    default = FuzzyRuleClassifier()
+    if quick:
+        published.set_params(**_QUICK_RULES)
+        default.set_params(**_QUICK_RULES)
     return {
         "published": published,
         "published_unpenalised": clone(published).set_params(size_penalty=0),
@@ -48,31 +57,22 @@ def _learners(quick: bool) -> dict[str, FuzzyRuleClassifier]:
 def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
     """Run the experiment and return its files, by name."""
     page = Page("Evolved networks and their fuzzy rules", "fuzzy", reproduction)
-    loaded = map(datasets.load, _EXAMPLE_SIZES)
-    tasks = {data.name: Task(data.X, data.y.to_numpy()) for data in loaded}
-    small_budget = {"population_size": 4, "generations": 2, "weight_generations": 10}
-    budget = small_budget if reproduction.quick else {}
+    tasks = {}
+    for name in _EXAMPLE_SIZES:
+        dataset = datasets.load(name)
+        tasks[name] = LabelledTable(dataset.X, dataset.y.to_numpy())
     learners = _learners(reproduction.quick)
-    network = EvolvedNetworkClassifier().set_params(**budget)
+    network = EvolvedNetworkClassifier()
+    if reproduction.quick:
+        network.set_params(**_QUICK_NETWORK)
     published_network = clone(network).set_params(training="published")
-
-    # Both sides see the same rows with the same weights; only the targets differ.
-    surrogates: dict[str, BaseEstimator] = {
-        f"{name}_on_network": SurrogateClassifier(surrogate=learner, n_queries=0)
-        for name, learner in learners.items()
-    }
-    surrogates["default_with_queries"] = SurrogateClassifier(surrogate=learners["default"])
-    published = {name: surrogates.pop(name) for name in list(surrogates) if "published" in name}
-    stages = [
-        EstimatorStage("published_network", published_network, published),
-        EstimatorStage("network", network, surrogates),
-    ]
-    stages += [EstimatorStage(f"{name}_on_labels", learner) for name, learner in learners.items()]
+    stages = _stages(network, published_network, learners)
     comparison = reproduction.run(tasks, stages, _REPEATS)
 
     _test_halving(page, comparison, list(learners))
     _accuracies(page, comparison)
-    shown = comparison.summary.filter(regex="^(?!.*unpenalised)", axis=0)
+    summary = comparison.summary
+    shown = summary[~summary.index.str.contains("unpenalised")]
     chart = Picture("Accuracy against size", partial(plot_comparison, shown), (7, 3.8))
     page.say(page.picture("size_accuracy", chart))
     examples = {
@@ -85,27 +85,65 @@ def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
     return page.finish(comparison)
 
 
-def _test_halving(page: Page, comparison: Comparison, configurations: list[str]) -> None:
+def _stages(
+    network: BaseEstimator,
+    published_network: BaseEstimator,
+    learners: dict[str, FuzzyRuleClassifier],
+) -> list[EstimatorStage]:
+    """Fit each learner to the network of its configuration, and to the labels."""
+    on_published_network = []
+    on_network = []
+    on_labels = []
+    for name, learner in learners.items():
+        # Without queries, both sides see the same rows with the same weights; only targets differ.
+        surrogate = SurrogateClassifier(surrogate=learner, n_queries=0)
+        if name.startswith("published"):
+            on_published_network.append(Entry(f"{name}_on_network", surrogate))
+        else:
+            on_network.append(Entry(f"{name}_on_network", surrogate))
+        on_labels.append(EstimatorStage(Entry(f"{name}_on_labels", learner)))
+    with_queries = SurrogateClassifier(surrogate=learners["default"])
+    on_network.append(Entry("default_with_queries", with_queries))
+    return [
+        EstimatorStage(Entry("published_network", published_network), on_published_network),
+        EstimatorStage(Entry("network", network), on_network),
+        *on_labels,
+    ]
+
+
+def _size_differences(comparison: Comparison, configurations: list[str]) -> pd.DataFrame:
+    """Return, by configuration and task, the conditions on labels and on the network."""
     rows = []
     for name in configurations:
-        sides = {f"{name}_on_labels": "labels", f"{name}_on_network": "network"}
-        for task, on_labels, on_network in by_task(comparison, "n_conditions", sides).itertuples():
-            gap = comparison.paired_test(
-                f"{name}_on_network", f"{name}_on_labels", "n_conditions", task
-            )
-            rows.append([name, task, on_labels, on_network, gap.mean, gap.low, gap.high])
-    columns = ["configuration", "task", "on labels", "on network", "difference", "low", "high"]
-    table = pd.DataFrame(rows, columns=columns)
+        on_labels = f"{name}_on_labels"
+        on_network = f"{name}_on_network"
+        sides = {on_labels: "on labels", on_network: "on network"}
+        for task, sizes in by_task(comparison, "n_conditions", sides).iterrows():
+            difference = comparison.paired_test(on_network, on_labels, "n_conditions", task)
+            row = {"configuration": name, "task": task, **sizes}
+            row.update(difference=difference.mean, low=difference.low, high=difference.high)
+            rows.append(row)
+    table = pd.DataFrame(rows)
     table["ratio"] = table["on network"] / table["on labels"]
+    return table
 
+
+def _test_halving(page: Page, comparison: Comparison, configurations: list[str]) -> None:
+    table = _size_differences(comparison, configurations)
     smaller = table["high"] < 0
-    halved, own = smaller & (table["ratio"] <= _ABOUT_HALF), table["task"] == "breast_cancer"
-    verdict = "reproduces only in part" if halved[own].any() else "does not reproduce"
+    halved = smaller & (table["ratio"] <= _ABOUT_HALF)
+    claimed = halved[table["task"] == "breast_cancer"]
+    if claimed.all():
+        verdict = "reproduces"
+    elif claimed.any():
+        verdict = "reproduces only in part"
+    else:
+        verdict = "does not reproduce"
     page.say(
         "## Are rules fitted to the network half the size?",
         "For breast_cancer the paper reports 15.98 conditions on labels and 8.15 on the network, "
-        f"a ratio of 0.51. **That claim {'reproduces' if halved[own].all() else verdict} here.** "
-        f"On breast_cancer, {halved[own].sum()} of {own.sum()} configurations give a significant "
+        f"a ratio of 0.51. **That claim {verdict} here.** "
+        f"On breast_cancer, {claimed.sum()} of {len(claimed)} configurations give a significant "
         f"drop to {_ABOUT_HALF:.0%} or less. Over all tasks {halved.sum()} of {len(table)} do, "
         f"and {smaller.sum()} give a significant drop of any size.",
         "Both sides have the same learner, budget, seed and rows, without queries. *Published* is "
@@ -142,25 +180,25 @@ def _accuracies(page: Page, comparison: Comparison) -> None:
 
 
 def _examples(
-    page: Page, tasks: dict[str, Task], templates: dict[str, SurrogateClassifier]
+    page: Page, tasks: dict[str, LabelledTable], templates: dict[str, SurrogateClassifier]
 ) -> None:
     page.say("## Examples", "One fit on all rows of each task.")
     for name, task in tasks.items():
-        models = {
-            title: clone(template).set_params(random_state=page.reproduction.seed)
-            for title, template in templates.items()
-        }
-        for model in models.values():
-            model.fit(task.X, task.y)
+        models = {}
+        for title, template in templates.items():
+            model = clone(template).set_params(random_state=page.reproduction.seed)
+            models[title] = model.fit(task.X, task.y)
         network = models["Default"].black_box_.network_
         picture = Picture(
             "The default network", partial(plot_network, network), network_size(network)
         )
+        n_rules, n_conditions = _EXAMPLE_SIZES[name]
         page.say(
             f"### {name}",
-            "The paper's example has {} rules and {} conditions.".format(*_EXAMPLE_SIZES[name]),
+            f"The paper's example has {n_rules} rules and {n_conditions} conditions.",
             page.picture(f"{name}_network", picture),
         )
         for title, model in models.items():
-            listing = "\n\n".join(str(model.rules_).split("\n\n")[:2])
+            paragraphs = str(model.rules_).split("\n\n")
+            listing = "\n\n".join(paragraphs[:2])  # the rules, and what their terms mean
             page.say(f"{title}:", f"```text\n{listing}\n```")

@@ -15,11 +15,13 @@ def run(arguments: Namespace) -> None:
     """Run a paper's experiment, print its page, and write the files."""
     check_count("--seed", arguments.seed, least=0, most=2**32 - 1)
     out = arguments.out
+    checkpoint = None
     if out:
         check_writable(out, ["README.md", "summary.csv", "folds.csv"], arguments.force)
-    checkpoint = out and out / "checkpoints"
+        checkpoint = out / "checkpoints"
     execution = Execution(arguments.jobs, arguments.scheduler, checkpoint, sys.stderr.isatty())
-    files = _PAPERS[arguments.paper](Reproduction(arguments.quick, arguments.seed, execution))
+    reproduce = _PAPERS[arguments.paper]
+    files = reproduce(Reproduction(arguments.quick, arguments.seed, execution))
     print(files["README.md"])
     if out:
         write_all(out, files, arguments.force)

@@ -5,22 +5,24 @@ import json
 from pathlib import Path
 
 from evoxai._core.files import write_atomically
-from evoxai.experiments._stages import Record
+from evoxai._core.records import Record
 
 
 def keep(file: Path, records: list[Record]) -> None:
     """Write records with a digest of them."""
-    write_atomically(file, json.dumps({"sha256": _digest(file, records), "records": records}))
+    content = {"sha256": _digest(file, records), "records": records}
+    write_atomically(file, json.dumps(content))
 
 
 def recall(file: Path) -> list[Record] | None:
     """Return what was kept, or ``None`` if the file is absent or damaged."""
     try:
         content = json.loads(file.read_bytes())
-        is_whole = content["sha256"] == _digest(file, content["records"])
+        if content["sha256"] == _digest(file, content["records"]):
+            return content["records"]
     except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return None
-    return content["records"] if is_whole else None
+        pass
+    return None
 
 
 def _digest(file: Path, records: list[Record]) -> str:

@@ -10,10 +10,11 @@ from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Seed, Table
 from evoxai._tables import is_continuous
 from evoxai.experiments._comparison import Comparison, collect
-from evoxai.experiments._pipelines import Lineup
+from evoxai.experiments._labelled_table import LabelledTable
+from evoxai.experiments._lineup import Lineup
 from evoxai.experiments._runner import Execution, Folder, Plan, run_folds
 from evoxai.experiments._sizes import Sizer
-from evoxai.experiments._tasks import Splitter, Task
+from evoxai.experiments._splits import Splitter, make_splits
 
 
 def compare(
@@ -87,46 +88,71 @@ def compare(
     >>> bool(result.summary.loc["cart", "accuracy"] > 0.9)
     True
     """
-    names = None if pipelines is None else list(pipelines)
-    lineup = Lineup(names, estimators or {}, surrogates or {}, black_box, size)
-    seed = (
-        random_state if isinstance(random_state, int) else draw_seed(make_generator(random_state))
-    )
-    check_count("random_state", seed, least=0, most=2**32 - 1)
-    if isinstance(X, Mapping) and groups is not None:
-        raise ValueError("With several datasets, give each its groups: {name: (X, y, groups)}.")
-    given = X if isinstance(X, Mapping) else {"data": (X, y, groups)}
-    cv = list(cv) if isinstance(cv, Iterator) else cv  # Every dataset needs the pairs.
+    if pipelines is not None:
+        pipelines = list(pipelines)
+    lineup = Lineup(pipelines, estimators or {}, surrogates or {}, black_box, size)
+    seed = _seed_of(random_state)
+    if isinstance(cv, Iterator):
+        cv = list(cv)  # Every dataset needs the pairs.
+
     plans = {}
-    for name, dataset in given.items():
-        task, grouping = _read(dataset, lineup)
-        splits = task.split(cv, n_repeats, seed, grouping)
-        plans[name] = Plan(task, splits, lineup.stages(task.is_numeric))
+    for name, dataset in _by_name(X, y, groups).items():
+        table, own_groups = _read_dataset(dataset, lineup)
+        splits = make_splits(table, cv, n_repeats, seed, own_groups)
+        plans[name] = Plan(table, splits, lineup.stages(table.is_numeric))
     _check_all_take_part(plans, lineup)
     records = run_folds(plans, seed, Execution(n_jobs, scheduler, checkpoint, verbose))
     return collect([record for record in records if lineup.shows(record["pipeline"])])
 
 
-def _read(dataset: Any, lineup: Lineup) -> tuple[Task, ArrayLike | None]:
-    """Return a dataset's task and groups. The command's reader has settled its target's kind."""
-    if isinstance(dataset, Task):
+def _seed_of(random_state: Seed) -> int:
+    if not isinstance(random_state, int):
+        return draw_seed(make_generator(random_state))
+    check_count("random_state", random_state, least=0, most=2**32 - 1)
+    return random_state
+
+
+def _by_name(X: Any, y: ArrayLike | None, groups: ArrayLike | None) -> Mapping[str, Any]:
+    """Return one dataset, or several, by name."""
+    if not isinstance(X, Mapping):
+        return {"data": (X, y, groups)}
+    if groups is not None:
+        raise ValueError("With several datasets, give each its groups: {name: (X, y, groups)}.")
+    return X
+
+
+def _read_dataset(dataset: Any, lineup: Lineup) -> tuple[LabelledTable, ArrayLike | None]:
+    """Return a dataset's table and its groups."""
+    if isinstance(dataset, LabelledTable):  # The command's reader has settled its target's kind.
         return dataset, None
-    X, y, groups = dataset if len(dataset) == 3 else (*dataset, None)
-    if lineup.suits(is_numeric=True) != lineup.suits(is_numeric=False):
-        is_numeric = lineup.suits(is_numeric=True)
+    if len(dataset) == 3:
+        X, y, groups = dataset
     else:
-        is_numeric = y is not None and is_continuous(y)
-    return Task.checked(X, y, is_numeric), groups
+        X, y = dataset
+        groups = None
+    return LabelledTable.checked(X, y, _is_numeric(y, lineup)), groups
+
+
+def _is_numeric(y: ArrayLike | None, lineup: Lineup) -> bool:
+    """Let the models decide whether a target is a number, or else its values."""
+    suits_numbers = lineup.suits(is_numeric=True)
+    suits_classes = lineup.suits(is_numeric=False)
+    if suits_numbers != suits_classes:
+        return suits_numbers
+    return y is not None and is_continuous(y)
 
 
 def _check_all_take_part(plans: Mapping[str, Plan], lineup: Lineup) -> None:
+    staged = set()
     for dataset, plan in plans.items():
         if not plan.stages:
-            kind = "regressor" if plan.task.is_numeric else "classifier"
+            kind = "regressor" if plan.table.is_numeric else "classifier"
             raise ValueError(f"The target of {dataset!r} needs a {kind}, and none takes part.")
-    staged = {name for plan in plans.values() for stage in plan.stages for name in stage.pipelines}
-    if idle := [name for name in lineup.required if name not in staged]:
-        raise ValueError(
-            f"{idle[0]!r} suits no target here: a classifier needs classes, a regressor numbers, "
-            "and a surrogate a black box of its own kind."
-        )
+        for stage in plan.stages:
+            staged.update(stage.pipelines)
+    for name in lineup.required:
+        if name not in staged:
+            raise ValueError(
+                f"{name!r} suits no target here: a classifier needs classes, a regressor numbers, "
+                "and a surrogate a black box of its own kind."
+            )

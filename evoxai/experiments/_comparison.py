@@ -8,11 +8,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from evoxai._core.markup import csv_table, html_table, html_text, latex_table, markdown_table
+from evoxai._core.markup import html_table, html_text, latex_table, markdown_table
+from evoxai._core.records import Record
 from evoxai._core.settings import check_choice, check_count
+from evoxai._core.spreadsheet import csv_table
 from evoxai.experiments._metrics import HIGHER_IS_BETTER, METRICS, metrics_for
 from evoxai.experiments._paper_table import DEFAULT_COLUMNS, paper_table
-from evoxai.experiments._stages import Record
 from evoxai.experiments._statistics import Difference, Ranking, friedman_holm, paired_test
 from evoxai.report._plots import main_score
 
@@ -45,7 +46,8 @@ class Comparison:
         groups = self.folds.groupby(_KEYS, sort=False)
         summary = groups[self._metrics].mean()
         for score in summary.columns.intersection(_MAIN_SCORES):
-            summary.insert(summary.columns.get_loc(score) + 1, f"{score}_sd", groups[score].std())
+            beside_mean = summary.columns.get_loc(score) + 1
+            summary.insert(beside_mean, f"{score}_sd", groups[score].std())
         summary["stability"] = groups["columns"].agg(_stability).astype(float)
         summary["n_failed"] = groups["error"].count()
         return summary.reset_index("dataset")
@@ -69,18 +71,17 @@ class Comparison:
         Difference
         """
         names = self.folds["dataset"].unique().tolist()
-        dataset = names[0] if dataset is None and len(names) == 1 else dataset
+        if dataset is None and len(names) == 1:
+            dataset = names[0]
         check_choice("dataset", dataset, names)
         folds = self.folds[self.folds["dataset"] == dataset]
-        metric = main_score(folds) if metric is None else metric
-        check_choice("metric", metric, self._metrics)
+        metric = self._choose_metric(metric, folds)
         for name in (first, second):
             check_choice("A pipeline", name, folds["pipeline"].unique().tolist())
         scores = folds.pivot(index="fold", columns="pipeline", values=metric)
         scores = scores.dropna(subset=[first, second])
-        return paired_test(
-            scores[first], scores[second], folds["n_test"].sum() / folds["n_train"].sum()
-        )
+        test_to_train = folds["n_test"].sum() / folds["n_train"].sum()
+        return paired_test(scores[first], scores[second], test_to_train)
 
     def ranking(self, metric: str | None = None, control: str | None = None) -> Ranking:
         """Rank the pipelines across datasets, by Friedman's test with Holm's correction.
@@ -97,9 +98,9 @@ class Comparison:
         -------
         Ranking
         """
-        metric = main_score(self.folds) if metric is None else metric
-        check_choice("metric", metric, self._metrics)
-        scores = self.folds.pivot_table(metric, "dataset", "pipeline", sort=False).dropna(axis=1)
+        metric = self._choose_metric(metric, self.folds)
+        scores = self.folds.pivot_table(metric, index="dataset", columns="pipeline", sort=False)
+        scores = scores.dropna(axis="columns")
         return friedman_holm(scores, control, higher_is_better=metric in HIGHER_IS_BETTER)
 
     def to_csv(self, *, per_fold: bool = False) -> str:
@@ -133,20 +134,28 @@ class Comparison:
         str
             A ``tabular`` that needs no package.
         """
-        table = flat_table(self, per_fold)
         if digits is not None:
             check_count("digits", digits, least=0)
-        keys = [*_KEYS, "fold"] if per_fold else _KEYS
-        measures = table.columns.drop(keys)
-        if columns is None:
-            measured = measures.intersection(table.dropna(axis=1, how="all").columns)
-            columns = measures if per_fold else [c for c in DEFAULT_COLUMNS if c in measured]
-        chosen = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
-        for column in chosen:
-            check_choice("Each of columns", column, measures)
-        if per_fold:
-            return latex_table(table[keys + chosen], 3 if digits is None else digits)
-        return paper_table(self.folds, self.summary, chosen, digits)
+        table = flat_table(self, per_fold)
+        if not per_fold:
+            if columns is None:
+                measured = table.dropna(axis="columns", how="all")
+                columns = [column for column in DEFAULT_COLUMNS if column in measured]
+            chosen = _choose_columns(columns, table.columns.drop(_KEYS))
+            return paper_table(self.folds, self.summary, chosen, digits)
+
+        keys = [*_KEYS, "fold"]
+        if columns is not None:
+            table = table[keys + _choose_columns(columns, table.columns.drop(keys))]
+        if digits is None:
+            return latex_table(table)
+        return latex_table(table, digits)
+
+    def _choose_metric(self, metric: str | None, folds: pd.DataFrame) -> str:
+        if metric is None:
+            metric = main_score(folds)
+        check_choice("metric", metric, self._metrics)
+        return metric
 
     @property
     def _metrics(self) -> list[str]:
@@ -154,28 +163,33 @@ class Comparison:
 
     def __repr__(self) -> str:
         table = self.summary.to_string(float_format="{:.3f}".format, na_rep="")
-        return f"{table}\n{self._note}".rstrip("\n")
+        return "\n".join([table, *self._notes])
 
     def _repr_html_(self) -> str:
         table = html_table(
             self.summary, index=True, max_rows=None, float_format="{:.3f}".format, na_rep=""
         )
-        return table + (self._note and html_text(self._note))
+        return table + "".join(html_text(note) for note in self._notes)
 
     @property
-    def _note(self) -> str:
-        return NUMERIC_NOTE if "r2" in self.folds else ""
+    def _notes(self) -> list[str]:
+        if "r2" in self.folds:
+            return [NUMERIC_NOTE]
+        return []
 
 
 def collect(records: list[Record]) -> Comparison:
     """Make a comparison of records, and warn of failed fits."""
-    if errors := [record["error"] for record in records if "error" in record]:
+    errors = [record["error"] for record in records if "error" in record]
+    if errors:
         message = f"{len(errors)} of {len(records)} fits failed. The first error: {errors[0]}"
         warnings.warn(message, stacklevel=3)
-    metrics = metrics_for({record["is_numeric"] for record in records})
-    columns = [*_KEYS, "fold", *metrics, "n_train", "n_test", "columns", "model", "error"]
-    types = dict.fromkeys(metrics, float) | dict.fromkeys(["columns", "model", "error"], object)
-    return Comparison(pd.DataFrame(records, columns=columns).astype(types))
+    is_numeric = [record["is_numeric"] for record in records]
+    metrics = metrics_for(has_classes=not all(is_numeric), has_numbers=any(is_numeric))
+    texts = ["columns", "model", "error"]
+    folds = pd.DataFrame(records, columns=[*_KEYS, "fold", *metrics, "n_train", "n_test", *texts])
+    types = dict.fromkeys(metrics, float) | dict.fromkeys(texts, object)
+    return Comparison(folds.astype(types))
 
 
 def flat_table(comparison: Comparison, per_fold: bool) -> pd.DataFrame:
@@ -186,7 +200,23 @@ def flat_table(comparison: Comparison, per_fold: bool) -> pd.DataFrame:
     return summary[[*_KEYS, *summary.columns.drop(_KEYS)]]
 
 
-def _stability(used: pd.Series) -> float:
-    pairs = combinations(map(set, used.dropna()), 2)
-    overlaps = [len(a & b) / len(a | b) if a | b else 1.0 for a, b in pairs]
-    return float(np.mean(overlaps)) if overlaps else np.nan
+def _choose_columns(columns: Sequence[str], available: pd.Index) -> list[str]:
+    if isinstance(columns, str):
+        columns = [columns]
+    for column in columns:
+        check_choice("Each of columns", column, available)
+    return list(dict.fromkeys(columns))
+
+
+def _stability(columns_by_fold: pd.Series) -> float:
+    """Return the mean Jaccard index over all pairs of folds."""
+    used = [set(columns) for columns in columns_by_fold.dropna()]
+    if len(used) < 2:
+        return np.nan
+    return float(np.mean([_jaccard(first, second) for first, second in combinations(used, 2)]))
+
+
+def _jaccard(first: set[str], second: set[str]) -> float:
+    if not first and not second:
+        return 1.0
+    return len(first & second) / len(first | second)

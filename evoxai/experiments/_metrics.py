@@ -1,11 +1,10 @@
 """The measures of a comparison, and the scores of one model's predictions."""
 
-from collections.abc import Collection
-
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support, r2_score
 
 from evoxai._core.types import Labels
+from evoxai._tables import Task
 
 CLASS_SCORES = ("accuracy", "balanced_accuracy", "precision", "recall")
 NUMBER_SCORES = ("r2", "rmse", "mae")
@@ -15,37 +14,48 @@ METRICS = (*CLASS_SCORES, *NUMBER_SCORES, *FIDELITIES, *SIZES, "seconds")
 HIGHER_IS_BETTER = (*CLASS_SCORES, "r2", *FIDELITIES, "stability")
 
 
-def metrics_for(kinds: Collection[bool]) -> list[str]:
-    """Return the measures that apply, given for each target whether it is a number."""
-    unused = CLASS_SCORES if all(kinds) else () if any(kinds) else NUMBER_SCORES
+def metrics_for(has_classes: bool, has_numbers: bool) -> list[str]:
+    """Return the measures that apply to targets of these kinds."""
+    unused: list[str] = []
+    if not has_classes:
+        unused.extend(CLASS_SCORES)
+    if not has_numbers:
+        unused.extend(NUMBER_SCORES)
     return [name for name in METRICS if name not in unused]
 
 
-def score_predictions(
-    truth: Labels, predictions: Labels, classes: Labels | None
-) -> dict[str, float]:
+def score_predictions(truth: Labels, predictions: Labels, classes: Labels) -> dict[str, float]:
     """Score test rows. Precision and recall are the second class's of two, else class means."""
-    if classes is None:
+    task = Task.of(classes)
+    if task.is_regression:
         errors = np.abs(predictions - truth)
         return {
-            "r2": agreement(truth, predictions, is_numeric=True),
+            "r2": agreement(truth, predictions, task),
             "rmse": float(np.sqrt(np.mean(errors**2))),
             "mae": float(errors.mean()),
         }
-    precision, recall, _, support = precision_recall_fscore_support(
+    precisions, recalls, _, counts = precision_recall_fscore_support(
         truth, predictions, labels=classes, zero_division=0
     )
-    counted = [1] if len(classes) == 2 else support > 0
+    is_present = counts > 0
+    if task.is_binary:
+        precision = precisions[1]
+        recall = recalls[1]
+    else:
+        precision = precisions[is_present].mean()
+        recall = recalls[is_present].mean()
     return {
-        "accuracy": agreement(truth, predictions, is_numeric=False),
-        "balanced_accuracy": float(recall[support > 0].mean()),
-        "precision": float(precision[counted].mean()),
-        "recall": float(recall[counted].mean()),
+        "accuracy": agreement(truth, predictions, task),
+        "balanced_accuracy": float(recalls[is_present].mean()),
+        "precision": float(precision),
+        "recall": float(recall),
     }
 
 
-def agreement(truth: Labels, predictions: Labels, is_numeric: bool) -> float:
+def agreement(truth: Labels, predictions: Labels, task: Task) -> float:
     """Return the share of equal answers or, for numbers, R², which one row does not have."""
-    if not is_numeric:
+    if task.is_classification:
         return float(np.mean(predictions == truth))
-    return float(r2_score(truth, predictions)) if len(truth) > 1 else np.nan
+    if len(truth) < 2:
+        return np.nan
+    return float(r2_score(truth, predictions))

@@ -10,6 +10,7 @@ from evoxai.experiments._metrics import CLASS_SCORES, FIDELITIES, HIGHER_IS_BETT
 
 DEFAULT_COLUMNS = ("accuracy", "r2", "rmse", *FIDELITIES, "n_rules", "n_conditions")
 _TITLES = {"r2": Latex("$R^2$"), "rmse": "RMSE", "mae": "MAE"}
+_SHARES = (*CLASS_SCORES, *FIDELITIES, "accuracy_sd")
 _UNRANKED = ("accuracy_sd", "r2_sd", "n_failed")
 
 
@@ -17,53 +18,95 @@ def paper_table(
     folds: pd.DataFrame, summary: pd.DataFrame, columns: Sequence[str], digits: int | None
 ) -> str:
     """Return means with their standard deviations over folds, and each dataset's best in bold."""
-    # Beside R², a column of fidelities may hold both kinds, so nothing is then a percentage.
-    percentages = () if "r2" in summary else (*CLASS_SCORES, *FIDELITIES, "accuracy_sd")
-    blocks = []
+    sections = []
     for dataset, means in summary.groupby("dataset", sort=False):
-        by_pipeline = folds[folds["dataset"] == dataset].groupby("pipeline")
-        failed = means["n_failed"] > 0
-        block: dict[object, Sequence[object]] = {
+        own_folds = folds[folds["dataset"] == dataset]
+        section = {
             "Dataset": [dataset] + [""] * (len(means) - 1),
-            "Pipeline": [
-                f"{name} ({n} failed)" if n else name for name, n in means["n_failed"].items()
-            ],
+            "Pipeline": _pipeline_names(means["n_failed"]),
         }
         for column in columns:
-            scale = 100 if column in percentages else 1
-            spread = by_pipeline[column].std() if column in folds else math.nan
-            cells = pd.DataFrame({"mean": means[column], "sd": spread}, means.index) * scale
-            places = _places(column, cells["mean"], scale) if digits is None else digits
-            title = _TITLES.get(column) or column.removeprefix("n_").replace("_", " ").capitalize()
-            block[f"{title} (%)" if scale > 1 else title] = _spell(column, cells, places, failed)
-        blocks.append(pd.DataFrame(block))
-    table = pd.concat(blocks).iloc[:, 0 if len(blocks) > 1 else 1 :]
-    layout = ("l" * (table.shape[1] - len(columns))) + "r" * len(columns)
-    return latex_table(table, layout=layout, sections=[len(block) for block in blocks])
+            # Beside R², a column of fidelities may hold both kinds, so nothing is a percentage.
+            in_percent = column in _SHARES and "r2" not in summary
+            cells = _format_column(own_folds, means, column, in_percent, digits)
+            section[_title(column, in_percent)] = cells
+        sections.append(pd.DataFrame(section))
+
+    table = pd.concat(sections)
+    if len(sections) == 1:
+        table = table.drop(columns="Dataset")
+    n_text_columns = table.shape[1] - len(columns)
+    layout = "l" * n_text_columns + "r" * len(columns)
+    return latex_table(table, layout=layout, sections=[len(section) for section in sections])
 
 
-def _places(column: str, means: pd.Series, scale: int) -> int:
+def _pipeline_names(n_failed: pd.Series) -> list[str]:
+    names = []
+    for name, count in n_failed.items():
+        if count:
+            names.append(f"{name} ({count} failed)")
+        else:
+            names.append(name)
+    return names
+
+
+def _title(column: str, in_percent: bool) -> str | Latex:
+    if column in _TITLES:
+        return _TITLES[column]
+    title = column.removeprefix("n_").replace("_", " ").capitalize()
+    if in_percent:
+        return f"{title} (%)"
+    return title
+
+
+def _format_column(
+    folds: pd.DataFrame, summary: pd.DataFrame, column: str, in_percent: bool, digits: int | None
+) -> list[Latex]:
+    """Return a cell for each pipeline on one dataset."""
+    cells = pd.DataFrame({"mean": summary[column], "sd": math.nan})
+    if column in folds:
+        cells["sd"] = folds.groupby("pipeline")[column].std()
+    if in_percent:
+        cells = 100 * cells
+    if digits is None:
+        digits = _suitable_digits(column, cells["mean"], in_percent)
+    # Means tie as they are printed. The format's z turns -0.0 into 0.0.
+    cells["mean"] = [float(f"{mean:z.{digits}f}") for mean in cells["mean"]]
+    has_no_failures = summary["n_failed"] == 0
+    winners = _winners(column, cells["mean"][has_no_failures].dropna())
+    return [
+        _format_cell(mean, sd, digits, name in winners) for name, mean, sd in cells.itertuples()
+    ]
+
+
+def _suitable_digits(column: str, means: pd.Series, in_percent: bool) -> int:
     if column == "n_failed":
         return 0
-    if scale > 1 or column in SIZES:
+    if in_percent or column in SIZES:
         return 1
-    if column in (*HIGHER_IS_BETTER, *_UNRANKED) or not (means > 0).any():
+    positive = means[means > 0]
+    if column in HIGHER_IS_BETTER or column in _UNRANKED or positive.empty:
         return 3
     # Errors and times have any magnitude: the smallest gets three digits, within reason.
-    least = max(means[means > 0].min(), means.max() / 100)
+    least = max(positive.min(), positive.max() / 100)
     return max(0, 2 - math.floor(math.log10(least)))
 
 
-def _spell(column: str, cells: pd.DataFrame, places: int, failed: pd.Series) -> list[Latex]:
-    """Bold all that tie as printed. A pipeline that failed on some folds does not compete."""
-    printed = cells["mean"].map(lambda mean: float(f"{mean:.{places}f}") + 0.0)
-    rivals = printed[~failed].dropna()
-    best = rivals.max() if column in HIGHER_IS_BETTER else rivals.min()
-    winners = rivals.index[rivals == best] if len(rivals) > 1 and column not in _UNRANKED else []
+def _winners(column: str, means: pd.Series) -> list[str]:
+    """Name the pipelines with the best mean, if there is a contest."""
+    if len(means) < 2 or column in _UNRANKED:
+        return []
+    if column in HIGHER_IS_BETTER:
+        return list(means.index[means == means.max()])
+    return list(means.index[means == means.min()])
 
-    def spell(name: str, mean: float, sd: float) -> Latex:
-        text = rf"\mathbf{{{mean:.{places}f}}}" if name in winners else f"{mean:.{places}f}"
-        spread = "" if math.isnan(sd) else rf" \pm {sd:.{places}f}"
-        return Latex("--" if math.isnan(mean) else f"${text}{spread}$")
 
-    return list(map(spell, cells.index, printed, cells["sd"]))
+def _format_cell(mean: float, sd: float, digits: int, is_bold: bool) -> Latex:
+    if math.isnan(mean):
+        return Latex("--")
+    text = f"{mean:.{digits}f}"
+    if is_bold:
+        text = rf"\mathbf{{{text}}}"
+    if not math.isnan(sd):
+        text += rf" \pm {sd:.{digits}f}"
+    return Latex(f"${text}$")

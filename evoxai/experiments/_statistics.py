@@ -1,4 +1,9 @@
-"""Whether a difference between pipelines is real."""
+"""Whether a difference between pipelines is real.
+
+The tests across datasets follow Demšar (2006), "Statistical Comparisons of Classifiers over
+Multiple Data Sets". The test on one dataset is from Nadeau and Bengio (2003), "Inference for the
+Generalization Error".
+"""
 
 from dataclasses import dataclass
 
@@ -7,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-_LEVEL = 0.05  # of significance, as in Demšar (2006)
+_LEVEL = 0.05  # of significance
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +28,7 @@ class Ranking:
     p_value : float
         For the hypothesis that all pipelines rank alike.
     critical_difference : float
-        The least gap between two mean ranks that Nemenyi's test finds significant at 5%.
+        The least difference between two mean ranks that Nemenyi's test finds significant at 5%.
     """
 
     table: pd.DataFrame
@@ -75,24 +80,35 @@ def friedman_holm(
             "Friedman's test needs scores of 3 or more pipelines on 2 or more datasets."
         )
     scores = scores.round(12)  # Rounding errors in a mean must not break a tie.
-    ranks = scores.rank(axis=1, ascending=not higher_is_better).mean().sort_values(kind="stable")
-    control = ranks.index[0] if control is None else control
-    if control not in ranks:
-        raise ValueError(f"The control {control!r} is not among {list(ranks.index)}.")
+    ranks = scores.rank(axis="columns", ascending=not higher_is_better)
+    mean_ranks = ranks.mean().sort_values(kind="stable")
+    if control is None:
+        control = mean_ranks.index[0]
+    if control not in mean_ranks:
+        raise ValueError(f"The control {control!r} is not among {list(mean_ranks.index)}.")
+
+    # This is the standard error of the difference between two mean ranks.
     error = np.sqrt(n_pipelines * (n_pipelines + 1) / (6 * n_datasets))
-    z = (ranks.drop(control) - ranks[control]) / error
+    z = (mean_ranks.drop(control) - mean_ranks[control]) / error
     tests = pd.DataFrame({"p": 2 * stats.norm.sf(z.abs())}, z.index)
     tests["p_holm"] = _holm(tests["p"])
-    all_tied = (scores.nunique(axis=1) == 1).all()
-    p_value = 1.0 if all_tied else stats.friedmanchisquare(*scores.to_numpy().T).pvalue
-    critical = stats.studentized_range.ppf(1 - _LEVEL, n_pipelines, np.inf) / np.sqrt(2) * error
-    table = ranks.to_frame("rank").join(tests).rename_axis("pipeline")
-    return Ranking(table, control, float(p_value), float(critical))
+    table = mean_ranks.to_frame("rank").join(tests).rename_axis("pipeline")
+    nemenyi_q = stats.studentized_range.ppf(1 - _LEVEL, n_pipelines, np.inf) / np.sqrt(2)
+    return Ranking(table, control, _friedman_p_value(scores), float(nemenyi_q * error))
+
+
+def _friedman_p_value(scores: pd.DataFrame) -> float:
+    all_tied = (scores.nunique(axis="columns") == 1).all()
+    if all_tied:  # SciPy would divide by zero.
+        return 1.0
+    return float(stats.friedmanchisquare(*scores.to_numpy().T).pvalue)
 
 
 def _holm(p_values: pd.Series) -> pd.Series:
     """Multiply the smallest of n by n, the next by n - 1 and so on, keeping their order."""
-    return (p_values.sort_values() * np.arange(len(p_values), 0, -1)).cummax().clip(upper=1)
+    factors = np.arange(len(p_values), 0, -1)
+    adjusted = p_values.sort_values() * factors
+    return adjusted.cummax().clip(upper=1)
 
 
 def paired_test(first: ArrayLike, second: ArrayLike, test_to_train: float) -> Difference:
@@ -114,8 +130,14 @@ def paired_test(first: ArrayLike, second: ArrayLike, test_to_train: float) -> Di
     differences = np.asarray(first, float) - np.asarray(second, float)
     if len(differences) < 2 or not np.isfinite(differences).all():
         raise ValueError("The paired test needs both pipelines' scores on 2 or more folds.")
-    mean, freedom = float(differences.mean()), len(differences) - 1
+    mean = float(differences.mean())
+    freedom = len(differences) - 1
     error = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + test_to_train))
-    reach = float(stats.t.ppf(0.975, freedom) * error)
-    p_value = 2 * stats.t.sf(abs(mean) / error, freedom) if error else mean == 0
-    return Difference(mean, mean - reach, mean + reach, float(p_value))
+    margin = float(stats.t.ppf(1 - _LEVEL / 2, freedom) * error)
+    if error > 0:
+        p_value = float(2 * stats.t.sf(abs(mean) / error, freedom))
+    elif mean == 0:
+        p_value = 1.0
+    else:
+        p_value = 0.0
+    return Difference(mean, mean - margin, mean + margin, p_value)

@@ -13,7 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 from evoxai import EvolvedNetworkClassifier, compare
-from evoxai.experiments import _runner
+from evoxai.experiments import _jobs
 
 CHEAP = {"pipelines": ["mdt", "cart"], "cv": 3, "random_state": 0}
 
@@ -90,7 +90,7 @@ def test_a_killed_run_resumes_with_identical_results(tmp_path, monkeypatch):
         wait_for(lambda: len(list(tmp_path.glob("*.json"))) >= 3)
         process.kill()
     n_saved = len(list(tmp_path.glob("*.json")))
-    runs = count_calls(monkeypatch, _runner, "run_stage")
+    runs = count_calls(monkeypatch, _jobs, "run_stage")
     resumed = compare(*patients(), **settings)
     assert 0 < len(runs) == 18 - n_saved
     assert_same(resumed, compare(*patients(), **settings | {"checkpoint": None}))
@@ -98,7 +98,7 @@ def test_a_killed_run_resumes_with_identical_results(tmp_path, monkeypatch):
 
 def test_changed_data_or_settings_never_reuse_folds(tmp_path, monkeypatch):
     X, y = plane()
-    runs, edited = count_calls(monkeypatch, _runner, "run_stage"), X.copy()
+    runs, edited = count_calls(monkeypatch, _jobs, "run_stage"), X.copy()
     edited[0, 0] += 1e-9
     base = {"X": X, "y": y, "estimators": {"svm": SVC()}, "random_state": 0}
     changes = [

@@ -27,7 +27,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from evoxai import compare
-from evoxai.experiments import _pipelines, _runner
+from evoxai.experiments import _jobs, _lineup
+from evoxai.experiments._entry import Entry
 
 
 def only(X, y, estimators=None, **settings):
@@ -229,8 +230,8 @@ def test_a_damaged_checkpoint_is_fitted_again(tmp_path, monkeypatch):
     damages = [json.dumps(edited).encode(), whole[:50], b"", b"\xff\x00\x9c", b"[]", b"{}", whole]
     for file, damage in zip(files, damages, strict=False):
         file.write_bytes(damage)
-    runs, run = [], _runner.run_stage
-    monkeypatch.setattr(_runner, "run_stage", lambda *given: runs.append(1) or run(*given))
+    runs, run = [], _jobs.run_stage
+    monkeypatch.setattr(_jobs, "run_stage", lambda *given: runs.append(1) or run(*given))
     for _ in range(2):
         assert scores(only(*plane(), NEAREST, **settings)).equals(scores(expected))
     assert len(runs) == len(damages)
@@ -274,9 +275,19 @@ def test_each_model_meets_the_targets_of_its_kind():
     assert comparison.summary[["accuracy", "r2"]].count().tolist() == [1, 1]
 
 
+def build_in(monkeypatch, models):
+    """Put quick models in the place of the built-in pipelines."""
+    entries = [Entry(name, model) for name, model in models]
+
+    def suitable(black_box_name, is_numeric):
+        return [entry for entry in entries if entry.suits(is_numeric)]
+
+    monkeypatch.setattr(_lineup, "built_in_pipelines", suitable)
+
+
 def test_the_command_says_that_it_took_the_target_as_a_number(evoxai, tmp_path, monkeypatch):
     trees = [(f"depth_{n}", DecisionTreeRegressor(max_depth=n)) for n in (1, 2, 3)]
-    monkeypatch.setattr(_pipelines, "PIPELINES", trees)
+    build_in(monkeypatch, trees)
     X, y = prices()
     files = [tmp_path / "a.csv", tmp_path / "b.csv"]
     for file in files:
@@ -290,7 +301,7 @@ def test_the_command_says_that_it_took_the_target_as_a_number(evoxai, tmp_path, 
 
 def test_a_target_declared_as_classes_or_as_a_number_stays_so(evoxai, tmp_path, monkeypatch):
     either = [("tree", DecisionTreeClassifier()), ("tree", DecisionTreeRegressor())]
-    monkeypatch.setattr(_pipelines, "PIPELINES", either)
+    build_in(monkeypatch, either)
     table = pd.DataFrame({"x": np.arange(100) % 7, "many": np.arange(100) % 25, "few": [1, 2] * 50})
     table.to_csv(tmp_path / "a.csv", index=False)
     for target, flag in [("many", "--categorical"), ("few", "--numeric")]:

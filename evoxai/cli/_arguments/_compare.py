@@ -21,10 +21,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--pipelines",
         metavar="A,B",
-        type=lambda names: [name.strip() for name in names.split(",")],
+        type=_names,
         help="such as network,rules_on_network,rules_on_labels,mdt,cart (all that suit the target)",
     )
     add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask scheduler")
     add_run_options(parser, "write tables and plots here; a killed run resumes from here")
     add_column_options(parser)
     add_file_options(parser)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]

@@ -2,9 +2,7 @@
 
 from argparse import ArgumentParser
 
-from evoxai.cli._arguments._shared import (
-    add_run_options,
-)
+from evoxai.cli._arguments._shared import add_run_options
 
 SUMMARY = "run the experiment of one of the two papers"
 

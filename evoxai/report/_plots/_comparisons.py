@@ -1,5 +1,6 @@
 """Charts of a comparison of pipelines."""
 
+from itertools import cycle
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,8 @@ from evoxai._core.settings import check_choice
 from evoxai.report._plots._style import BLUE, GREY, RED, axes, label
 
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "fidelity", "plain_fidelity")
+_MARKERS = "osD^vPX"
+_BAR_SPACING = 0.5  # in the diagram of ranks, where names are 1 apart
 
 
 class Ranked(Protocol):
@@ -32,7 +35,9 @@ class Ranked(Protocol):
 def main_score(results: pd.DataFrame) -> str:
     """Name the score of some folds or a summary: accuracy, or R² if no target is a class."""
     has_classes = "accuracy" in results and results["accuracy"].notna().any()
-    return "accuracy" if has_classes or "r2" not in results else "r2"
+    if "r2" in results and not has_classes:
+        return "r2"
+    return "accuracy"
 
 
 def plot_comparison(
@@ -54,28 +59,40 @@ def plot_comparison(
     -------
     Axes
     """
-    metric = main_score(summary) if metric is None else metric
+    if metric is None:
+        metric = main_score(summary)
     check_choice("metric", metric, summary.columns)
-    ax, scored = axes(ax), summary.dropna(subset=metric)
+    ax = axes(ax)
+    scored = summary.dropna(subset=metric)
     means = scored.groupby("pipeline", sort=False)[["n_conditions", metric]].mean()
-    for at, (name, size, score) in enumerate(means.itertuples()):
-        colour, text = f"C{at}", label(name.replace("_", " "))
+    markers = cycle(_MARKERS)
+    for position, (name, size, score) in enumerate(means.itertuples()):
+        style = {"color": f"C{position}", "label": label(name.replace("_", " "))}
+        marker = next(markers)
         if np.isnan(size):
-            ax.axhline(score, linestyle="--", linewidth=1, color=colour, label=text)
+            ax.axhline(score, linestyle="--", linewidth=1, **style)
         else:
-            ax.plot(size, score, "osD^vPX"[at % 7], markersize=8, color=colour, label=text)
-    ax.set(xlabel="conditions", ylabel="R²" if metric == "r2" else metric.replace("_", " "))
+            ax.plot(size, score, marker, markersize=8, **style)
     ax.set_xlim(left=0)
-    if metric in _SHARES and main_score(scored) == "accuracy":
+    _label_score_against_size(ax, scored, metric)
+    return ax
+
+
+def _label_score_against_size(ax: Axes, results: pd.DataFrame, metric: str) -> None:
+    ax.set_xlabel("conditions")
+    if metric == "r2":
+        ax.set_ylabel("R²")
+    else:
+        ax.set_ylabel(metric.replace("_", " "))
+    if metric in _SHARES and main_score(results) == "accuracy":
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
-    return ax
 
 
 def plot_critical_difference(ranking: Ranked, ax: Axes | None = None) -> Axes:
     """Draw mean ranks, with a bar across each set of pipelines that cannot be told apart.
 
-    This is Demšar's diagram, for Nemenyi's test at 5%.
+    This is the diagram of Demšar (2006), for Nemenyi's test at 5%.
 
     Parameters
     ----------
@@ -87,28 +104,28 @@ def plot_critical_difference(ranking: Ranked, ax: Axes | None = None) -> Axes:
     -------
     Axes
     """
-    ranks, critical = ranking.table["rank"].sort_values(kind="stable"), ranking.critical_difference
-    spans, n_left = _alike(ranks.to_numpy(), critical), (len(ranks) + 1) // 2
-    ax = axes(ax, height=1.3 + 0.3 * n_left + 0.15 * len(spans))
-    for row, span in enumerate(spans, 1):
-        ax.plot(span, [row / 2] * 2, color=BLUE, linewidth=4, zorder=3, clip_on=False)
+    ranks = ranking.table["rank"].sort_values(kind="stable")
+    critical = ranking.critical_difference
+    bars = _spans_alike(ranks.to_numpy(), critical)
+    n_left = (len(ranks) + 1) // 2
+    ax = axes(ax, height=1.3 + 0.3 * n_left + 0.15 * len(bars))
+
+    # From the top down: the axis of ranks, the bars, the names, and the critical difference.
+    for row, span in enumerate(bars, start=1):
+        depth = row * _BAR_SPACING
+        ax.plot(span, [depth, depth], color=BLUE, linewidth=4, zorder=3, clip_on=False)
+    first_depth = len(bars) * _BAR_SPACING + 1
     right = max(len(ranks), 1 + critical)
-    for at, (name, rank) in enumerate(ranks.items()):
-        is_left = at < n_left
-        edge, depth = 1 if is_left else right, len(spans) / 2 + 1 + min(at, len(ranks) - 1 - at)
-        ax.plot([rank, rank, edge], [0, depth, depth], color=GREY, linewidth=1, clip_on=False)
-        ax.annotate(
-            f"{label(str(name).replace('_', ' '), max_lines=1)} ({rank:.2f})",
-            (edge, depth),
-            (-5 if is_left else 5, 0),
-            textcoords="offset points",
-            ha="right" if is_left else "left",
-            va="center",
-            annotation_clip=False,
-        )
-    bottom = len(spans) / 2 + n_left + 1.3
-    ax.plot([1, 1 + critical], [bottom] * 2, "|-", color=RED, clip_on=False)
+    for position, (name, rank) in enumerate(ranks.items()):
+        if position < n_left:
+            _name_rank(ax, name, rank, edge=1, depth=first_depth + position)
+        else:
+            from_last = len(ranks) - 1 - position
+            _name_rank(ax, name, rank, edge=right, depth=first_depth + from_last)
+    bottom = first_depth + n_left + 0.3
+    ax.plot([1, 1 + critical], [bottom, bottom], "|-", color=RED, clip_on=False)
     ax.text(1, bottom + 0.3, f"critical difference: {critical:.2f}", color=RED, va="top")
+
     ax.set(xlim=(1, right), ylim=(bottom + 1, 0), xticks=range(1, len(ranks) + 1), yticks=[])
     ax.set_xlabel(f"mean rank, 1 is best (Friedman's p = {ranking.p_value:.2g})")
     ax.xaxis.set(ticks_position="top", label_position="top")
@@ -117,11 +134,34 @@ def plot_critical_difference(ranking: Ranked, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _alike(ranks: np.ndarray, critical: float) -> list[tuple[float, float]]:
+def _name_rank(ax: Axes, name: object, rank: float, edge: float, depth: float) -> None:
+    """Draw a line down from a rank and out to an edge, and write the name beyond that."""
+    ax.plot([rank, rank, edge], [0, depth, depth], color=GREY, linewidth=1, clip_on=False)
+    if edge == 1:
+        offset = -5
+        alignment = "right"
+    else:
+        offset = 5
+        alignment = "left"
+    text = label(str(name).replace("_", " "), max_lines=1)
+    ax.annotate(
+        f"{text} ({rank:.2f})",
+        (edge, depth),
+        (offset, 0),
+        textcoords="offset points",
+        ha=alignment,
+        va="center",
+        annotation_clip=False,
+    )
+
+
+def _spans_alike(ranks: np.ndarray, critical: float) -> list[tuple[float, float]]:
     """Return the ends of each longest run of sorted ranks within the critical difference."""
-    lasts = np.searchsorted(ranks, ranks + critical) - 1
-    return [
-        (ranks[first], ranks[last])
-        for first, last in enumerate(lasts)
-        if last > first and (first == 0 or last > lasts[first - 1])
-    ]
+    spans = []
+    previous_last = 0
+    for first, rank in enumerate(ranks):
+        last = int(np.searchsorted(ranks, rank + critical)) - 1
+        if last > first and last > previous_last:
+            spans.append((rank, ranks[last]))
+        previous_last = last
+    return spans
