@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from evoxai._tables._schema import Schema
+from evoxai._tables import FileOptions, Schema
 from evoxai.cli._reading import (
     ColumnChoices,
-    FileOptions,
     read_sheet,
     table_for_prediction,
     table_for_training,

@@ -1,7 +1,7 @@
 """What a user says about a file. A model remembers it, to read later files the same way."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from evoxai._core.records import Record, require, typed
@@ -17,6 +17,8 @@ class FileOptions:
         Further words and codes that mark a missing value.
     cleans : bool
         Whether categories such as NA are missing values, and slips of spelling are merged.
+    remembered : FileOptions, optional
+        How a model's training file was read. It settles what a later file leaves open.
     """
 
     separator: str | None = None
@@ -26,10 +28,33 @@ class FileOptions:
     missing: Collection[str] = ()
     has_header: bool = True
     cleans: bool = True
+    remembered: "FileOptions | None" = None
+
+    @property
+    def usual(self) -> "FileOptions":
+        """What is remembered; the defaults if nothing is."""
+        return self.remembered or FileOptions()
+
+    def remembering(self, earlier: "FileOptions") -> Self:
+        """Add the options that an earlier file was read with."""
+        return replace(
+            self,
+            missing=tuple(dict.fromkeys([*earlier.missing, *self.missing])),
+            cleans=self.cleans and earlier.cleans,
+            remembered=earlier,
+        )
 
     def to_record(self) -> Record:
         """Return the stored form."""
-        return asdict(self)
+        return {
+            "separator": self.separator,
+            "decimal": self.decimal,
+            "encoding": self.encoding,
+            "sheet": self.sheet,
+            "missing": tuple(self.missing),
+            "has_header": self.has_header,
+            "cleans": self.cleans,
+        }
 
     @classmethod
     def from_record(cls, record: Record) -> Self:

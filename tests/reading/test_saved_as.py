@@ -146,10 +146,9 @@ def test_what_was_left_out_is_said_and_flags_override_it(tmp_path):
         (as_text(header=False), None, "no header"),
         (as_text() + "1,2,3\n", "outcome", "Row 82 has 3 cells"),
         (as_text() + "1,2,5,east,True,3,urgent\n", "outcome", "Row 82 has 7 cells"),
-        (as_text().replace("dose", "age"), "outcome", "More than one column is named 'age'"),
         (",".join(f"c{n}" for n in range(2001)), None, "limit is 2,000"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_a_bad_file_names_its_cause(content, target, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):

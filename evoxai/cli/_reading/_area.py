@@ -18,6 +18,7 @@ from evoxai.cli._reading._header import (
     is_data,
     is_number,
 )
+from evoxai.cli._reading._margins import count_description_rows, count_summary_rows
 from evoxai.cli._reading._sheet import Sheet, listed, named_sheet
 
 _QUOTED_LETTERS = 40
@@ -49,15 +50,22 @@ class TableArea:
                 "the columns' names above the data."
             )
         area = cls(headings[: filled_width(headings)], number, first_row=number + 1)
-        if body:
-            area.first_row = body[0].number
         if _has_row_names(headings, body):
             area.header.insert(0, "")
             area.has_row_names = True
         check_size(0, len(area.header))
         if position > 0:
             area.notes.append(f"The header is in row {number}; what is above was skipped.")
+        if body:
+            area._start_at_data(body)
         return area
+
+    def _start_at_data(self, body: list[Row]) -> None:
+        n_skipped = count_description_rows(body)
+        self.first_row = body[n_skipped].number
+        for row in body[:n_skipped]:
+            words = listed([cell for cell in row.cells if cell])
+            self.notes.append(f"Skipped row {row.number}: it holds units or types ({words}).")
 
     @classmethod
     def _without_header(cls, head: list[Row]) -> Self:
@@ -98,17 +106,18 @@ class TableArea:
         return fitted
 
     def sheet(self, cells: pd.DataFrame) -> Sheet:
-        """Name the columns of fitted rows, and drop blank rows and repeats of the header."""
+        """Name the columns of fitted rows, and drop blank rows, totals and repeated headers."""
         check_size(*cells.shape)
         is_skipped = self._blank_rows(cells) | self._repeated_headers(cells)
         if is_skipped.any():
             cells = cells[~is_skipped]
+        cells = self._without_totals(cells)
         if self.has_row_names:
             self._check_row_names(cells.iloc[:, 0])
         sheet = named_sheet(cells, self.header)
         if self.header_row is None:
             names = [f"x{place}" for place in range(sheet.cells.shape[1])]
-            sheet = Sheet(sheet.cells.set_axis(names, axis=1))
+            sheet = Sheet(sheet.cells.set_axis(names, axis=1), has_header=False)
             self.notes.append(f"The columns are named x0 to {names[-1]}.")
         sheet.notes = self.notes + sheet.notes
         return sheet
@@ -129,6 +138,14 @@ class TableArea:
             numbers = cells.index[is_repeat].tolist()
             self.notes.append(f"Skipped row {listed(numbers)}, which repeats the header.")
         return is_repeat
+
+    def _without_totals(self, cells: pd.DataFrame) -> pd.DataFrame:
+        n_totals = count_summary_rows(cells)
+        if n_totals == 0:
+            return cells
+        numbers = cells.index[-n_totals:].tolist()
+        self.notes.append(f"Skipped row {listed(numbers)}: it sums up the rows above.")
+        return cells.iloc[:-n_totals]
 
     def _check_row_names(self, names: pd.Series) -> None:
         if not names.is_unique:

@@ -7,21 +7,35 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
+from evoxai._tables import FileOptions, check_size
 from evoxai.cli._reading._area import TableArea
+from evoxai.cli._reading._categories import category_key
+from evoxai.cli._reading._cells import Cells
 from evoxai.cli._reading._header import Row
-from evoxai.cli._reading._sheet import Sheet, single_spaced
+from evoxai.cli._reading._missing import MissingMarkers
+from evoxai.cli._reading._sheet import ColumnType, Sheet, listed, named_sheet, single_spaced
 
 _START = re.compile(rb"(?:\s*+[%#][^\r\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _CELL = re.compile(rf"\s*((?:{_QUOTED})(?=\s*(?:,|$))|[^,]*)\s*(?:,|$)")
 _SPARSE_CELL = re.compile(rf"(\d+)\s+({_QUOTED}|[^,}}]*)")
 _WORD = re.compile(rf"{_QUOTED}|\S+")
-_KINDS = "numeric|real|integer|string|date|relational"
+_WEIGHT = re.compile(r",\s*\{\s*[-+.\deE]+\s*\}$")
+# A comment starts at any % outside quotes, except that of a cell such as 10%.
+_BEFORE_COMMENT = re.compile(rf"^(?:{_QUOTED}|\d%(?=\s*(?:[,}}]|$))|[^%])*")
+_TYPES: dict[str, ColumnType] = {
+    "numeric": "number",
+    "real": "number",
+    "integer": "number",
+    "string": "text",
+    "date": "date",
+}
 _ATTRIBUTE = re.compile(
     rf"@attribute\s+(?P<name>{_QUOTED}|[^{{]+?)"
-    rf"(?:\s*\{{(?P<categories>.*)\}}|\s+(?P<kind>{_KINDS})\b(?:[\s\[(%].*)?)\s*(?:%.*)?",
+    rf"(?:\s*\{{(?P<categories>.*)\}}|\s+(?P<kind>{'|'.join(_TYPES)})\b(?:[\s\[(].*)?)",
     re.IGNORECASE,
 )
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -29,15 +43,16 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 @dataclass
 class _Header:
-    """What a file declares: its columns, their categories or None for numbers, and its output."""
+    """What a file declares: its columns, their types and categories, and its output."""
 
     names: list[str] = field(default_factory=list)
-    declared: dict[str, tuple[str, ...] | None] = field(default_factory=dict)
+    types: dict[str, ColumnType] = field(default_factory=dict)
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
     target: str | None = None
 
     def zeros(self) -> list[str]:
         """Return what a sparse row leaves out: 0, or a column's first category."""
-        choices = [self.declared.get(name) or ("0",) for name in self.names]
+        choices = [self.categories.get(name, ("0",)) for name in self.names]
         return [choice[0] for choice in choices]
 
 
@@ -46,26 +61,59 @@ def is_arff(content: bytes) -> bool:
     return bool(_START.match(content))
 
 
-def read_arff(content: bytes) -> Sheet:
+def read_arff(content: bytes, options: FileOptions) -> Sheet:
     """Read the rows, with the types and the output column that the header declares."""
     lines = _numbered_lines(content)
     header = _read_header(lines)
     zeros = header.zeros()
+    rows = []
+    n_weighted = 0
+    for number, line in lines:
+        if line.endswith("}"):
+            line, n_weights = _WEIGHT.subn("", line)
+            n_weighted += n_weights
+        rows.append(Row(number, _cells(line, zeros, number)))
+
     area = TableArea(header.names, header_row=0, first_row=0)
-    rows = area.fit(Row(number, _cells(line, zeros, number)) for number, line in lines)
-    cells = pd.DataFrame(rows.values(), list(rows), range(len(zeros)), dtype="string[pyarrow]")
-    sheet = area.sheet(cells)
-    sheet.declared = header.declared
+    fitted = area.fit(rows)
+    cells = pd.DataFrame(fitted.values(), list(fitted), range(len(zeros)), dtype="string[pyarrow]")
+    check_size(*cells.shape)
+    sheet = named_sheet(cells, header.names)
+    sheet.notes += area.notes
+    sheet.declared_types = header.types
+    sheet.declared_categories = header.categories
     sheet.target = header.target
+    _check_categories(sheet, MissingMarkers(options))
+    if n_weighted:
+        sheet.notes.append(
+            f"{n_weighted:,} row(s) have a weight in braces. It is not used: each row counts once."
+        )
     return sheet
 
 
+def _check_categories(sheet: Sheet, markers: MissingMarkers) -> None:
+    """Refuse a category that the header does not declare, unless it is a slip of spelling."""
+    for name, categories in sheet.declared_categories.items():
+        cells = Cells(sheet.cells[name], markers, percent_as_fraction=False)
+        keys = set(map(category_key, categories))
+        is_declared = np.array([category_key(word) in keys for word in cells.words.tolist()], bool)
+        is_undeclared = cells.is_filled & ~is_declared
+        if is_undeclared.any():
+            row, word = cells.example(is_undeclared)
+            raise ValueError(
+                f"Row {row} has {word!r}, but the header declares {name!r} as "
+                f"{listed(categories)}. Correct it, or add it there."
+            )
+
+
 def _numbered_lines(content: bytes) -> Iterator[tuple[int, str]]:
-    """Yield the lines that are neither blank nor comments."""
+    """Yield the lines that hold anything, without their comments."""
     for number, raw in enumerate(content.splitlines(), start=1):
-        line = raw.decode().strip()
-        if line and not line.startswith("%"):
-            yield number, line
+        line = raw.decode()
+        if "%" in line:
+            line = _BEFORE_COMMENT.findall(line)[0]
+        if line.strip():
+            yield number, line.strip()
 
 
 def _read_header(lines: Iterator[tuple[int, str]]) -> _Header:
@@ -83,14 +131,17 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> _Header:
 
 def _read_attribute(header: _Header, line: str, number: int) -> None:
     match = _ATTRIBUTE.fullmatch(line)
-    if not match or (match["kind"] or "").lower() == "relational":
+    if not match:
         raise ValueError(f"Row {number} declares a type that is not read: {line!r}.")
     name = single_spaced(_unquote(match["name"]))
+    if name in header.names:
+        raise ValueError(f"Row {number} declares {name!r} a second time. Rename one of the two.")
     header.names.append(name)
     if match["kind"] is None:
-        header.declared[name] = tuple(_split(match["categories"]))
-    elif match["kind"].lower() not in {"string", "date"}:
-        header.declared[name] = None
+        header.types[name] = "text"
+        header.categories[name] = tuple(_split(match["categories"]))
+    else:
+        header.types[name] = _TYPES[match["kind"].lower()]
 
 
 def _cells(line: str, zeros: list[str], number: int) -> list[str]:

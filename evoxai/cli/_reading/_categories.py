@@ -12,7 +12,6 @@ import pandas as pd
 
 from evoxai._core.types import Booleans
 from evoxai.cli._reading._cells import Cells
-from evoxai.cli._reading._missing import MissingMarkers
 from evoxai.cli._reading._sheet import listed, single_spaced
 
 _SLIP_SHARE = 0.1  # A spelling this much rarer than its usual form is a slip,
@@ -55,8 +54,7 @@ def word_counts(cells: Cells, chosen: Booleans) -> Counter[str]:
 class CategoryReader:
     """Converts columns, and keeps notes on how it cleaned them."""
 
-    def __init__(self, markers: MissingMarkers, cleans: bool) -> None:
-        self._markers = markers
+    def __init__(self, cleans: bool) -> None:
         self._cleans = cleans
         self._columns_by_marker: dict[str, list[str]] = defaultdict(list)
         self._notes: list[str] = []
@@ -66,7 +64,7 @@ class CategoryReader:
         is_missing = cells.is_missing_category.copy()
         for position in np.flatnonzero(is_missing):
             word = cells.words[position].as_py()
-            if not word or word.lower() in self._markers.named:
+            if not word or cells.is_named_marker[position]:
                 continue
             is_expected = bool(declared) and word in _ARFF_MARKERS
             if word in declared:

@@ -14,10 +14,11 @@ from pandas.api import types as dtypes
 
 from evoxai._core.types import Booleans, Floats
 from evoxai.cli._reading._missing import MissingMarkers
-from evoxai.cli._reading._numerals import AMBIGUOUS, parse, with_plain_digits
+from evoxai.cli._reading._numerals import AMBIGUOUS, parse, with_accounting_zeros, with_plain_digits
 from evoxai.cli._reading._words import as_text, characters, matching, only
 
 _LIST_OF_CODES = re.compile(r"[1-9]\d?(,[1-9]\d?)+")
+_PADDED_ZERO = " -   "  # as Excel saves 0 in its accounting format without a currency
 _FEW_NUMBERS = 10  # Beside words, so few different numbers are grades or counts of doors.
 _FEW_WORDS = 3  # More different words among whole numbers are codes, not slips.
 _CELLS_PER_SLIP = 50
@@ -60,6 +61,9 @@ class Cells:
         self.codes = encoded.indices.to_numpy()
         self._distinct = encoded.dictionary.cast(pa.string())
         self.words = pc.utf8_trim_whitespace(pc.ascii_trim(self._distinct, "\0"))
+        is_padded_zero = pc.equal(self._distinct, _PADDED_ZERO)
+        if is_padded_zero.true_count:
+            self.words = pc.if_else(is_padded_zero, "0", self.words)
         self.stored = np.full(len(self.words), np.nan)
 
     def _factorize_objects(self, column: pd.Series) -> None:
@@ -85,7 +89,8 @@ class Cells:
     @cached_property
     def numerals(self) -> pa.Array:
         """The words that are still to be parsed, and null for the others."""
-        return with_plain_digits(only(self.words, self.is_filled & np.isnan(self.stored)))
+        unparsed = only(self.words, self.is_filled & np.isnan(self.stored))
+        return with_accounting_zeros(with_plain_digits(unparsed))
 
     @cached_property
     def characters(self) -> bytes:
@@ -96,11 +101,26 @@ class Cells:
         """Tell whether any numeral holds some text."""
         return text.encode() in self.characters
 
-    def _is_among(self, words: pa.Array) -> Booleans:
-        is_among = pc.is_in(self._lowered, words).to_numpy(zero_copy_only=False)
-        if self._markers.named_numbers:  # --missing -99 also means a stored -99.0.
-            return is_among | np.isin(self.stored, self._markers.named_numbers)
-        return is_among
+    @cached_property
+    def is_named_marker(self) -> Booleans:
+        """Which distinct cells the user named as missing values: by spelling, or by value."""
+        is_named = self._is_spelt_as(pa.array(self._markers.named, pa.string()))
+        if not self._markers.codes:
+            return is_named
+        is_named |= self._markers.is_code(self.stored)
+        # Whether 999.000 is the code 999 depends on the decimal mark, which is settled later.
+        words = only(self.words, ~matching(self.words, AMBIGUOUS))
+        for decimal in ".,":
+            is_named |= self._markers.is_code(parse(words, decimal, percent_as_fraction=False))
+        return is_named
+
+    def _is_among(self, markers: pa.Array) -> Booleans:
+        if self._markers.named:
+            return self._is_spelt_as(markers) | self.is_named_marker
+        return self._is_spelt_as(markers)
+
+    def _is_spelt_as(self, words: pa.Array) -> Booleans:
+        return pc.is_in(self._lowered, words).to_numpy(zero_copy_only=False)
 
     def example(self, chosen: Booleans) -> tuple[int, str]:
         """Return the first row that holds one of the chosen distinct cells, and its word."""

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from evoxai._tables import FileOptions
+
 _SAMPLE_LETTERS = 1 << 18
 _MOST_PADDING = 0.05  # A larger share of NUL letters means that the file is not text.
 _DOS_END_OF_FILE = "\x1a"
@@ -14,15 +16,15 @@ class Decoded(NamedTuple):
     notes: list[str]
 
 
-def decode(content: bytes, encoding: str | None) -> Decoded:
+def decode(content: bytes, options: FileOptions) -> Decoded:
     """Decode a file in the encoding that the user names, or else in the one that it shows."""
     if not content:
         return Decoded(content, [])
     notes = []
-    if encoding:
-        text = _decode_as(content, encoding)
+    if options.encoding:
+        text = _decode_as(content, options.encoding)
     else:
-        text, guess = _decode_by_guess(content)
+        text, guess = _decode_by_guess(content, options.usual.encoding)
         if not guess.startswith("Utf"):
             notes.append(f"Read as {guess}; if letters look wrong, set --encoding.")
     sample = text[:_SAMPLE_LETTERS]
@@ -43,11 +45,14 @@ def _decode_as(content: bytes, encoding: str) -> str:
         ) from error
 
 
-def _decode_by_guess(content: bytes) -> tuple[str, str]:
-    """Return the text, and the name of its encoding."""
+def _decode_by_guess(content: bytes, usual: str | None) -> tuple[str, str]:
+    """Return the text, and the name of its encoding: Unicode, else the usual one."""
     import bs4  # Each format's library loads only for its own files.
 
-    decoded = bs4.UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    likeliest = ["utf-8", usual or "windows-1252"]
+    if usual and usual.startswith(("utf-16", "utf-32")) and b"\0" in content:
+        likeliest.reverse()  # Without its mark, such text can pass for UTF-8.
+    decoded = bs4.UnicodeDammit(content, user_encodings=likeliest)
     text = decoded.unicode_markup or ""
     if text and decoded.contains_replacement_characters:
         raise ValueError("The file's encoding is unknown. Name it with --encoding.")

@@ -33,7 +33,7 @@ def read_sheet(path: Path, expected: Collection[str], options: FileOptions) -> S
     """Read a file. The header is the row that holds most of the ``expected`` names."""
     content = path.read_bytes()
     try:
-        name, content = _unpack(path, content, options.sheet)
+        name, content = _unpack(path, content, options.sheet or options.usual.sheet)
     except _DAMAGE as error:
         raise ValueError(f"{path} is damaged, cut short or locked: {error}.") from error
     if _is_called(name, options.sheet):  # It chose the file, so it names no sheet.
@@ -56,9 +56,9 @@ def _read_format(content: bytes, suffix: str, wanted: set[str], options: FileOpt
     is_signed = content.startswith(_PARQUET_SIGNATURE) and content.endswith(_PARQUET_SIGNATURE)
     if suffix in {".parquet", ".pq"} or is_signed:
         return replace(read_parquet(content), has_types=True)
-    text, notes = decode(content, options.encoding)
+    text, notes = decode(content, options)
     if is_arff(text):
-        sheet = read_arff(text)
+        sheet = read_arff(text, options)
     else:
         sheet = read_text(text, wanted, options)
     sheet.notes += notes

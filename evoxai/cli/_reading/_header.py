@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evoxai._tables import FileOptions
+from evoxai.cli._reading._missing import MARKERS
 from evoxai.cli._reading._sheet import name_key
 
 _HEAD_ROWS = 100
 _HEAD_CELLS = 20_000  # Ten rows of the widest table; more would only slow it down.
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
+_AMOUNT = re.compile(r"[\W_]*\d[\d\s.,'\u2019]*\W*")
+_MOST = 0.8
 
 
 class Row(NamedTuple):
@@ -24,6 +28,27 @@ class Row(NamedTuple):
 def is_number(cell: str) -> bool:
     """Tell roughly whether text is a number, in any convention."""
     return bool(_NUMBER.fullmatch(cell))
+
+
+def is_amount(cell: str) -> bool:
+    """Tell roughly whether text is a number, perhaps with a currency sign, % or brackets."""
+    return is_number(cell) or bool(_AMOUNT.fullmatch(cell))
+
+
+def is_filled(cell: str) -> bool:
+    """Tell whether trimmed text is neither empty nor a word for a missing value."""
+    return cell.lower() not in MARKERS
+
+
+def holds_amounts(column: list[str]) -> bool:
+    """Tell whether most of a column's filled cells are numbers."""
+    filled = list(filter(is_filled, column))
+    return sum(map(is_amount, filled)) > _MOST * len(filled)
+
+
+def column_of(rows: list[Row], place: int) -> list[str]:
+    """Return the cells at a place, of the rows that reach it."""
+    return [row.cells[place] for row in rows if place < len(row.cells)]
 
 
 def filled_width(cells: Sequence[object]) -> int:
@@ -77,6 +102,13 @@ def count_names(row: Row, wanted: set[str]) -> int:
     return len(wanted.intersection(map(name_key, row.cells)))
 
 
+def expects_header(head: list[Row], wanted: set[str], options: FileOptions) -> bool:
+    """Obey --no-header. If the training file had none, expect one only where its names stand."""
+    if not options.has_header:
+        return False
+    return options.usual.has_header or any(count_names(row, wanted) for row in head)
+
+
 def header_position(head: list[Row], wanted: set[str]) -> int:
     """Find the row with most of the wanted names, else the first that is as wide as the table."""
     width = statistics.median_high(filled_width(row.cells) for row in head)
@@ -114,12 +146,8 @@ def _is_short_header(row: Row, body: list[Row]) -> bool:
 
 def _recurs(row: Row, body: list[Row]) -> list[bool]:
     """Tell for each cell whether it comes again in its column, outside copies of the row."""
-    others = [other.cells for other in body if other.cells != row.cells]
-    recurs = []
-    for place, cell in enumerate(row.cells):
-        column = (cells[place] for cells in others if place < len(cells))
-        recurs.append(bool(cell) and cell in column)
-    return recurs
+    others = [other for other in body if other.cells != row.cells]
+    return [bool(cell) and cell in column_of(others, place) for place, cell in enumerate(row.cells)]
 
 
 def is_data(row: Row, body: list[Row], is_named: bool) -> bool:

@@ -25,7 +25,6 @@ class CategoryMatcher:
         self._cells = cells
         self._is_complete = is_complete
         self._cleans = cleans
-        self._named_markers = reader.markers.named
         self._is_new = np.zeros(len(cells.words), bool)
 
         # Rules that name only AA do not say that Aa is the same, so there the file decides.
@@ -69,7 +68,7 @@ class CategoryMatcher:
     def _match(self, position: int, word: str) -> Scalar | None:
         """Return the category of a distinct cell, or ``None`` for a missing value."""
         cells = self._cells
-        if word.lower() in self._named_markers:
+        if cells.is_named_marker[position]:
             return None
         for spelt in (cells.originals[position], word):
             if spelt in self._by_spelling:

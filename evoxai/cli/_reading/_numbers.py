@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ from pandas.api import types as dtypes
 from evoxai._core.types import Floats
 from evoxai._tables import FileOptions
 from evoxai.cli._reading._cells import Cells, holds_numbers
-from evoxai.cli._reading._missing import SPREADSHEET_ERRORS, MissingMarkers
+from evoxai.cli._reading._missing import SPREADSHEET_ERRORS, MissingMarkers, likely_code_notes
 from evoxai.cli._reading._numerals import UNITS, parse_if_evident
 from evoxai.cli._reading._sheet import Sheet, listed
+from evoxai.cli._reading._unusable import unreadable_reason
 from evoxai.cli._reading._words import as_text, matching
 
 _FRACTIONS = "percentages were read as fractions: 90% is 0.9"
@@ -21,6 +23,8 @@ _HUNDREDS = "90% was read as 90, as when this model was fitted"
 _ERRORS = "errors such as #DIV/0! were read as gaps"
 _CODES = "cells such as 007 were read as numbers; if they are codes, add --categorical"
 _THOUSANDS = "1{mark}234 was read as 1234, going by the other columns; --decimal changes that"
+DecimalMark: TypeAlias = Literal[".", ","]
+_MOST_CODE_NOTES = 10
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -36,13 +40,16 @@ class NumberReader:
     ) -> None:
         self.markers = MissingMarkers(options)
         self.columns: dict[str, pd.Series] = dict(sheet.cells.items())
+        self.deduced_mark: DecimalMark | None = None  # if other columns settled a cell like 1.234
         self._sheet = sheet
         self._decimal = options.decimal
+        self._usual_decimal = options.usual.decimal
         self._in_use = in_use
         self._percent_as_fraction = percent_as_fraction
         self._cells: dict[str, Cells] = {}
         self._evident: dict[str, Floats | None] = {}
         self._columns_by_note: dict[str, list[str]] = defaultdict(list)
+        self._code_notes: list[str] = []
 
     def cells(self, name: str) -> Cells:
         """Return a column's distinct cells."""
@@ -86,7 +93,10 @@ class NumberReader:
         markers_found = cells.words.filter(~cells.is_filled).tolist()
         if any(word.lower() in SPREADSHEET_ERRORS for word in markers_found):
             self._note(_ERRORS, name)
-        return cells.values(decimal)[cells.codes]
+        values = cells.values(decimal)
+        if self.markers.codes:
+            values = np.where(self.markers.is_code(values) & cells.is_ambiguous, np.nan, values)
+        return values[cells.codes]
 
     def evident_numbers(self, name: str) -> Floats | None:
         """Return a column of text that needs no weighing up, in a third of the time."""
@@ -97,14 +107,22 @@ class NumberReader:
             self._evident[name] = parse_if_evident(as_text(column))
         return self._evident[name]
 
-    def note_possible_codes(self, name: str) -> None:
+    def note_leading_zeros(self, name: str) -> None:
         """Note numbers such as 007, of which a text file cannot say whether they are codes."""
         if not holds_numbers(self.columns[name]) and self._has_leading_zeros(name):
             self._note(_CODES, name)
 
+    def note_likely_codes(self, name: str, numbers: Floats) -> None:
+        """Note numbers such as -999 that may mark a missing value."""
+        self._code_notes += likely_code_notes(name, numbers)
+
     def notes(self) -> list[str]:
         """Say where the numbers read so far differ from what the user sees."""
-        return [f"In {listed(names)}, {note}." for note, names in self._columns_by_note.items()]
+        shared = [f"In {listed(names)}, {note}." for note, names in self._columns_by_note.items()]
+        if len(self._code_notes) <= _MOST_CODE_NOTES:
+            return shared + self._code_notes
+        n_more = len(self._code_notes) - _MOST_CODE_NOTES
+        return [*shared, *self._code_notes[:_MOST_CODE_NOTES], f"{n_more:,} more such codes occur."]
 
     def _note(self, note: str, name: str) -> None:
         if name not in self._columns_by_note[note]:
@@ -158,13 +176,18 @@ class NumberReader:
                 "thousands. Add --decimal . or --decimal , to say which mark is decimal."
             )
         (mark,) = marks
-        if mark not in word and not cells.proven_mark:
+        if mark not in word and not cells.proven_mark and mark != self._usual_decimal:
+            self.deduced_mark = cast(DecimalMark, mark)
             self._note(_THOUSANDS.format(mark=_OTHER_MARK[mark]), cells.name)
         return mark
 
     def _marks_for_ambiguous(self, cells: Cells) -> set[str]:
         """Return the decimal marks that the evidence allows for cells such as 1.234."""
         marks = {cells.proven_mark} if cells.proven_mark else self._proven_marks
+        if self._usual_decimal and cells.proven_mark:
+            return marks
+        if self._usual_decimal:
+            return marks | {self._usual_decimal}
         if not (self._sheet.point_is_decimal and cells.contains(".")):
             return marks
         if marks != {","} and not cells.contains(","):
@@ -177,7 +200,7 @@ class NumberReader:
 
     @cached_property
     def _numeric_text_columns(self) -> list[Cells]:
-        texts = [self.cells(name) for name in self._in_use if not holds_numbers(self.columns[name])]
+        texts = [self.cells(name) for name in self._in_use if _may_hold_text(self.columns[name])]
         return [cells for cells in texts if cells.looks_numeric and not cells.code_lists]
 
     @cached_property
@@ -191,3 +214,7 @@ class NumberReader:
         if self._decimal == "." or any(other.contains(".") for other in self._numeric_text_columns):
             return True
         return self._sheet.point_is_decimal and cells.holds_alone(cells.code_lists)
+
+
+def _may_hold_text(column: pd.Series) -> bool:
+    return not holds_numbers(column) and not unreadable_reason(column)

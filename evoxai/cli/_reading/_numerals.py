@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from evoxai._core.types import Floats
 from evoxai.cli._reading._words import characters, matching, only
 
-UNITS = "$€£¥₹%"
+CURRENCIES = "$€£¥₹"
+UNITS = CURRENCIES + "%"
 AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"  # a fraction, or thousands
 _DIGIT = re.compile(rb"\d")
 _FIRST_WORDS = 20
@@ -17,14 +18,21 @@ _FULL_WIDTH = "\N{FULLWIDTH DIGIT ZERO}".encode()[:2]  # All their digits start 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUP_MARKS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
 _MINUS = "\N{MINUS SIGN}\N{EN DASH}-"
+_IN_LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{3}"  # as in India: 10,49,489
+_ACCOUNTING_ZERO = (
+    rf"^(?:[{CURRENCIES}][{_SPACES}]*[{_MINUS}]|[{_MINUS}][{_SPACES}]*[{CURRENCIES}])$"
+)
 _NEGATIVE = rf"^\D*[({_MINUS}]|[{_MINUS}]\D*$"
 # What shows that a mark is decimal. In 1,2 the comma may join two answers, but hardly in 0,2.
 _PROOFS = {".": r"\.(?!\d{3}$)|\b0\.", ",": r",\d{4}|\b0,|,0\d?$"}
 
 
 def _pattern(decimal: str, group: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{group}{_GROUP_MARKS}]\d{{3}})+"
-    whole = rf"(?:{grouped}|\d+)"
+    in_thousands = rf"[1-9]\d{{0,2}}(?:[{group}{_GROUP_MARKS}]\d{{3}})+"
+    whole = rf"{in_thousands}|\d+"
+    if group == ",":
+        whole += f"|{_IN_LAKHS}"
+    whole = f"(?:{whole})"
     size = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
     unit = f"[{_SPACES}]*[{UNITS}]?[{_SPACES}]*"
     amount = unit + size + unit
@@ -39,6 +47,15 @@ def with_plain_digits(words: pa.Array) -> pa.Array:
     if _FULL_WIDTH in characters(words):
         return pc.utf8_normalize(words, "NFKC")
     return words
+
+
+def with_accounting_zeros(words: pa.Array) -> pa.Array:
+    """Write 0 for the dash that stands for it beside a currency sign."""
+    all_characters = characters(words)
+    if not any(sign.encode() in all_characters for sign in CURRENCIES):
+        return words
+    with_zeros = pc.replace_substring_regex(words, f"[{_MINUS}]", "0")
+    return pc.if_else(matching(words, _ACCOUNTING_ZERO), with_zeros, words)
 
 
 def parse(words: pa.Array, decimal: str, percent_as_fraction: bool) -> Floats:

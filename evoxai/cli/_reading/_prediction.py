@@ -17,7 +17,7 @@ def table_for_prediction(
     sheet: Sheet, schema: Schema, needed: Collection[str], options: FileOptions
 ) -> pd.DataFrame:
     """Return a model's columns, with the ``needed`` ones filled from a sheet by name."""
-    if not options.has_header:
+    if not sheet.has_header:
         _name_in_order(sheet, schema, needed)
     sources = {name: sheet.find(name) for name in needed}
     reader = NumberReader(
@@ -35,6 +35,7 @@ def table_for_prediction(
             raise ValueError(f"Column {source!r} cannot be used: {reason}.")
         if column.categories is None:
             columns[column.name] = reader.numbers(source)
+            reader.note_likely_codes(source, columns[column.name])
         else:
             matcher = CategoryMatcher(reader, source, column, schema.complete, options.cleans)
             columns[column.name] = matcher.categories()

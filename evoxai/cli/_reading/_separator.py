@@ -21,16 +21,21 @@ class _Score(NamedTuple):
     regular_share: float  # of the rows, those that have the usual number of cells
 
 
-_LEAST_FOR_SPACES = _Score(n_names=0, regular_share=0.5)
+_LEAST_TO_FIT = _Score(n_names=0, regular_share=0.5)
 
 
-def find_separator(content: bytes, wanted: set[str]) -> str:
-    """Return the separator that finds the wanted names, and splits the first rows most evenly."""
+def find_separator(content: bytes, wanted: set[str], usual: str | None) -> str:
+    """Return the separator that finds the wanted names, and splits the first rows most evenly.
+
+    The ``usual`` one, of a model's training file, wins wherever it fits as well as any.
+    """
     sample = _first_lines(content)
     candidates = [mark for mark in _SEPARATORS if mark == "," or mark.encode() in sample]
     heads = {mark: _head(sample, mark) for mark in candidates}
     scores = {mark: _score(head, wanted) for mark, head in heads.items()}
     best = max(scores, key=lambda mark: scores[mark])
+    if usual and _score(_head(sample, usual), wanted) >= max(scores[best], _LEAST_TO_FIT):
+        return usual
 
     # Spaces also stand inside cells and beside separators, so they must do clearly better.
     if best != "," and _is_even(heads[best]):
@@ -39,7 +44,7 @@ def find_separator(content: bytes, wanted: set[str]) -> str:
     n_padded = sum(map(_has_padded_separator, spaced))
     if n_padded >= len(spaced) / 2:
         return best
-    if _score(spaced, wanted) > max(scores[best], _LEAST_FOR_SPACES):
+    if _score(spaced, wanted) > max(scores[best], _LEAST_TO_FIT):
         return WHITESPACE
     return best
 

@@ -3,9 +3,11 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
 import pandas as pd
 
+ColumnType: TypeAlias = Literal["number", "text", "date"]
 _LISTED = 5
 
 
@@ -21,8 +23,10 @@ class Sheet:
         The format makes a number like 1.234 a fraction.
     headings : dict
         What stands above a column in the file, where that differs from its name.
-    declared : dict
-        The categories that the file declares for a column, or None if it declares numbers.
+    declared_types : dict
+        The type that the file declares for a column, if it does.
+    declared_categories : dict
+        The categories that the file declares for a column, if it does.
     target : str or None
         The column that the file calls its output.
     shown_as_percent : set
@@ -35,10 +39,12 @@ class Sheet:
     point_is_decimal: bool = True
     notes: list[str] = field(default_factory=list)
     headings: dict[str, str] = field(default_factory=dict)
-    declared: dict[str, tuple[str, ...] | None] = field(default_factory=dict)
+    declared_types: dict[str, ColumnType] = field(default_factory=dict)
+    declared_categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
     target: str | None = None
     shown_as_percent: set[str] = field(default_factory=set)
     has_types: bool = False
+    has_header: bool = True
 
     def matches(self, name: str) -> list[str]:
         """Return the columns that a name can mean, whatever its letter case or spacing."""
@@ -79,19 +85,34 @@ def named_sheet(cells: pd.DataFrame, header: Sequence[str]) -> Sheet:
     """Name columns after their headings, and drop those with neither a heading nor a cell."""
     headings = {}
     kept_places = []
+    notes = []
+    taken = set(map(single_spaced, header))
     for place, heading in enumerate(header):
         name = single_spaced(heading)
         if not name and _is_blank(cells.iloc[:, place]):
             continue
         name = name or f"unnamed {place + 1}"
         if name in headings:
-            raise ValueError(f"More than one column is named {name!r}.")
+            repeated = name
+            name = _numbered(repeated, taken)
+            taken.add(name)
+            notes.append(
+                f"Column {place + 1} repeats the heading {repeated!r}, so it is called {name!r}."
+            )
         headings[name] = heading
         kept_places.append(place)
     if len(kept_places) < len(header):
         cells = cells.iloc[:, kept_places]
     changed = {name: heading for name, heading in headings.items() if name != heading}
-    return Sheet(cells.set_axis(list(headings), axis=1), headings=changed)
+    return Sheet(cells.set_axis(list(headings), axis=1), notes=notes, headings=changed)
+
+
+def _numbered(name: str, taken: set[str]) -> str:
+    """Add a number to a name as pandas does, so that the model also takes pandas' table."""
+    number = 1
+    while f"{name}.{number}" in taken:
+        number += 1
+    return f"{name}.{number}"
 
 
 def _is_blank(column: pd.Series) -> bool:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from evoxai._tables import FileOptions, check_size
 from evoxai.cli._reading._area import TableArea
-from evoxai.cli._reading._header import Row, head_of, is_comment, without_comments
+from evoxai.cli._reading._header import Row, expects_header, head_of, is_comment, without_comments
 from evoxai.cli._reading._lines import WHITESPACE, DelimitedLines
 from evoxai.cli._reading._separator import find_separator
 from evoxai.cli._reading._sheet import Sheet
@@ -14,14 +14,15 @@ from evoxai.cli._reading._sheet import Sheet
 
 def read_text(content: bytes, wanted: set[str], options: FileOptions) -> Sheet:
     """Find the separator and the header, and split every row."""
-    separator = options.separator or find_separator(content, wanted)
+    separator = options.separator or find_separator(content, wanted, options.usual.separator)
     lines = DelimitedLines(content, separator)
     head = head_of(lines.rows())
+    has_header = expects_header(head, wanted, options)
     if separator == WHITESPACE:
-        head = without_comments(head, options.has_header)
+        head = without_comments(head, has_header)
     if not head:
         return Sheet(pd.DataFrame())
-    area = TableArea.find(head, wanted, options.has_header)
+    area = TableArea.find(head, wanted, has_header)
     width = len(area.header)
 
     # Separators at the end of every line make further columns, which must be empty.

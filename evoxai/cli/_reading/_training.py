@@ -14,6 +14,7 @@ from evoxai.cli._reading._cells import holds_numbers
 from evoxai.cli._reading._numbers import NumberReader
 from evoxai.cli._reading._sheet import Sheet
 from evoxai.cli._reading._unusable import (
+    HOLDS_TIMES,
     is_named_identifier,
     reason_against_categories,
     reason_against_numbers,
@@ -33,12 +34,16 @@ class ColumnChoices:
 
 
 class TrainingTable(NamedTuple):
-    """A table to learn from, what was done to get it, and whether its target is a quantity."""
+    """A table to learn from, and what was done to get it.
+
+    ``is_continuous`` says that the target is a quantity, and ``options`` how to read such a file.
+    """
 
     X: pd.DataFrame
     y: pd.Series
     notes: list[str]
     is_continuous: bool
+    options: FileOptions
 
 
 class _LeftOutError(Exception):
@@ -62,7 +67,8 @@ def table_for_training(sheet: Sheet, choices: ColumnChoices, options: FileOption
     if not columns:
         raise ValueError(" ".join(["No column is left to learn from.", *notes]))
     y, is_quantity = reader.target()
-    return TrainingTable(pd.DataFrame(columns, y.index), y, notes + reader.notes(), is_quantity)
+    X = pd.DataFrame(columns, y.index)
+    return TrainingTable(X, y, notes + reader.notes(), is_quantity, reader.settled_options())
 
 
 class _ColumnReader:
@@ -83,10 +89,10 @@ class _ColumnReader:
             if reason:
                 raise ValueError(f"Column {name!r} cannot be used: {reason}.")
         self._numbers = self._number_reader()
-        self._categories = CategoryReader(self._numbers.markers, options.cleans)
+        self._categories = CategoryReader(options.cleans)
 
     def _number_reader(self) -> NumberReader:
-        declared = {name for name, categories in self._sheet.declared.items() if categories}
+        declared = {name for name, kind in self._sheet.declared_types.items() if kind != "number"}
         never_numbers = self._categorical | self._ignored | declared
         return NumberReader(self._sheet, self._options, set(self._sheet.cells) - never_numbers)
 
@@ -96,6 +102,8 @@ class _ColumnReader:
         is_numeric = self._is_numeric(self._target)
         if is_numeric:
             is_missing = ~cells.is_filled
+            if self._numbers.markers.codes:  # One such as 999.000 shows only once it is parsed.
+                is_missing[cells.codes[np.isnan(self._as_numbers(self._target))]] = True
         else:
             is_missing = self._categories.is_missing(cells, self._declared(self._target))
         is_unlabelled = is_missing[cells.codes]
@@ -110,7 +118,7 @@ class _ColumnReader:
         first, _ = cells.example(is_missing)
         n_dropped = is_unlabelled.sum()
         notes = [f"Dropped {n_dropped} row(s) without a target; the first is row {first}."]
-        may_be_class = is_missing & ~cells.is_missing_category
+        may_be_class = ~cells.is_filled & ~cells.is_missing_category
         if is_numeric and may_be_class.any():
             _, word = cells.example(may_be_class)
             notes.append(f"If {word!r} is a class, add --categorical.")
@@ -122,7 +130,9 @@ class _ColumnReader:
         if name in self._ignored:
             raise _LeftOutError(", as asked.")
         if name in self._numeric:
-            return self._numbers.numbers(name)
+            numbers = self._numbers.numbers(name)
+            self._numbers.note_likely_codes(name, numbers)
+            return numbers
         if name in self._categorical or self._declared(name):
             return self._as_categories(name).astype("category")
         unreadable = unreadable_reason(column)
@@ -132,13 +142,18 @@ class _ColumnReader:
             raise _LeftOutError(f": {unreadable}.")
         if self._holds_row_names(name):
             raise _left_out("it names the rows")
+        if self._sheet.declared_types.get(name) == "date":
+            self._leave_out_if(HOLDS_TIMES, name)
 
         if self._is_numeric(name) and not self._is_mixed_identifier(name):
             numbers = self._as_numbers(name)
             self._leave_out_if(reason_against_numbers(name, numbers), name)
-            self._numbers.note_possible_codes(name)
+            self._numbers.note_leading_zeros(name)
+            self._numbers.note_likely_codes(name, numbers)
             return _whole_if_exact(numbers)
         self._leave_out_if(reason_against_categories(column, self._numbers.cells(name)), name)
+        if name in self._sheet.declared_types:  # Else text such as "10" would pass for a number.
+            return self._as_categories(name).astype("category")
         return self._as_categories(name)
 
     def _leave_out_if(self, reason: str | None, name: str) -> None:
@@ -153,6 +168,7 @@ class _ColumnReader:
             numbers = self._as_numbers(name)
             y = pd.Series(_whole_if_exact(numbers), cells.rows, name=name)
             if name in self._numeric or is_continuous(numbers, is_from_file=True):
+                self._numbers.note_likely_codes(name, numbers)
                 return y, True
             # 1 and 1.0 are one class, though 01 keeps its spelling where it stands alone.
             has_two_spellings = cells.contains(".0") and y.nunique() < len(cells.counts)
@@ -163,20 +179,24 @@ class _ColumnReader:
             labels = labels.astype(str)  # As numbers, the estimators would refuse them.
         return labels, False
 
+    def settled_options(self) -> FileOptions:
+        """Return the user's options, with a decimal mark that a later file may not prove."""
+        return replace(self._options, decimal=self._options.decimal or self._numbers.deduced_mark)
+
     def notes(self) -> list[str]:
         """Say how the cells were read."""
         return self._numbers.notes() + self._categories.notes()
 
     def _declared(self, name: str) -> tuple[str, ...]:
-        return self._sheet.declared.get(name) or ()
+        return self._sheet.declared_categories.get(name, ())
 
     def _is_numeric(self, name: str) -> bool:
         if name in self._numeric:
             return True
         if name in self._categorical:
             return False
-        if name in self._sheet.declared:
-            return not self._declared(name)
+        if name in self._sheet.declared_types:
+            return self._sheet.declared_types[name] == "number"
         return self._numbers.is_numeric(name)
 
     def _holds_row_names(self, name: str) -> bool:

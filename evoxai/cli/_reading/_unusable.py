@@ -30,7 +30,7 @@ _NEARLY_ALL = 0.95
 _MOST = 0.8
 
 _EMPTY = "it is empty"
-_TIMES = "it holds dates or times"
+HOLDS_TIMES = "it holds dates or times"
 _IDENTIFIER = "it looks like an identifier"
 
 
@@ -81,7 +81,7 @@ def reason_against_categories(column: pd.Series, cells: Cells) -> str | None:
     if not n_cells:
         return _EMPTY
     if dtypes.infer_dtype(column) in TIME_KINDS or _holds_written_dates(cells, counts):
-        return _TIMES
+        return HOLDS_TIMES
     if n_distinct > n_cells / 2 and (n_distinct > _FEW or n_distinct == n_cells > 5):
         return f"{_IDENTIFIER} or free text"
     if n_distinct > MAX_CATEGORIES:

@@ -3,17 +3,27 @@
 import io
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from evoxai._tables import FileOptions, check_size
 from evoxai.cli._reading._area import TableArea
-from evoxai.cli._reading._header import Row, count_names, filled_width, head_of, is_number
+from evoxai.cli._reading._header import (
+    Row,
+    column_of,
+    count_names,
+    expects_header,
+    filled_width,
+    head_of,
+    holds_amounts,
+    is_number,
+)
 from evoxai.cli._reading._sheet import Sheet, listed, name_key, single_spaced
 from evoxai.cli._reading._workbook_marks import Mark, Place, find_marks
 
 _HEAD_ROWS = 1_000  # Enough to hold a sheet's first hundred filled rows.
+_LEAST_DATA_ROWS = 8
 _NOTES = {
     Mark.ERROR: "hold an error, such as #DIV/0!, and were read as gaps",
     Mark.UNCALCULATED: (
@@ -39,11 +49,11 @@ def read_workbook(content: bytes, wanted: set[str], options: FileOptions) -> She
         chosen = _chosen(worksheets, options.sheet)
         visible = [sheet for sheet in chosen if sheet.visible == calamine.SheetVisibleEnum.Visible]
         tabs = [workbook.get_sheet_by_name(sheet.name) for sheet in visible or chosen]
-        tab = max(tabs, key=lambda tab: _merit(tab, wanted))
+        tab = max(tabs, key=lambda tab: _merit(tab, wanted, options.usual.sheet))
     except calamine.CalamineError as error:
         raise ValueError(f"The workbook is damaged, locked or no workbook: {error}.") from error
     marks = find_marks(content, tab.name, tab.merged_cell_ranges or [])
-    sheet = _tabulate(tab.to_python(skip_empty_area=False), marks, wanted, options.has_header)
+    sheet = _tabulate(tab.to_python(skip_empty_area=False), marks, wanted, options)
     if len(worksheets) > 1 and options.sheet is None:
         sheet.notes.append(f"Read the sheet {tab.name!r}; --sheet chooses another.")
     return sheet
@@ -58,12 +68,35 @@ def _chosen(worksheets: list[Any], name: str | None) -> list[Any]:
     return chosen
 
 
-def _merit(tab: Any, wanted: set[str]) -> tuple[int, bool]:
-    """Rank a sheet by the wanted names that it holds, then by whether it holds a table."""
+class _Merit(NamedTuple):
+    """How likely a sheet is the one meant; a likelier one compares as larger."""
+
+    n_names: int
+    is_usual: bool
+    holds_data: bool
+    holds_a_table: bool
+
+
+def _merit(tab: Any, wanted: set[str], usual_name: str | None) -> _Merit:
     head = head_of(_rows(tab.to_python(nrows=_HEAD_ROWS)))
-    n_names = max((count_names(row, wanted) for row in head), default=0)
-    n_wide_rows = sum(filled_width(row.cells) > 1 for row in head)
-    return n_names, n_wide_rows > 2
+    wide_rows = [row for row in head if filled_width(row.cells) > 1]
+    return _Merit(
+        n_names=max((count_names(row, wanted) for row in head), default=0),
+        is_usual=name_key(tab.name) == name_key(usual_name or ""),
+        holds_data=_holds_data(wide_rows[1:]),
+        holds_a_table=len(wide_rows) > 2,
+    )
+
+
+def _holds_data(rows: list[Row]) -> bool:
+    """Tell rows of numbers and categories from notes, in which nearly every cell is new text."""
+    if len(rows) < _LEAST_DATA_ROWS:
+        return False
+    columns = [column_of(rows, place) for place in range(filled_width(rows[0].cells))]
+    filled_columns = [column for column in columns if any(column)]
+    n_numeric = sum(map(holds_amounts, filled_columns))
+    n_categorical = sum(len(set(column)) <= len(column) / 2 for column in filled_columns)
+    return n_numeric > 0 or n_categorical > len(filled_columns) / 2
 
 
 def _rows(grid: list[list[Any]]) -> Iterator[Row]:
@@ -79,12 +112,13 @@ def _whole_if_exact(cell: Any) -> Any:
 
 
 def _tabulate(
-    grid: list[list[Any]], marks: dict[Place, Mark], wanted: set[str], has_header: bool
+    grid: list[list[Any]], marks: dict[Place, Mark], wanted: set[str], options: FileOptions
 ) -> Sheet:
     _apply_marks(grid, marks)
     head = head_of(_rows(grid))
     if not head:
         return Sheet(pd.DataFrame())
+    has_header = expects_header(head, wanted, options)
     area = TableArea.find(head, wanted, has_header)
     # Of a header that is merged over several rows, the lowest holds every name.
     while area.header_row and _is_merged_down(area.header_row, len(area.header), marks):
