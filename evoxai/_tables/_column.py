@@ -24,6 +24,8 @@ def plain(value: object) -> Scalar:
         value = value.item()
     if isinstance(value, str | int | float):
         return value
+    if isinstance(value, bytes):  # Some formats and drivers give text as bytes.
+        return value.decode(errors="backslashreplace")
     return str(value)
 
 
@@ -115,6 +117,8 @@ class Column:
 
     def code(self, value: object) -> float:
         """Return a category's code, or ``UNSEEN``."""
+        if isinstance(value, bytes) and str(value) in self._codes:
+            return self._codes[str(value)]  # Model files before version 3 hold b'a' for a.
         value = plain(value)
         if value in self._codes:
             return self._codes[value]
