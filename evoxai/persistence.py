@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import evoxai
 from evoxai._core.files import write_atomically
 from evoxai._core.records import Record, require
 from evoxai._storage import RULE_TYPES, decode, encode, encode_setting, model_text, open_model
-from evoxai._tables import Schema
+from evoxai._tables import FileOptions, Schema
 from evoxai.dendritic import DendriticModel
 from evoxai.network import Network, NetworkFront
 from evoxai.rules._model import ReadableModel
@@ -45,14 +46,20 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     write_atomically(Path(path), dumps(model))
 
 
-def dumps(model: Any) -> str:
-    """Return the text of the model file."""
+def dumps(model: Any, file_options: FileOptions | None = None) -> str:
+    """Return the text of the model file, which remembers how the training file was read."""
     if isinstance(model, ReadableModel):
-        return model_text(encode_setting(model))
-    if not _is_own_estimator(model):
+        record = encode_setting(model)
+        schema = model.schema
+    elif _is_own_estimator(model):
+        check_is_fitted(model)
+        record = _encode_fitted(model)
+        schema = model.plain_model().schema
+    else:
         raise TypeError(f"Only evoxai's models can be saved, not {type(model).__name__}.")
-    check_is_fitted(model)
-    return model_text(_encode_fitted(model))
+    if file_options is not None:
+        record["schema"] = replace(schema, file_options=file_options).to_record()
+    return model_text(record)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -105,8 +112,12 @@ def _encode_fitted(model: Any) -> Record:
 def _encode_template(model: Any) -> Record:
     """Encode an estimator's settings. An estimator among them is a template too."""
     settings: Record = {}
+    left_out = []
     for name, value in model.get_params(deep=False).items():
-        if _is_own_estimator(value):
+        if name in model.transient_settings and not _is_text(value):
+            settings[name] = None
+            left_out.append(name)
+        elif _is_own_estimator(value):
             settings[name] = _encode_template(value)
         elif name == "black_box" or isinstance(value, np.random.Generator | np.random.RandomState):
             settings[name] = None
@@ -115,7 +126,20 @@ def _encode_template(model: Any) -> Record:
                 settings[name] = encode_setting(value)
             except TypeError as error:
                 raise TypeError(f"The setting {name}: {error}") from error
+    if left_out:
+        warnings.warn(
+            f"The settings {left_out} are not stored. The model predicts as before, but a refit "
+            "needs them set again.",
+            stacklevel=5,
+        )
     return {"type": type(model).__name__, "settings": settings}
+
+
+def _is_text(value: object) -> bool:
+    """Tell ``None``, text and lists of text from functions and other objects."""
+    if isinstance(value, list | tuple):
+        return all(isinstance(item, str) for item in value)
+    return value is None or isinstance(value, str)
 
 
 def _decode(value: Any, schema: Schema | None) -> Any:

@@ -28,6 +28,8 @@ class TableEstimator(BaseEstimator):
     # The fitted attributes in a model file: those that it must have, and those that it may have.
     stored_attributes: ClassVar[tuple[str, ...]]
     optional_attributes: ClassVar[tuple[str, ...]] = ()
+    # Settings that may hold functions or other objects, which the file then leaves out.
+    transient_settings: ClassVar[tuple[str, ...]] = ()
     random_state: Seed
     n_jobs: int | None
     max_time: float | None

@@ -18,7 +18,7 @@ from evoxai._tables import Schema
 from evoxai.rules import parse
 
 _FORMAT = "evoxai model"
-_VERSION = 2
+_VERSION = 3
 _DAMAGE = (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError)
 # Put on one line. No string can match, because JSON escapes line breaks within strings.
 _LIST_OF_NUMBERS = re.compile(r"\[\n([-+.,\w\s]+)\]")
@@ -52,7 +52,7 @@ def open_model(path: Path) -> Iterator[Record]:
         )
     try:
         model = content["model"]
-        if version == 1:
+        if version == 1:  # Version 2 needs no migration: it lacks only members that are optional.
             model = from_version_1(model)
         yield model
     except _DAMAGE as error:

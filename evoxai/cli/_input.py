@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from evoxai import datasets
-from evoxai._tables import Column
+from evoxai._model import Model
+from evoxai._tables import Column, FileOptions, Schema
 from evoxai.cli._reading import (
     ColumnChoices,
-    FileOptions,
     Sheet,
     TrainingTable,
     read_sheet,
+    table_for_prediction,
     table_for_training,
 )
 
@@ -22,14 +23,14 @@ _LISTED = 12
 _NAMED_SEPARATORS = {"tab": "\t", "space": " "}
 
 
-def file_options(arguments: Namespace) -> FileOptions:
-    """Collect the flags on how to read files."""
+def file_options(arguments: Namespace, schema: Schema | None = None) -> FileOptions:
+    """Collect the flags on how to read files, with those that a model's schema remembers."""
     try:
         encoding = arguments.encoding and codecs.lookup(arguments.encoding).name
         "".encode(encoding or "utf-8")  # Some codecs, such as hex, are not for text.
     except LookupError as error:
         raise ValueError(f"--encoding: {error}") from error
-    return FileOptions(
+    options = FileOptions(
         separator=_NAMED_SEPARATORS.get(arguments.separator, arguments.separator),
         decimal=arguments.decimal,
         encoding=encoding,
@@ -38,6 +39,19 @@ def file_options(arguments: Namespace) -> FileOptions:
         has_header=not arguments.no_header,
         cleans=not arguments.no_cleaning,
     )
+    if schema is None:
+        return options
+    return options.remembering(schema.file_options)
+
+
+def open_for_model(data: str, model: Model, arguments: Namespace) -> tuple[Sheet, pd.DataFrame]:
+    """Return a file's cells with notes on them, and its rows as a fitted model reads them."""
+    options = file_options(arguments, model.schema)
+    sheet = open_data(data, model.schema.names, options)
+    if options.usual.missing:
+        markers = ", ".join(map(repr, options.usual.missing))
+        sheet.notes.append(f"As when the model was fitted, a gap is marked by {markers}.")
+    return sheet, table_for_prediction(sheet, model.schema, model.columns, options)
 
 
 def open_data(data: str, expected: list[str], options: FileOptions) -> Sheet:

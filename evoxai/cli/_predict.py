@@ -9,9 +9,8 @@ import evoxai
 from evoxai._core.spreadsheet import csv_table
 from evoxai._storage import read_rules
 from evoxai._tables import unused_name
-from evoxai.cli._input import file_options, open_data
+from evoxai.cli._input import open_for_model
 from evoxai.cli._output import check_writable, write_all
-from evoxai.cli._reading import table_for_prediction
 
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".arff", ".gz", ".bz2", ".xz", ".zip"}
 
@@ -24,9 +23,7 @@ def run(arguments: Namespace) -> None:
     if arguments.out:
         _check_output(arguments.out, arguments.force)
 
-    options = file_options(arguments)
-    sheet = open_data(arguments.data, model.schema.names, options)
-    table = table_for_prediction(sheet, model.schema, model.columns, options)
+    sheet, table = open_for_model(arguments.data, model, arguments)
     if arguments.why:
         answers = _with_reasons(model, table)
     else:
