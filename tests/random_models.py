@@ -40,6 +40,15 @@ CONDITIONS = {
     "card for a number": TERMS + OTHERS,
 }
 KINDS = list(CONDITIONS)[1:]
+# The answers at b = 1 and a = 0.3, 0.2999 and 0.3001. At 0.3 all rules hold by one half on paper,
+# but in floats `a is high` holds a little less.
+_A = "IF a is high (from 0.1 to 0.5) THEN A"
+_B = "IF b is high (from 0 to 2) THEN B"
+TIES = {
+    f"{_A} {_B} ELSE C": list("ABA"),
+    f"{_B} {_A} ELSE C": list("BBA"),
+    f"{_A} {_B} IF b is low (from 2 to 0) THEN D ELSE C": list("ABA"),
+}
 
 
 def awkward_table(names=NAMES[0]):

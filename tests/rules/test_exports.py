@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 import sqlglot
 from databases import DATABASES
-from random_models import KINDS, random_model
+from random_models import KINDS, TIES, random_model
+
+from evoxai.rules import parse
 
 TABLE = 'my.own "table"'
 TYPES = ["INTEGER", "DOUBLE PRECISION", "DOUBLE PRECISION", "TEXT", "BOOLEAN", "INTEGER"]
@@ -62,3 +64,20 @@ def test_sql_for_engines_that_we_cannot_run_parses_and_keeps_users_text(kind, di
         assert columns == {"*", *model.columns}
         texts = {node.name for node in query.find_all(sqlglot.exp.Literal, sqlglot.exp.National)}
         assert {label for label in model.predict(table) if isinstance(label, str)} <= texts
+
+
+@pytest.mark.parametrize("text", TIES)
+def test_a_tie_on_paper_goes_to_the_earlier_rule(run, text):
+    table = pd.DataFrame(dict.fromkeys("uabvwx", 0), index=range(3)).assign(v="", w=True)
+    table = table.assign(a=[0.3, 0.2999, 0.3001], b=1.0)
+    rules = parse(text)
+    assert rules.predict(table).tolist() == TIES[text]
+    check(run, rules, table)
+
+
+@pytest.mark.parametrize("seed", [3, 8, 13, 18])
+def test_a_card_that_counts_towards_its_first_class(run, seed):
+    card, table = random_model("card", seed, n_rules=5)
+    turned = card.with_event(False)
+    assert turned.predict(table).tolist() == card.predict(table).tolist()
+    check(run, turned, table)

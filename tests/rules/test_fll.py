@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 from programs import find_program, missing
-from random_models import random_model
+from random_models import TIES, random_model
 
 from evoxai.rules import parse
 
@@ -47,6 +47,17 @@ def test_fll_agrees_with_predict_on_gaps_ties_and_tiny_knots(run, kind, tmp_path
         outputs = run(engine, table.iloc[:, rules.used].to_numpy(float))
         positions = [round(float(output)) for output in outputs.split()]
         assert rules.classes[positions].tolist() == rules.predict(table).tolist()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("run", [in_fuzzylite, in_pyfuzzylite])
+@pytest.mark.parametrize("text", TIES)
+def test_fll_gives_a_tie_on_paper_to_the_earlier_rule(run, text, tmp_path):
+    rules = parse(text)
+    cells = {"a": [0.3, 0.2999, 0.3001], "b": [1, 1, 1]}
+    (engine := tmp_path / "rules.fll").write_text(rules.to_fll())
+    outputs = run(engine, np.column_stack([cells[name] for name in rules.columns]))
+    assert [rules.classes[round(float(output))] for output in outputs.split()] == TIES[text]
 
 
 def test_fll_keeps_the_usual_shapes_unless_knots_are_tiny():

@@ -91,7 +91,7 @@ def test_a_card_of_steps_comes_with_its_risks():
     risks = card.risk_table().set_index("total")["probability"]
     assert risks.index.tolist() == list(range(-35, 41))
     assert risks[[-10, 0, 20]].tolist() == pytest.approx([1 / 3, 1 / 2, 4 / 5])
-    totals, chances = (line.split()[1:] for line in str(card).splitlines()[-2:])
+    totals, chances = (line.split(":")[1].split() for line in str(card).splitlines()[-2:])
     assert dict(zip(totals, chances, strict=True))["-10"] == "33%"
     assert str(parse(str(card))) == str(card)
     with pytest.raises(ValueError, match="two classes"):

@@ -56,10 +56,19 @@ class _InputTerm(NamedTuple):
     function: str
 
 
+class _Rules(NamedTuple):
+    """Each rule's terms and its ``Label``, the default one, and how near a tie is."""
+
+    premises: list[list[_InputTerm]]
+    labels: Sequence[Any]
+    default: Any
+    tolerance: float = 0.0
+
+
 def fll_source(formula: Formula) -> str:
     """Write the engine. Its inputs are the model's ``columns``, in order."""
     _refuse_categories(formula)
-    premises, labels, default = _rules(formula)
+    premises, labels, default, tolerance = _rules(formula)
     term_names = _name_terms(premises)
     inputs = {at: _identifier(f"x{at}", formula.schema.columns[at].name) for at in formula.used}
     outputs = [_identifier(f"class{at}", label) for at, label in enumerate(formula.classes)]
@@ -73,9 +82,12 @@ def fll_source(formula: Formula) -> str:
     lines.append(_OUTPUT.format(last_class=len(outputs) - 1, default=default.position))
     lines += [f"  term: {name} Constant {position}" for position, name in enumerate(outputs)]
     lines.append(_RULE_BLOCK)
-    for premise, label in zip(premises, labels, strict=True):
+    for at, premise in enumerate(premises):
         tests = " and ".join(f"{inputs[term.column]} is {term_names[term]}" for term in premise)
-        lines.append(f"  rule: if {tests} then prediction is {outputs[label.position]}")
+        rule = f"  rule: if {tests} then prediction is {outputs[labels[at].position]}"
+        if at and tolerance:  # A later rule weighs a little less, lest rounding break a tie.
+            rule += f" with {1 - at * tolerance:.12f}".rstrip("0")
+        lines.append(rule)
     return "\n".join(lines) + "\n"
 
 
@@ -89,16 +101,14 @@ def _refuse_categories(formula: Formula) -> None:
             )
 
 
-def _rules(formula: Formula) -> tuple[list[list[_InputTerm]], Sequence[Any], Any]:
-    """Return each rule's terms, each rule's label, and the default label.
-
-    The engine takes the strongest rule, and among crisp rules that is the first that holds.
-    """
+def _rules(formula: Formula) -> _Rules:
+    """Find the rules. The engine takes the strongest: of crisp ones, the first that holds."""
     match formula.outputs["prediction"]:
         case nodes.First(tests, labels, default):
-            return [_premise(test, formula) for test in tests], labels, default
-        case nodes.Highest([_, *strengths], [default, *fuzzy_labels]):
-            return [_premise(strength, formula) for strength in strengths], fuzzy_labels, default
+            return _Rules([_premise(test, formula) for test in tests], labels, default)
+        case nodes.Highest([_, *strengths], [default, *fuzzy_labels], tolerance):
+            premises = [_premise(strength, formula) for strength in strengths]
+            return _Rules(premises, fuzzy_labels, default, tolerance)
     raise TypeError("FLL holds only rules that compete.")
 
 

@@ -28,9 +28,10 @@ def predict(row):
     def first(cases, otherwise):
         return next((result for holds, result in cases if holds), otherwise)
 
-    def highest(cases):
+    def highest(cases, tolerance):
         """Return the result with the highest score, the earlier on a tie."""
-        return max(cases, key=lambda case: case[0])[1]
+        best = max(score for score, _ in cases)
+        return next(result for score, result in cases if score >= best * (1 - tolerance))
 '''
 
 
@@ -74,8 +75,8 @@ class _Printer:
                 return f"round({self.print(value)}, {decimals})"
             case nodes.First(tests, results, otherwise):
                 return f"first({self._cases(tests, results)}, {self.print(otherwise)})"
-            case nodes.Highest(scores, results):
-                return f"highest({self._cases(scores, results)})"
+            case nodes.Highest(scores, results, tolerance):
+                return f"highest({self._cases(scores, results)}, {tolerance})"
         return self._print_cell(expression)
 
     def _print_cell(self, expression: nodes.Expression) -> str:

@@ -63,8 +63,9 @@ class SqlPrinter:
                 return self._dialect.rounded.format(value=self.print(value), decimals=decimals)
             case nodes.First(tests, results, otherwise):
                 return case(self._print_all(tests), self._print_all([*results, otherwise]))
-            case nodes.Highest(scores, results):
-                return case(self._is_highest(self._print_all(scores)), self._print_all(results))
+            case nodes.Highest(scores, results, tolerance):
+                tests = self._is_highest(self._print_all(scores), tolerance)
+                return case(tests, self._print_all(results))
         raise TypeError(f"{expression} has no form in SQL.")
 
     def _print_all(self, expressions: Sequence[nodes.Expression]) -> list[str]:
@@ -87,15 +88,18 @@ class SqlPrinter:
             return _call(self._dialect.least, values)
         return case(_beats_the_rest(values, "<="), values)
 
-    def _is_highest(self, scores: Sequence[str]) -> list[str]:
+    def _is_highest(self, scores: Sequence[str], tolerance: float) -> list[str]:
         """Return a test for each score but the last. The first that holds marks the highest."""
+        reaches = ">="
+        if tolerance:
+            reaches += f" {self._dialect.literal(1 - tolerance)} *"
         if self._dialect.greatest is None or len(scores) <= 2:
-            return _beats_the_rest(scores, ">=")
+            return _beats_the_rest(scores, reaches)
         key = tuple(scores)
         if key not in self._best_of:
             self._best_of[key] = self._column_name("best", len(self._best_of) + 1)
             self.layers.append({self._best_of[key]: _call(self._dialect.greatest, scores)})
-        return [f"{score} = {self._best_of[key]}" for score in scores[:-1]]
+        return [f"{score} {reaches} {self._best_of[key]}" for score in scores[:-1]]
 
 
 def case(tests: Sequence[str], results: Sequence[str]) -> str:

@@ -57,8 +57,11 @@ class Condition(ABC):
         """Return the membership for exports."""
         return Indicator(self.expression())
 
-    def plain(self) -> tuple["Condition", ...]:
-        """Return the crisp conditions that a reader takes this one for."""
+    def plain(self, schema: Schema | None = None) -> tuple["Condition", ...]:
+        """Return the crisp conditions that a reader takes this one for.
+
+        Given the schema, they compare a column of whole numbers with whole numbers, as printed.
+        """
         return (self,)
 
     def implies(self, other: "Condition") -> bool:

@@ -1,5 +1,6 @@
 """The crisp conditions. A missing cell fails each of them, except ``is missing``."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -45,6 +46,18 @@ class Threshold(Condition):
 
     is_numeric = True
 
+    def in_whole_numbers(self) -> "Threshold":
+        """Return the same test of whole numbers without a fraction: ``>= 2`` for ``> 1.5``."""
+        if self.value % 1 == 0 or self.operator in ("=", "!="):
+            return self
+        if self.operator in (">", ">="):
+            return Threshold(self.column, ">=", float(math.ceil(self.value)))
+        return Threshold(self.column, "<=", float(math.floor(self.value)))
+
+    def in_words(self) -> str:
+        """Say what passes, as in ``65 or more``."""
+        return _COMPARISONS_IN_WORDS[self.operator].format(format_number(self.value))
+
     def membership(self, cells: Floats) -> Floats:
         return COMPARISONS[self.operator](cells, self.value).astype(float)
 
@@ -55,10 +68,18 @@ class Threshold(Condition):
         return f"{self.column_name(schema)} {self.short_name}"
 
     def note_if_met(self, column: Column) -> str:
-        return _COMPARISONS_IN_WORDS[self.operator].format(format_number(self.value))
+        whole = self.in_whole_numbers()
+        if not column.is_whole or whole == self:
+            return self.in_words()
+        # "Above 1", unlike "2 or more", is also true of a new cell of 1.7 that passes 1.5.
+        if whole.operator == ">=":
+            return Threshold(self.column, ">", whole.value - 1).in_words()
+        return Threshold(self.column, "<", whole.value + 1).in_words()
 
     def note_if_failed(self, column: Column) -> str:
-        return f"needs {self.note_if_met(column)}"
+        if column.is_whole:
+            return f"needs {self.in_whole_numbers().in_words()}"
+        return f"needs {self.in_words()}"
 
     def to_record(self, schema: Schema) -> Record:
         name = schema.columns[self.column].name
@@ -92,10 +113,10 @@ class OneOf(Condition):
     negated: bool = False
 
     def shortened(self, schema: Schema) -> "OneOf":
-        """Name the other categories instead, if they are fewer."""
+        """Name the other categories instead, if they are fewer or spare an ``is not``."""
         n_known = len(schema.columns[self.column].categories or ())
         others = tuple(code for code in range(n_known) if code not in self.codes)
-        if 0 < len(others) < len(self.codes):
+        if 0 < len(others) < len(self.codes) or (self.negated and len(others) == 1):
             return OneOf(self.column, others, not self.negated)
         return self
 

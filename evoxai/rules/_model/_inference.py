@@ -20,6 +20,10 @@ from evoxai.rules._model._readable import (
 from evoxai.rules._model._records import conditions_from_record, conditions_to_record
 from evoxai.rules._model.expression import All, Expression, First, Highest, Label, Number
 
+# Strengths tie within this share of the greater, so that a tie on paper is a tie in floats too:
+# (0.3 - 0.1) / (0.5 - 0.1) comes to a little under 0.5.
+TIE_TOLERANCE = 1e-9
+
 
 @dataclass(frozen=True)
 class Rule(HasConditions):
@@ -34,11 +38,11 @@ Rules: TypeAlias = tuple[Rule, ...]
 def winners(rules: Sequence[Rule], membership: Membership, n_rows: int) -> Integers:
     """Return the position of each row's winning rule, or ``len(rules)`` where none fires."""
     winner = np.full(n_rows, len(rules))
-    best = np.zeros(n_rows)
-    for position, rule in enumerate(rules):
-        own = strength(rule, membership)
-        np.putmask(winner, own > best, position)
-        np.maximum(best, own, out=best)
+    to_reach = np.zeros(n_rows)  # the least strength that ties with the best of the later rules
+    for position in reversed(range(len(rules))):
+        own = strength(rules[position], membership)
+        np.putmask(winner, (own > 0) & (own >= to_reach), position)
+        np.maximum(to_reach, own * (1 - TIE_TOLERANCE), out=to_reach)
     return winner
 
 
@@ -88,21 +92,22 @@ class CompetingRules(ReadableModel):
         -------
         RuleBase
         """
-        return replace(self, rules=tuple(rule.plain() for rule in self.rules))
+        return replace(self, rules=tuple(rule.plain(self.schema) for rule in self.rules))
 
     def formula(self) -> Formula:
         formula = Formula(self)
-        labels = tuple(Label(int(rule.label)) for rule in self.rules)
-        default = Label(int(self.default))
-        prediction: Expression
-        if self.is_fuzzy:
-            strengths = formula.add_step("rule", self._add_conditions(formula))
-            # The default rule has the strength 0 and comes first, so it wins where no rule fires.
-            prediction = Highest((Number(0.0), *strengths), (default, *labels))
-        else:
-            prediction = First(tuple(map(_holds, self.rules)), labels, default)
-        formula.outputs["prediction"] = prediction
+        labels = [Label(label) for label in self.labels.tolist()]
+        formula.outputs["prediction"] = self.of_winner(formula, labels)
         return formula
+
+    def of_winner(self, formula: Formula, results: Sequence[Expression]) -> Expression:
+        """Return the winning rule's result. There is one for each rule, and last the default's."""
+        *own, default = results
+        if not self.is_fuzzy:
+            return First(tuple(map(_holds, self.rules)), tuple(own), default)
+        strengths = formula.add_step("rule", self.add_strengths(formula))
+        # The default rule has the strength 0 and comes first, so it wins where no rule fires.
+        return Highest((Number(0.0), *strengths), (default, *own), TIE_TOLERANCE)
 
     def to_record(self) -> Record:
         """Return the stored form."""
@@ -115,7 +120,12 @@ class CompetingRules(ReadableModel):
             {"if": conditions_to_record(rule.conditions, self.schema), **ending}
             for rule, ending in zip(self.rules, endings, strict=True)
         ]
-        return {"classes": self.classes, "rules": rules, "else": default}
+        return {
+            "classes": self.classes,
+            "rules": rules,
+            "else": default,
+            **self._origin_to_record(),
+        }
 
     @classmethod
     def from_record(cls, record: Record, schema: Schema) -> Self:
@@ -130,7 +140,8 @@ class CompetingRules(ReadableModel):
         stored_shares = [entry["probabilities"] for entry in entries]
         shares = finite_array(stored_shares, (len(entries), len(classes)))
         require((shares >= 0).all() and np.allclose(shares.sum(axis=1), 1), "bad probabilities")
-        return cls(classes, schema, rules, labels[-1], favouring(labels, shares))
+        rule_base = cls(classes, schema, rules, labels[-1], favouring(labels, shares))
+        return rule_base._with_stored_origin(record)
 
 
 def _holds(rule: Rule) -> Expression:

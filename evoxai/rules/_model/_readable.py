@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from evoxai._core.types import Floats
-from evoxai._model import Model
+from evoxai._tables import Schema
 from evoxai.rules._model._condition import Condition
 from evoxai.rules._model._formula import Formula
+from evoxai.rules._model._origin import HasOrigin
 from evoxai.rules._model._terms import Term
 from evoxai.rules._model._words import count_noun
 from evoxai.rules._model.expression import Expression, Least
@@ -30,11 +31,11 @@ class HasConditions:
         """Whether the rule can hold in part."""
         return any(condition.is_fuzzy for condition in self.conditions)
 
-    def plain(self) -> Self:
-        """Return the rule as a reader takes it."""
+    def plain(self, schema: Schema | None = None) -> Self:
+        """Return the rule as a reader takes it; see ``Condition.plain``."""
         crisp: list[Condition] = []
         for condition in self.conditions:
-            crisp.extend(condition.plain())
+            crisp.extend(condition.plain(schema))
         return replace(self, conditions=tuple(crisp))
 
 
@@ -56,7 +57,7 @@ def size(rules: Iterable[HasConditions]) -> int:
     return sum(len(rule.conditions) for rule in rules)
 
 
-class ReadableModel(Model):
+class ReadableModel(HasOrigin):
     """A model that is a few rules, and whose ``str()`` is the whole of it."""
 
     rules: Sequence[Any]  # each HasConditions
@@ -64,14 +65,21 @@ class ReadableModel(Model):
     adds_points: ClassVar[bool] = False  # whether all rules count, rather than one winner
 
     @property
+    def groups(self) -> list[tuple[Any, ...]]:
+        """The members of ``rules`` that make up each printed rule. They share their conditions."""
+        return [(rule,) for rule in self.rules]
+
+    @property
     def n_rules(self) -> int:
         """The number of rules, without the default rule."""
-        return len(self.rules)
+        return len(self.groups)
 
     @property
     def n_conditions(self) -> int:
-        """The number of conditions, summed over the rules."""
-        return size(self.rules)
+        """The number of conditions, summed over the rules; for a tree, the number of its splits."""
+        if self.n_splits is not None:
+            return self.n_splits
+        return len(self._all_conditions())
 
     @property
     def n_categories(self) -> int:
@@ -81,7 +89,7 @@ class ReadableModel(Model):
     @property
     def sizes(self) -> dict[str, float]:
         """The measures of size that a comparison reports."""
-        per_rule = self.n_conditions / self.n_rules if self.n_rules else np.nan
+        per_rule = len(self._all_conditions()) / self.n_rules if self.n_rules else np.nan
         return {
             "n_rules": self.n_rules,
             "n_conditions": self.n_conditions,
@@ -139,18 +147,19 @@ class ReadableModel(Model):
 
     def describe_size(self) -> str:
         """Format the size, such as ``2 rules, 3 conditions, naming 5 categories``."""
-        parts = [count_noun(self.n_rules, "rule"), count_noun(self.n_conditions, "condition")]
+        unit = "condition" if self.n_splits is None else "split"
+        parts = [count_noun(self.n_rules, "rule"), count_noun(self.n_conditions, unit)]
         if self.n_categories:
             parts.append(f"naming {count_noun(self.n_categories, 'category', 'categories')}")
         return ", ".join(parts)
 
     def _all_conditions(self) -> list[Condition]:
         conditions = []
-        for rule in self.rules:
-            conditions.extend(rule.conditions)
+        for group in self.groups:
+            conditions.extend(group[0].conditions)
         return conditions
 
-    def _add_conditions(self, formula: Formula) -> list[Expression]:
+    def add_strengths(self, formula: Formula) -> list[Expression]:
         """Add the step ``condition`` to a formula, and return each rule's strength."""
         conditions = self.conditions
         degrees = formula.add_step("condition", [condition.degree() for condition in conditions])

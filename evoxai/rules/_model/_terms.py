@@ -42,11 +42,12 @@ class Ramp(NamedTuple):
         """Where it turns true for a reader."""
         return float((_on_paper(self.zero_at) + _on_paper(self.one_at)) / 2)
 
-    def step(self, column: int) -> Threshold:
+    def step(self, column: int, is_whole: bool = False) -> Threshold:
         """Return the comparison that holds where the ramp is at least half true."""
-        if self.is_rising:
-            return Threshold(column, ">=", self.half_way)
-        return Threshold(column, "<=", self.half_way)
+        step = Threshold(column, ">=" if self.is_rising else "<=", self.half_way)
+        if is_whole:
+            return step.in_whole_numbers()
+        return step
 
     def describe(self) -> str:
         """Name both knots, as in ``from 60 to 70``."""
@@ -138,15 +139,17 @@ class Term(Condition):
     def degree(self) -> Expression:
         return self.expression()
 
-    def plain(self) -> tuple[Condition, ...]:
-        return tuple(ramp.step(self.column) for ramp in self.ramps)
+    def plain(self, schema: Schema | None = None) -> tuple[Condition, ...]:
+        is_whole = schema is not None and schema.columns[self.column].is_whole
+        return tuple(ramp.step(self.column, is_whole) for ramp in self.ramps)
 
     def title(self, schema: Schema) -> str:
         """Name the column and the term."""
         return f"{self.column_name(schema)} is {format_term(self.name)}"
 
     def describe(self, schema: Schema) -> str:
-        return f"{self.title(schema)} ({self.turning_points()})"
+        is_whole = schema.columns[self.column].is_whole
+        return f"{self.title(schema)} ({self.turning_points(is_whole)})"
 
     def describe_for_points(self, schema: Schema) -> str:
         """Show both knots of a ramp, since the points depend on them."""
@@ -154,14 +157,12 @@ class Term(Condition):
             return self.describe(schema)
         return f"{self.title(schema)} ({self.ramps[0].describe()})"
 
-    def turning_points(self) -> str:
-        """Say where the term is at least half true."""
-        points = " to ".join(map(format_number, self.turning_values))
+    def turning_points(self, is_whole: bool = False) -> str:
+        """Say where the term is at least half true, among all numbers or among whole ones."""
+        steps = [ramp.step(self.column, is_whole) for ramp in self.ramps]
         if self.shape == MEDIUM:
-            return points
-        if self.ramps[0].is_rising:
-            return f"{points} or more"
-        return f"{points} or less"
+            return " to ".join(format_number(step.value) for step in steps)
+        return steps[0].in_words()
 
     def meaning(self) -> str:
         """Say where the term holds fully and where not at all, in the column's units."""
@@ -175,12 +176,11 @@ class Term(Condition):
 
     def note_if_met(self, column: Column) -> str:
         name = format_term(self.name)
-        one_at = format_number(self.ramps[0].one_at)
+        ramp = self.ramps[0]
         if self.shape == MEDIUM:
-            return f"{name}: exactly {one_at}"
-        if self.ramps[0].is_rising:
-            return f"{name}: {one_at} or more"
-        return f"{name}: {one_at} or less"
+            return f"{name}: exactly {format_number(ramp.one_at)}"
+        fully = Threshold(self.column, ">=" if ramp.is_rising else "<=", ramp.one_at)
+        return f"{name}: {fully.note_if_met(column)}"
 
     def note_if_failed(self, column: Column) -> str:
         name = format_term(self.name)

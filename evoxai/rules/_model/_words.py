@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evoxai._core.types import Scalar
-from evoxai._tables import format_number
+from evoxai._tables import format_number, plain
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
@@ -19,11 +19,20 @@ _OPENING_APOSTROPHE = r"(?<![^\s{,=])'"  # One inside a word, as in O'Hara, open
 _IN_APOSTROPHES = _OPENING_APOSTROPHE + r"[^']*'(?![^\s},=<>!])"
 _QUOTED = re.compile(f"{_IN_DOUBLE_QUOTES}|{_IN_CURLY_QUOTES}|{_IN_APOSTROPHES}")
 
+# Python calls these unprintable, but they belong to words: no-break spaces, the joiners of Persian
+# and of emoji, and the tags of flags. Marks that turn the direction of the line do not.
+_PART_OF_WORDS = re.compile("[\u00a0\u2007\u202f\u200c\u200d\U000e0020-\U000e007f]")
+
 _INTERVAL = re.compile(rf"([(\[])({NUMBER}|-inf), ({NUMBER}|inf)([)\]])")
 _CLOSED_SIDE = {"(]": "right", "[)": "left", "[]": "both", "()": "neither"}
 
 # What would be taken for a part of the rule, in a label, in a category and in a column's name.
-_UNSAFE_IN_LABEL = ['["“#]', _OPENING_APOSTROPHE, r"(?<!\S)(?:if|then|else|elif)(?!\S)"]
+_UNSAFE_IN_LABEL = [
+    '["“#]',
+    _OPENING_APOSTROPHE,
+    r"(?<!\S)(?:if|then|else|elif)(?!\S)",
+    r", .*\d.* for ",
+]
 _UNSAFE_IN_CATEGORY = [
     *_UNSAFE_IN_LABEL,
     "[(){},]",
@@ -64,8 +73,8 @@ def format_term(name: str) -> str:
 
 def format_label(label: Any) -> str:
     """Format a class."""
-    if isinstance(label, np.generic):
-        label = label.item()
+    if isinstance(label, np.generic | bytes):
+        label = plain(label)
     return _format_value(label, _UNSAFE_IN_LABEL)
 
 
@@ -141,15 +150,22 @@ def _format_value(value: Any, unsafe: list[str]) -> str:
 
 
 def _quote_if_unsafe(text: str, unsafe: list[str]) -> str:
-    is_tidy = text and text.isprintable() and text == " ".join(text.split())
+    is_tidy = text and _is_printable(text) and text == " ".join(text.split())
     if is_tidy and not re.search("|".join(unsafe), text, re.IGNORECASE):
         return text
     return _quote(text)
 
 
+def _is_printable(text: str) -> bool:
+    return _PART_OF_WORDS.sub("", text).isprintable()
+
+
 def _quote(text: str) -> str:
+    needs_backslashes = '"' in text or "\\" in text
+    if needs_backslashes and _is_printable(text) and "”" not in text:
+        return f"“{text}”"
     escaped = ""
     for letter in text:
-        in_quotes = json.dumps(letter, ensure_ascii=not letter.isprintable())
+        in_quotes = json.dumps(letter, ensure_ascii=not _is_printable(letter))
         escaped += in_quotes[1:-1]
     return f'"{escaped}"'

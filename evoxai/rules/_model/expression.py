@@ -145,10 +145,11 @@ class First(Expression):
 
 @dataclass(frozen=True)
 class Highest(Expression):
-    """The result of the highest score, the earlier on a tie."""
+    """The result of the first score that reaches the highest one times ``1 - tolerance``."""
 
     scores: tuple[Expression, ...]
     results: tuple[Expression, ...]
+    tolerance: float = 0.0
 
 
 def _as_json(value: Any) -> Any:

@@ -13,12 +13,16 @@ UNBOUND = -1  # a condition's column, until the schema is known
 
 
 class WrittenCondition(NamedTuple):
-    """A condition that knows its column by name. ``categories`` are those that it lists."""
+    """A condition that knows its column by name. ``categories`` are those that it lists.
+
+    ``is_whole`` says that its brackets hold only for a column of whole numbers.
+    """
 
     line: int
     name: str
     condition: Condition
     categories: tuple[Scalar, ...] = ()
+    is_whole: bool = False
 
 
 Premise = list[WrittenCondition]
@@ -35,16 +39,19 @@ def bind(premises: Sequence[Premise]) -> tuple[Schema, list[tuple[Condition, ...
 
 def _implied_schema(premises: Sequence[Premise]) -> Schema:
     numeric = set()
+    whole = set()
     listed: dict[str, list[Scalar]] = {}
     for premise in premises:
         for written in premise:
             listed.setdefault(written.name, []).extend(written.categories)
             if written.condition.is_numeric:
                 numeric.add(written.name)
+            if written.is_whole:
+                whole.add(written.name)
     columns = []
     for name, categories in listed.items():
         if name in numeric:
-            columns.append(Column(name))
+            columns.append(Column(name, is_whole=name in whole))
         else:
             columns.append(Column(name, tuple(dict.fromkeys(categories))))
     return Schema(tuple(columns), named=True, complete=False)

@@ -102,7 +102,7 @@ def _read_test(text: str, line: int, definitions: Definitions) -> WrittenConditi
         return WrittenCondition(line, name, Missing(UNBOUND, missing=not is_negated))
     term = read_term(name, rest, line, definitions)
     if term:
-        return WrittenCondition(line, name, term)
+        return term
     if verb.lower() not in ("", "is"):
         rest = f"{verb} {rest}"
     items, is_negated = _read_categories(rest, sign, line)

@@ -1,6 +1,7 @@
 """From the text of rules back to a model."""
 
 from evoxai.rules._model import hide_quoted
+from evoxai.rules._parsing._event import WrittenEvent, read_event
 from evoxai.rules._parsing._rule_base import KEYWORD, read_rule_base
 from evoxai.rules._parsing._scorecard import is_card, read_card
 from evoxai.rules._parsing._syntax import NumberedText, numbered_lines
@@ -38,24 +39,31 @@ def parse(text: str) -> RuleBase | Scorecard:
     """
     if not isinstance(text, str):
         raise TypeError(f"parse takes the text of the rules, not {type(text).__name__}.")
-    lines, definitions = _set_definitions_apart(text)
+    lines, definitions, event = _sort_lines(text)
+    model: RuleBase | Scorecard
     if is_card(lines):
-        return read_card(lines, definitions)
-    return read_rule_base(lines, definitions)
+        model = read_card(lines, definitions)
+    else:
+        model = read_rule_base(lines, definitions, event)
+    if event is None:
+        return model
+    return model.with_event(event.among(model.classes), event.threshold)
 
 
-def _set_definitions_apart(whole_text: str) -> tuple[list[NumberedText], Definitions]:
-    """Return the lines that state the rules, and the terms that other lines define."""
+def _sort_lines(whole_text: str) -> tuple[list[NumberedText], Definitions, WrittenEvent | None]:
+    """Return the lines that state the rules, and the terms and the event that others define."""
     lines = []
     definitions: Definitions = {}
+    event = None
     for line, text in numbered_lines(whole_text):
         if text in FIXED_SENTENCES:
             continue
-        defined = {}
-        if not KEYWORD.search(hide_quoted(text)):
-            defined = read_definition(text, line)
-        if defined:
-            definitions.update(defined)
+        if KEYWORD.search(hide_quoted(text)):
+            lines.append(NumberedText(line, text))
+        elif read_event(text, line):
+            event = read_event(text, line)
+        elif read_definition(text, line):
+            definitions.update(read_definition(text, line))
         else:
             lines.append(NumberedText(line, text))
-    return lines, definitions
+    return lines, definitions, event

@@ -7,6 +7,7 @@ import numpy as np
 
 from evoxai.rules._model import Rule, hide_quoted
 from evoxai.rules._parsing._binding import Premise, bind
+from evoxai.rules._parsing._event import WrittenEvent
 from evoxai.rules._parsing._premises import read_labels, read_premises
 from evoxai.rules._parsing._syntax import NumberedText, mistake, split_at
 from evoxai.rules._parsing._terms import Definitions
@@ -31,14 +32,20 @@ class _Section(NamedTuple):
         return self.lines[-1].line
 
 
-def read_rule_base(lines: list[NumberedText], definitions: Definitions) -> RuleBase:
+def read_rule_base(
+    lines: list[NumberedText], definitions: Definitions, event: WrittenEvent | None
+) -> RuleBase:
     """Read the lines of a rule base."""
     sections = _split_at_keywords(lines)
     if not sections:
         raise ValueError("There are no rules in this text.")
     premises, outcomes = _read_sections(sections, definitions)
     schema, conditions = bind(premises)
-    classes, labels = np.unique(read_labels(outcomes), return_inverse=True)
+    named = list(outcomes)
+    if event and len(set(outcomes)) == 1:  # Rules for a rare event may never give it.
+        named.append(event.label)
+    classes, positions = np.unique(read_labels(named), return_inverse=True)
+    labels = positions[: len(outcomes)]
     *rule_labels, default = labels.tolist()
     rules = tuple(map(Rule, conditions, rule_labels))
     rule_base = RuleBase(classes, schema, rules, default, np.eye(len(classes))[labels])

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from evoxai.rules._model import NUMBER, ScoringRule, read_text
+from evoxai.rules._model import NUMBER, ScoringRule, hide_quoted, read_text
 from evoxai.rules._parsing._binding import Premise, bind
 from evoxai.rules._parsing._premises import read_labels, read_premises
 from evoxai.rules._parsing._syntax import (
@@ -13,21 +13,24 @@ from evoxai.rules._parsing._syntax import (
     match_parts,
     mistake,
     read_number,
+    split_at,
 )
 from evoxai.rules._parsing._terms import Definitions
 from evoxai.rules._scorecard import Scorecard
 
 _START = rf"start (?:with|at) {A_NUMBER}(?: points?)?(?: for (.+?))?\.?"
-_PRINTED_CUT = rf"above {A_NUMBER} the answer is (.+), else (.+)\."
-_TYPED_CUT = (
-    rf"above {A_NUMBER}(?: points?)?,? the answer is (.+?)(?:,? (?:else|otherwise) (.+?))?\.?"
-)
+_FROM = f"(?:above {A_NUMBER}(?: points?)?|at {A_NUMBER}(?: points?)? or above)"
+_PRINTED_CUT = rf"{_FROM} the answer is (.+), else (.+)\."
+_TYPED_CUT = rf"{_FROM},? the answer is (.+?)(?:,? (?:else|otherwise) (.+?))?\.?"
 _DOUBLING = (
     rf"(?:at 0 the odds are even\. )?every {A_NUMBER} points? doubles? "
     r"(?:the odds|a class's odds against another)\.?"
 )
-_POINTS = rf"(?:up to )?((?=[-+]){NUMBER})(?: points?)?(?: for (.+))?"
-_RISKS = r"(?:Total|Chance):[-+<>%\d\s.e]+"
+_SIGNED = f"(?=[-+]){NUMBER}"
+_GIFT = f"(?:up to )?({_SIGNED})(?: points?)?(?: for (.+))?"
+_GIFTS = f"((?:up to )?{_SIGNED}(?: points?)?(?: for .+)?)"
+_BETWEEN_GIFTS = re.compile(rf"(?i),\s+(?=(?:up to )?{_SIGNED}(?: points?)? for )")
+_RISKS = r"Total:[-+\d\s.e]+|Chance(?: of .+)?:(?:\s+[<>]?\d+%)+"
 _RULE_OPENING = r"(?i)^(\d+[.)]\s+)?(if\s+)?"
 
 
@@ -42,18 +45,23 @@ class _Cut(NamedTuple):
     """The line that turns the total into one of two classes, in its own words."""
 
     line: int
-    total: str
-    label_above: str
-    label_below: str
+    above: str  # the total, if the line says "above"
+    at_or_above: str
+    event: str
+    other_class: str
+
+
+class _Gift(NamedTuple):
+    """Points as written. ``label`` is empty if they name no class."""
+
+    line: int
+    points: float
+    label: str
 
 
 class _WrittenRule(NamedTuple):
-    """A rule as written. ``label`` is empty if it names no class."""
-
-    line: int
     premise: Premise
-    points: float
-    label: str
+    gifts: list[_Gift]
 
 
 def is_card(lines: list[NumberedText]) -> bool:
@@ -69,12 +77,19 @@ def read_card(lines: list[NumberedText], definitions: Definitions) -> Scorecard:
     written = [_read_rule(block, definitions) for block in card.rule_blocks]
     labels, cut = card.labels_and_cut(lines[-1].line)
     schema, conditions = bind([rule.premise for rule in written])
-    rules = tuple(
-        ScoringRule(own_conditions, rule.points, card.class_position(rule, labels))
-        for rule, own_conditions in zip(written, conditions, strict=True)
-    )
+    rules = []
+    for rule, own_conditions in zip(written, conditions, strict=True):
+        for gift in rule.gifts:
+            label = card.class_position(gift, labels)
+            rules.append(ScoringRule(own_conditions, gift.points, label))
     base = tuple(start.points for start in card.starts.values())
-    return Scorecard(read_labels(labels), schema, rules, base, card.points_to_double, cut)
+    classes = read_labels(labels)
+    positive = None
+    if card.cut and card.cut.at_or_above:
+        positive = classes.tolist()[0]
+    return Scorecard(
+        classes, schema, tuple(rules), base, card.points_to_double, cut, positive=positive
+    )
 
 
 class _WrittenCard:
@@ -112,25 +127,27 @@ class _WrittenCard:
                     last_line, "of two classes, give a Start line and points to one only."
                 )
             return started, 0.0
-        line, total, above, below = self.cut
-        if list(self.starts) != [read_text(above)]:
+        line, above, at_or_above, event, other_class = self.cut
+        if list(self.starts) != [read_text(event)]:
             raise mistake(
                 line, "this line must name the one class that the Start line gives points."
             )
-        if not below or read_text(below) == read_text(above):
+        if not other_class or read_text(other_class) == read_text(event):
             raise mistake(
                 line, "name the other class, as in: Above 0 the answer is sick, else well."
             )
-        return [below, above], read_number(total, line)
+        if at_or_above:  # A total on the cut gives the first class.
+            return [event, other_class], read_number(at_or_above, line)
+        return [other_class, event], read_number(above, line)
 
-    def class_position(self, rule: _WrittenRule, labels: list[str]) -> int | None:
-        """Return the position of the class that gets a rule's points, or None for a number."""
-        name = read_text(rule.label)
-        if len(self.starts) == 1 and not rule.label:
+    def class_position(self, gift: _Gift, labels: list[str]) -> int | None:
+        """Return the position of the class that gets some points, or None for a number."""
+        name = read_text(gift.label)
+        if len(self.starts) == 1 and not gift.label:
             (name,) = self.starts
         if name not in self.starts:
             raise mistake(
-                rule.line, f"points can go only to a class with a Start line: {[*self.starts]}."
+                gift.line, f"points can go only to a class with a Start line: {[*self.starts]}."
             )
         if not labels:
             return None
@@ -154,12 +171,20 @@ class _WrittenCard:
 def _read_rule(block: list[NumberedText], definitions: Definitions) -> _WrittenRule:
     line, last = block[-1]
     # Printed names hold no double space, so one ends the conditions even before "+5 for".
-    parts = match_parts(rf"(.+?)\s\s+{_POINTS}", last) or match_parts(rf"(.+?):? {_POINTS}", last)
+    parts = match_parts(rf"(.+?)\s\s+{_GIFTS}", last) or match_parts(rf"(.+?):? {_GIFTS}", last)
     if not parts:
         raise mistake(line, "a rule ends with its points and their sign, as in: age > 65  +3.")
-    conditions, points, label = parts
+    conditions, gifts = parts
     lines = [*block[:-1], NumberedText(line, conditions.removesuffix(":"))]
     premise, *alternatives = read_premises(lines, definitions)
     if alternatives:
         raise mistake(line, "a card's rule cannot hold OR; write a rule for each case.")
-    return _WrittenRule(line, premise, read_number(points, line), label)
+    return _WrittenRule(premise, _read_gifts(gifts, line))
+
+
+def _read_gifts(text: str, line: int) -> list[_Gift]:
+    gifts = []
+    for _, gift in split_at(text, _BETWEEN_GIFTS.finditer(hide_quoted(text))):
+        points, label = match_parts(_GIFT, gift)
+        gifts.append(_Gift(line, read_number(points, line), label))
+    return gifts

@@ -1,7 +1,7 @@
 """Reading fuzzy terms, and the lines that define them."""
 
 from evoxai.rules._model import MEDIUM, NUMBER, Ramp, Term, read_text
-from evoxai.rules._parsing._binding import UNBOUND
+from evoxai.rules._parsing._binding import UNBOUND, WrittenCondition
 from evoxai.rules._parsing._syntax import A_NUMBER, fits, match_parts, mistake, read_number
 
 Definitions = dict[tuple[str, str], Term]  # by the column's name and the term's
@@ -33,30 +33,41 @@ def read_definition(text: str, line: int) -> Definitions:
     return {(column, name): term}
 
 
-def read_term(column: str, text: str, line: int, definitions: Definitions) -> Term | None:
+def read_term(
+    column: str, text: str, line: int, definitions: Definitions
+) -> WrittenCondition | None:
     """Read what follows ``is``, if it is a term."""
     parts = match_parts(_WITH_KNOTS, text)
     if parts:
-        name, zero_at, one_at = parts
-        return _ramp_term(
-            read_number(zero_at, line), read_number(one_at, line), read_text(name), line
-        )
-
+        zero_at = read_number(parts[1], line)
+        one_at = read_number(parts[2], line)
+        term = _ramp_term(zero_at, one_at, read_text(parts[0]), line)
+        return WrittenCondition(line, column, term)
     parts = match_parts(_WITH_TURNING_POINTS, text)
-    if not parts:
-        return definitions.get((column, read_text(text)))
-    name = read_text(parts[0])
-    stated = " ".join(parts[1].lower().split())
+    if parts:
+        return _defined_term(column, read_text(parts[0]), parts[1], line, definitions)
+    if (column, read_text(text)) in definitions:
+        return WrittenCondition(line, column, definitions[column, read_text(text)])
+    return None
+
+
+def _defined_term(
+    column: str, name: str, brackets: str, line: int, definitions: Definitions
+) -> WrittenCondition:
+    """Look up a term, and hold the numbers in its brackets to its definition."""
     term = definitions.get((column, name))
     if term is None:
         raise mistake(line, f"no line under Terms says what '{column} is {name}' means.")
-    if stated != term.turning_points():
-        raise mistake(
-            line,
-            f"by its line under Terms, '{column} is {name}' is ({term.turning_points()}), not "
-            f"({stated}). Change both, or leave out the brackets.",
-        )
-    return term
+    stated = " ".join(brackets.lower().split())
+    if stated == term.turning_points():
+        return WrittenCondition(line, column, term)
+    if stated == term.turning_points(is_whole=True):
+        return WrittenCondition(line, column, term, is_whole=True)
+    raise mistake(
+        line,
+        f"by its line under Terms, '{column} is {name}' is ({term.turning_points()}), not "
+        f"({stated}). Change both, or leave out the brackets.",
+    )
 
 
 def _ramp_term(zero_at: float, one_at: float, name: str, line: int) -> Term:

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from evoxai._tables import format_number
+from evoxai.rules._model import ReadableModel, format_label
+
 TERMS_HEADING = "Terms (each fades linearly between its two numbers):"
 HOW_TO_READ_A_LIST = "The first rule that holds decides. ELSE applies where none does."
 HOW_TO_READ_FUZZY_RULES = (
@@ -35,8 +38,21 @@ class PrintedRule(NamedTuple):
     opening: str
     conditions: list[str]
     outcome: str
+    remark: str = ""  # what the rule does, if a quick reading would not show it
 
     @property
     def premise(self) -> str:
         """The conditions on one line, or the opening word if there are none."""
         return " AND ".join(self.conditions) or self.opening
+
+
+def event_lines(model: ReadableModel) -> list[str]:
+    """Say which class was named as the event, and where its probability was cut."""
+    if model.threshold is not None:
+        event = format_label(model.event)
+        measure = "probability of" if 0 < model.threshold < 1 else "score for"
+        cut = format_number(model.threshold)
+        return [f"Here {event} means that the imitated model's {measure} {event} is {cut} or more."]
+    if model.positive is not None:
+        return [f"The event of interest is {format_label(model.positive)}."]
+    return []

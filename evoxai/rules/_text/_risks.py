@@ -6,20 +6,22 @@ import numpy as np
 import pandas as pd
 
 from evoxai._tables import format_number
-from evoxai.rules._model import AddingRules
+from evoxai.rules._model import AddingRules, format_label
 
 _PRINTED_TOTALS = 14  # as many as fit on a line
 
 
 def risks_at_round_totals(card: AddingRules, max_rows: int) -> pd.DataFrame:
-    """Tabulate the second class's probability, across the totals that can occur."""
+    """Tabulate the event's probability, across the totals that can occur."""
     points = np.array([rule.points for rule in card.rules])
     lowest = card.base[0] + points[points < 0].sum()
     highest = card.base[0] + points[points > 0].sum()
     step = _round_step(lowest, highest, max_rows)
     multiples = np.arange(np.floor(lowest / step), np.ceil(highest / step) + 1)
     totals = multiples * step + 0.0  # Adding zero turns -0.0 into 0.0.
-    return pd.DataFrame({"total": totals, "probability": card.probabilities_of(totals[None])[:, 1]})
+    (event,) = card.scored
+    risks = card.probabilities_of(totals[None])[:, event]
+    return pd.DataFrame({"total": totals, "probability": risks})
 
 
 def printed_risks(card: AddingRules) -> pd.DataFrame:
@@ -27,7 +29,7 @@ def printed_risks(card: AddingRules) -> pd.DataFrame:
     risks = risks_at_round_totals(card, _PRINTED_TOTALS)
     totals = [format_number(total) for total in risks["total"]]
     chances = [_format_risk(risk) for risk in risks["probability"]]
-    return pd.DataFrame({"Total": totals, "Chance": chances})
+    return pd.DataFrame({"Total": totals, f"Chance of {format_label(card.event)}": chances})
 
 
 def risk_lines(card: AddingRules) -> list[str]:

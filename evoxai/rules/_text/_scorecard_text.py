@@ -6,12 +6,14 @@ import pandas as pd
 from evoxai._core.markup import html_table, html_text, latex_table
 from evoxai._tables import format_number
 from evoxai.rules._model import MEDIUM, AddingRules, HasConditions, ScoringRule, format_label
+from evoxai.rules._text._by_column import effects_by_column
 from evoxai.rules._text._printed import (
     HOW_TO_READ_AND,
     HOW_TO_READ_RAMPS,
     THE_MOST_POINTS_ANSWER,
     THE_TOTAL_ANSWERS,
     PrintedRule,
+    event_lines,
 )
 from evoxai.rules._text._risks import printed_risks, risk_lines, risks_at_round_totals
 
@@ -26,16 +28,27 @@ class ScorecardText(AddingRules):
         """Format each condition of a rule."""
         return [condition.describe_for_points(self.schema) for condition in rule.conditions]
 
-    def format_points(self, rule: ScoringRule) -> str:
-        """Format what a rule gives, such as ``up to +40``."""
-        text = format_number(rule.points + 0.0)  # Adding zero turns -0.0 into 0.0.
-        if rule.points >= 0:
-            text = f"+{text}"
-        if rule.is_fuzzy:
-            text = _UP_TO + text
-        if len(self.scored) > 1:
-            text += f" for {format_label(self.classes[rule.label])}"
-        return text
+    @property
+    def rule_numbers(self) -> list[int]:
+        """The number under which each member of ``rules`` is printed."""
+        numbers = []
+        for number, group in enumerate(self.groups, start=1):
+            numbers += [number] * len(group)
+        return numbers
+
+    def format_points(self, *group: ScoringRule) -> str:
+        """Format what a rule gives, such as ``up to +40`` or ``+3 for a, -2 for b``."""
+        gifts = []
+        for rule in group:
+            gift = format_number(rule.points + 0.0)  # Adding zero turns -0.0 into 0.0.
+            if rule.points >= 0:
+                gift = f"+{gift}"
+            if len(self.scored) > 1:
+                gift += f" for {format_label(self.classes[rule.label])}"
+            gifts.append(gift)
+        if group[0].is_fuzzy:
+            return _UP_TO + ", ".join(gifts)
+        return ", ".join(gifts)
 
     def printed_rules(self) -> list[PrintedRule]:
         """Return in words where each total starts, and then each rule."""
@@ -53,22 +66,18 @@ class ScorecardText(AddingRules):
         doubling = f"Every {_count_points(self.points_to_double)} {verb}"
         if not self.task.is_binary:
             return [THE_MOST_POINTS_ANSWER, f"{doubling} a class's odds against another."]
-        first, second = map(format_label, self.classes)
-        return [
-            f"Above {format_number(self.cut)} the answer is {second}, else {first}.",
-            f"At 0 the odds are even. {doubling} the odds.",
-        ]
+        return [self._cut_line(), f"At 0 the odds are even. {doubling} the odds."]
 
     def how_to_read(self) -> list[str]:
-        """Say how the totals give the answer, and how ramps give points."""
-        return self.closing() + self._notes_on_ramps()
+        """Say how the totals give the answer, what the event is, and how ramps give points."""
+        return self.closing() + event_lines(self) + self._notes_on_ramps()
 
     def risks(self, max_rows: int) -> pd.DataFrame:
         """Return ``risk_table`` at round totals, in at most so many rows."""
         return risks_at_round_totals(self, max_rows)
 
     def risk_table(self) -> pd.DataFrame:
-        """Return the second class's ``probability`` at each whole ``total`` in the card's range.
+        """Return the event's ``probability`` at each whole ``total`` in the card's range.
 
         Raises
         ------
@@ -79,16 +88,35 @@ class ScorecardText(AddingRules):
             raise ValueError("Only a card of two classes has a table from total to risk.")
         return self.risks(_MOST_TOTALS)
 
+    def by_column(self) -> pd.DataFrame:
+        """Return each column's whole effect: the sum of the rules that name it alone.
+
+        A row of a table gets the card's start, and the points of the one line of each column
+        that its cell falls in. Rules on several columns come last, a line each.
+
+        Returns
+        -------
+        DataFrame
+            The ``column``, its ``values`` in words, for classes the ``class`` that gets the
+            points, and the ``points``. A stretch of numbers runs from ``low`` to ``high``, and its
+            points go in a straight line from ``points`` to ``points_at_high``. A rule on several
+            columns has ``is_joint`` set, and gives up to its ``points``.
+        """
+        return effects_by_column(self)
+
     def to_frame(self) -> pd.DataFrame:
-        """Return a row per rule, indexed by its number; each total's start comes last, as 0."""
-        printed = self._numbered_rules() + self._printed_starts()
-        columns = {
-            "conditions": [rule.premise for rule in printed],
-            "points": [*(rule.points for rule in self.rules), *self.base],
-            "n_conditions": [len(rule.conditions) for rule in printed],
-        }
-        numbers = pd.Index([rule.number or 0 for rule in printed], name="rule")
-        frame = pd.DataFrame(columns, index=numbers)
+        """Return a row per rule, indexed by its number; each total's start comes last, as 0.
+
+        A rule that gives points to several classes has a row for each. The first counts its
+        conditions.
+        """
+        rows = []
+        for printed, group in zip(self._numbered_rules(), self.groups, strict=True):
+            rows.append((printed.premise, group[0].points, len(printed.conditions)))
+            rows += [(printed.premise, rule.points, 0) for rule in group[1:]]
+        rows += [("START", base, 0) for base in self.base]
+        numbers = pd.Index(self.rule_numbers + [0] * len(self.base), name="rule")
+        frame = pd.DataFrame(rows, index=numbers, columns=["conditions", "points", "n_conditions"])
         if self.task.is_classification:
             labels = [*(rule.label for rule in self.rules), *self.scored]
             frame.insert(2, "class", self.classes[np.array(labels)])
@@ -106,7 +134,7 @@ class ScorecardText(AddingRules):
         return "\n".join(tables)
 
     def __str__(self) -> str:
-        lines = [*self.opening(), *self._rule_lines(), *self.closing()]
+        lines = [*self.opening(), *self._rule_lines(), *self.closing(), *event_lines(self)]
         if self.is_fuzzy:
             lines += ["", *self._notes_on_ramps()]
         if self._prints_risks:
@@ -129,6 +157,14 @@ class ScorecardText(AddingRules):
         """Only a card that can be ticked by hand prints its risks."""
         return self.has_risk_table and bool(self.rules) and not self.is_fuzzy
 
+    def _cut_line(self) -> str:
+        """Say where the event starts. A total on the cut gives the first class."""
+        first, second = map(format_label, self.classes)
+        cut = format_number(self.cut)
+        if self.scored == [0]:
+            return f"At {cut} or above the answer is {first}, else {second}."
+        return f"Above {cut} the answer is {second}, else {first}."
+
     def _printed_starts(self) -> list[PrintedRule]:
         if self.task.is_regression:
             return [PrintedRule(None, "START", [], format_number(self.base[0]))]
@@ -140,8 +176,8 @@ class ScorecardText(AddingRules):
 
     def _numbered_rules(self) -> list[PrintedRule]:
         return [
-            PrintedRule(number, "IF", self.format_conditions(rule), self.format_points(rule))
-            for number, rule in enumerate(self.rules, start=1)
+            PrintedRule(number, "IF", self.format_conditions(group[0]), self.format_points(*group))
+            for number, group in enumerate(self.groups, start=1)
         ]
 
     def _notes_on_ramps(self) -> list[str]:

@@ -1,0 +1,154 @@
+"""Printed rules mean what they say, and read back."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import rule_base
+
+from evoxai import load, save
+from evoxai._tables import Column, Schema
+from evoxai.rules import parse
+from evoxai.rules._model import MEDIUM, OneOf, Ramp, Term, Threshold, format_name
+
+PRINTED = Path(__file__).parents[1] / "fixtures" / "printed"
+ROWS = pd.read_csv(PRINTED / "rows.csv")
+LOANS = pd.DataFrame({"late": [0, 1, 2, 3, 4, np.nan], "income": [9, 1, 9, 1, 9, 1]})
+LIST = "IF late > 2 THEN bad\nELSE good"
+CARD = """\
+Start with 4 points for good.
+late > 1  -4
+late is high (from 2 to 4)  -6
+Above 0 the answer is good, else bad.
+Every 2 points double the odds."""
+
+
+def through_a_file(rules, tmp_path):
+    save(rules, tmp_path / "rules.json")
+    return load(tmp_path / "rules.json")
+
+
+@pytest.mark.parametrize("path", sorted(PRINTED.glob("*.txt")), ids=lambda path: path.stem)
+def test_what_release_0_2_printed_still_reads(path):
+    rules = parse(path.read_text(encoding="utf-8"))
+    assert rules.predict(ROWS).tolist() == pytest.approx(ROWS[path.stem].tolist())
+    assert str(parse(str(rules))) == str(rules)
+
+
+@pytest.mark.parametrize("text", [LIST, CARD], ids=["list", "card"])
+@pytest.mark.parametrize("positive", ["bad", "good"])
+def test_the_event_and_its_cut_are_printed_and_kept(text, positive, tmp_path):
+    before = parse(text)
+    rules = before.with_event(positive, 0.1)
+    for form in (str(rules), rules.to_latex(), rules._repr_html_()):
+        assert f"probability of {positive} is 0.1 or more." in form
+    for same in (rules, parse(str(rules)), through_a_file(rules, tmp_path)):
+        assert (same.positive, same.threshold, str(same)) == (positive, 0.1, str(rules))
+        assert same.predict(LOANS).tolist() == before.predict(LOANS).tolist()
+        np.testing.assert_allclose(same.predict_proba(LOANS), before.predict_proba(LOANS))
+
+
+def test_a_cut_without_a_named_event_names_the_second_class():
+    assert "probability of good is 0.3" in str(parse(LIST).with_event(None, 0.3))
+    with pytest.raises(ValueError, match=r"one of the classes \['bad', 'good'\], not 'Bad'"):
+        parse(LIST).with_event("Bad")
+    with pytest.raises(ValueError, match=r"Line 3.*one of the classes"):
+        parse(f"{LIST}\nThe event of interest is Bad.")
+
+
+def test_rules_that_never_give_the_event_still_know_it():
+    rules = parse("ELSE 0\nThe event of interest is 1.")
+    assert (rules.classes.tolist(), rules.positive) == ([0, 1], 1)
+
+
+def test_a_cards_points_and_risks_count_towards_the_event():
+    card = parse(CARD).plain().with_event("bad")
+    assert str(card).splitlines()[:4] == [
+        "Start with -4 points for bad.",
+        "1. late > 1    +4",
+        "2. late >= 3   +6",
+        "At 0 or above the answer is bad, else good.",
+    ]
+    assert card.predict(LOANS).tolist() == ["good", "good", "bad", "bad", "bad", "good"]
+    assert card.risk_table().set_index("total")["probability"][2] == pytest.approx(2 / 3)
+    assert str(card).splitlines()[-1].startswith("Chance of bad:  20%")
+    assert str(card.with_event(None)) == str(parse(CARD).plain())
+
+
+def test_a_tree_keeps_the_count_of_its_splits(tmp_path):
+    leaves = parse("IF a > 1 AND b > 1 THEN x ELSE IF a > 1 AND b <= 1 THEN y ELSE z")
+    tree = through_a_file(replace(leaves, n_splits=2), tmp_path)
+    assert (leaves.n_conditions, tree.n_conditions, tree.plain().n_conditions) == (4, 2, 2)
+    assert tree.describe_size() == "2 rules, 2 splits"
+
+
+def test_a_rule_gives_points_to_several_classes():
+    starts = "".join(f"Start with 0 points for {label}.\n" for label in "abc")
+    card = parse(f"{starts}late is high (from 0 to 4): +20 for b, -8 for c\nincome > 5  +3 for a")
+    assert (card.n_rules, card.n_conditions, card.rule_numbers) == (2, 2, [1, 1, 2])
+    assert "1. late is high (from 0 to 4)   up to +20 for b, -8 for c\n2. income" in str(card)
+    assert str(parse(str(card))) == str(card)
+    assert card.totals(card.read(LOANS))[:, 2].tolist() == [3, 10, -4]
+    assert card.to_frame()["n_conditions"].sum() == 2
+
+
+def test_brackets_on_whole_numbers_are_whole():
+    X = pd.DataFrame({"late": range(9)})
+    terms = [
+        Term.of_ramp(0, Ramp(6, 7), "high"),
+        Term.of_ramp(0, Ramp(3, 0), "low"),
+        Term.of_partition(0, MEDIUM, (1.0, 4.0, 7.0)),
+    ]
+    rules = rule_base(X, list("abcd") * 2 + ["a"], [([term], at) for at, term in enumerate(terms)])
+    for brackets in ("high (7 or more)", "low (1 or less)", "medium (3 to 5)"):
+        assert brackets in str(rules)
+    assert "late >= 3 AND late <= 5" in str(rules.plain())
+    assert str(parse(str(rules))) == str(rules)
+    assert str(parse(str(rules)).plain()) == str(rules.plain())
+
+
+def test_a_remark_on_whole_numbers_is_whole_and_true_of_any_cell():
+    column = Column("late", is_whole=True)
+    assert Threshold(0, ">=", 1.5).note_if_met(column) == "above 1"
+    assert Threshold(0, "<=", 1.5).note_if_met(column) == "below 2"
+    assert Threshold(0, ">", 1.5).note_if_failed(column) == "needs 2 or more"
+
+
+@pytest.mark.parametrize("negated", [False, True])
+def test_of_two_values_the_one_that_holds_is_named(negated):
+    schema = Schema((Column("smoker", ("No", "Yes")),), named=True)
+    condition = OneOf(0, (0,) if negated else (1,), negated)
+    assert condition.shortened(schema).describe(schema) == "smoker is Yes"
+
+
+@pytest.mark.parametrize(
+    ("second_rule", "is_remarked"),
+    [
+        ("IF income is low (from 9 to 1) THEN good", True),
+        ("IF late is severe (from 2 to 5) THEN worse", True),
+        ("IF income is low (from 9 to 1) THEN worse", False),
+    ],
+)
+def test_a_rule_that_changes_no_plain_answer_says_what_it_does(second_rule, is_remarked):
+    rules = parse(f"IF late is high (from 0 to 6) THEN bad\n{second_rule}\nELSE good")
+    remark = "Only for close calls: it overrules rule 1 by holding more strongly."
+    assert [rule.remark for rule in rules.printed_rules()] == ["", remark * is_remarked, ""]
+    assert (remark in str(rules)) == (remark in rules.to_latex()) == is_remarked
+    assert str(parse(str(rules))) == str(rules)
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [
+        ("می\u200cشود", "می\u200cشود"),
+        ("net\u00a0pay", '"net\u00a0pay"'),
+        ('width (")', '“width (")”'),
+        ("in\\out > 0", "“in\\out > 0”"),
+        ("a\u202eb", '"a\\u202eb"'),
+    ],
+)
+def test_names_appear_as_typed(name, printed):
+    assert format_name(name) == printed
+    assert parse(f"IF {printed} > 1 THEN a ELSE b").columns == [name]
