@@ -25,6 +25,9 @@ class FuzzyRuleClassifier(SearchedRules):
         The most rules, besides the default rule. By default, four more than there are classes.
     max_conditions : int, default=4
         The most conditions in one rule.
+    max_total_conditions : int, optional
+        The size to aim at: the search seeks the best rules with at most so many conditions in all,
+        each of which need add only a tenth of ``size_penalty``.
     partition : {"tuned", "uniform"}, default="tuned"
         Evolve each column's three knots with the rules and allow ``not low`` and ``not high``,
         or, as published, keep three terms on evenly spaced knots.
@@ -83,6 +86,7 @@ class FuzzyRuleClassifier(SearchedRules):
         *,
         max_rules: int | None = None,
         max_conditions: int = 4,
+        max_total_conditions: int | None = None,
         partition: Literal["tuned", "uniform"] = "tuned",
         plain_weight: float | None = None,
         size_penalty: float = 0.0035,
@@ -100,6 +104,7 @@ class FuzzyRuleClassifier(SearchedRules):
     ) -> None:
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.max_total_conditions = max_total_conditions
         self.partition = partition
         self.plain_weight = plain_weight
         self.size_penalty = size_penalty

@@ -18,6 +18,9 @@ class RuleListClassifier(SearchedRules):
         The most rules, besides the default rule. By default, four more than there are classes.
     max_conditions : int, default=4
         The most conditions in one rule.
+    max_total_conditions : int, optional
+        The size to aim at: the search seeks the best rules with at most so many conditions in all,
+        each of which need add only a tenth of ``size_penalty``.
     size_penalty : float, default=0.0033
         About how much agreement a condition must add to be kept.
     knots : dict, optional
@@ -70,6 +73,7 @@ class RuleListClassifier(SearchedRules):
         *,
         max_rules: int | None = None,
         max_conditions: int = 4,
+        max_total_conditions: int | None = None,
         size_penalty: float = 0.0033,
         knots: Knots = None,
         monotone: Monotone = None,
@@ -85,6 +89,7 @@ class RuleListClassifier(SearchedRules):
     ) -> None:
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.max_total_conditions = max_total_conditions
         self.size_penalty = size_penalty
         self.knots = knots
         self.monotone = monotone

@@ -1,14 +1,24 @@
 """What the learners share: their base classes, the size penalty and the choice of rules."""
 
 from evoxai._learning._category_penalty import READING_SHARE, chance_gains
+from evoxai._learning._chance import beats_chance
 from evoxai._learning._estimator import TableClassifier, TableEstimator, TableRegressor
+from evoxai._learning._given_rules import (
+    carry_conditions,
+    carry_rules,
+    class_position,
+    read_given,
+    warn_of_dropped,
+)
 from evoxai._learning._grids import (
     LARGEST_KNOT,
+    clear_of_values,
     commonest_categories,
     cut_grid,
     level_condition,
     levels_of,
 )
+from evoxai._learning._limits import aimed_size_penalty, check_limits, check_room, least_support
 from evoxai._learning._logic import (
     cut_down,
     drop_subsumed,
@@ -39,19 +49,30 @@ __all__ = [
     "TableEstimator",
     "TableRegressor",
     "Variable",
+    "aimed_size_penalty",
+    "beats_chance",
+    "carry_conditions",
+    "carry_rules",
     "chance_gains",
+    "check_limits",
+    "check_room",
+    "class_position",
+    "clear_of_values",
     "column_relevance",
     "commonest_categories",
     "cut_down",
     "cut_grid",
     "drop_subsumed",
+    "least_support",
     "level_condition",
     "levels_of",
     "make_queries",
     "merge_by_column",
     "monotone_signs",
     "order_by_precision",
+    "read_given",
     "round_thresholds",
     "scaled_penalty",
     "spread_origins",
+    "warn_of_dropped",
 ]

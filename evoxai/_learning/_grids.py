@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evoxai._core.types import Floats
+from evoxai._core.types import Booleans, Floats
 from evoxai._tables import roundest
 from evoxai.rules._model import Threshold
 
@@ -15,8 +15,6 @@ _FEW_LEVELS = 10  # Grades and counts up to this many read better as numbers tha
 def levels_of(cells: Floats) -> Floats | None:
     """Return the values of a column of a few whole numbers, which needs exact conditions."""
     values = np.unique(cells)
-    if len(values) <= 2:
-        return values
     if len(values) <= _FEW_LEVELS and _are_whole(values):
         return values
     return None
@@ -41,13 +39,56 @@ def commonest_categories(cells: Floats, most: int) -> Floats:
     return codes[by_count[:most]]
 
 
-def cut_grid(cells: Floats, most_cuts: int) -> Floats:
-    """Return a round cut between each two values or, if those are too many, two quantiles."""
+def cut_grid(cells: Floats, most_cuts: int, real_cells: Floats | None = None) -> Floats:
+    """Return a round cut between each two values or, if those are too many, two quantiles.
+
+    No cut lies on one of ``real_cells``, which are by default all cells.
+    """
     values = np.unique(cells)
     if len(values) > most_cuts + 1:
         shares = np.linspace(0, 1, most_cuts + 1)
         values = np.unique(np.quantile(cells, shares, method="nearest"))
-    return roundest(values[:-1], values[1:])
+    cuts = roundest(values[:-1], values[1:])
+    if real_cells is None:
+        real_cells = cells
+    return np.unique(clear_of_values(cuts, real_cells))
+
+
+def clear_of_values(cuts: Floats, cells: Floats) -> Floats:
+    """Move each cut that lies on a value to the room beside it, leaving the same cells above it.
+
+    A value can change in its last digits on its way through a file or into float32, and would then
+    cross the cut. Between consecutive whole numbers there is no room, and no need.
+    """
+    values = np.unique(cells)
+    if len(values) < 2:
+        return cuts
+    n_at_most = np.searchsorted(values, cuts, side="right")
+    is_within = (n_at_most > 0) & (n_at_most < len(values))
+    below = values[np.maximum(n_at_most - 1, 0)]
+    above = values[np.minimum(n_at_most, len(values) - 1)]
+    must_move = is_within & (rounds_to(cuts, below) | rounds_to(cuts, above))
+    if _are_whole(values):
+        must_move &= above > below + 1
+    cleared = cuts.copy()
+    cleared[must_move] = cut_between(below[must_move], above[must_move])
+    return cleared
+
+
+def rounds_to(numbers: Floats, values: Floats) -> Booleans:
+    """Tell where numbers equal values, as they are or once rounded to fewer bits."""
+    is_equal = numbers == values
+    with np.errstate(over="ignore"):
+        for dtype in (np.float32, np.float16):
+            is_equal |= numbers.astype(dtype) == values
+    return is_equal
+
+
+def cut_between(below: Floats, above: Floats) -> Floats:
+    """Return round cuts in the middle half of each interval, which is safest for new rows."""
+    margin = above / 4 - below / 4
+    cuts = roundest(below + margin, above - margin)
+    return np.where(cuts < above, cuts, below)  # Neighbouring floats have no middle.
 
 
 def knot_grid(cells: Floats) -> Floats:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from evoxai._core.types import Booleans, Floats
-from evoxai._tables import TrainingSet, roundest
+from evoxai._learning._grids import cut_between
+from evoxai._tables import TrainingSet
 from evoxai.rules._model import (
     Condition,
     OneOf,
@@ -125,8 +126,6 @@ def _round(condition: Condition, data: TrainingSet) -> Condition:
         return condition
     low = below.max(keepdims=True)
     high = above.min(keepdims=True)
-    margin = high / 4 - low / 4  # The middle half is safest for new rows.
-    are_consecutive_whole_numbers = margin == 1 / 4 and low % 1 == 0
-    if are_consecutive_whole_numbers:
+    if data.schema.columns[condition.column].is_whole and high == low + 1:
         return replace(condition, value=low.item())
-    return replace(condition, value=roundest(low + margin, high - margin).item())
+    return replace(condition, value=cut_between(low, high).item())

@@ -9,16 +9,17 @@ import pandas as pd
 from evoxai._core.control import SearchControl
 from evoxai._core.settings import check_count, check_number
 from evoxai._learning._estimator import TableClassifier
+from evoxai._learning._given_rules import carry_rules
+from evoxai._learning._limits import aimed_size_penalty, check_limits
 from evoxai._learning._penalty import scaled_penalty
 from evoxai._learning._rule_estimator import RuleEstimator
 from evoxai._learning._rule_search._encoding import Encoding
 from evoxai._learning._rule_search._search import RuleSearch, RuleSearchSettings
-from evoxai._learning._rule_search._start import starting_rules
 from evoxai._learning._rule_search._vocabulary import Vocabulary
 from evoxai._learning._selection import Selector
 from evoxai._tables import Schema, TrainingSet
 from evoxai.rules import Front, RuleBase
-from evoxai.rules._model import Rules
+from evoxai.rules._model import Rules, size
 
 Knots: TypeAlias = Mapping[Any, float | Sequence[float]] | None
 
@@ -37,6 +38,7 @@ class SearchedRules(RuleEstimator, TableClassifier):
 
     max_rules: int | None
     max_conditions: int
+    max_total_conditions: int | None
     size_penalty: float
     knots: Knots
     start: RuleBase | str | None
@@ -49,6 +51,7 @@ class SearchedRules(RuleEstimator, TableClassifier):
         if self.max_rules is not None:
             check_count("max_rules", self.max_rules, most=200)
         check_count("max_conditions", self.max_conditions, most=50)
+        check_limits(self.max_total_conditions, None)
         check_number("size_penalty", self.size_penalty, allow_zero=True)
         check_count("population_size", self.population_size, least=2)
         if self.generations is not None:
@@ -68,19 +71,24 @@ class SearchedRules(RuleEstimator, TableClassifier):
         data = data.sample(_MAX_EXACT_ROWS, rng)
         sample = data.sample(_MAX_SEARCH_ROWS, rng)
         encoding = Encoding(sample, vocabulary, self._plain_weight(), rng, start)
+        most = self.max_total_conditions or 10**6
         finalists = []
         if not vocabulary.directions:  # Only the search checks a monotone constraint.
             finalists.append(start)
         self.history_ = pd.DataFrame()
         if encoding.variables and len(data.classes) > 1:
+            encoding.space = encoding.space._replace(max_size=most)
             settings = self._search_settings(data, sample, start)
             found, self.history_ = RuleSearch(encoding, settings, rng, control, start).run()
             finalists += found
 
+        finalists = [rules for rules in finalists if size(rules) <= most]
         if control.should_stop():  # There is no time to confirm on more rows.
             data = sample
         least_error = 1 - max(map(Selector(sample).agreement, [(), *finalists]))
-        penalty = scaled_penalty(self.size_penalty, data, least_error)
+        penalty = scaled_penalty(
+            aimed_size_penalty(self.size_penalty, self.max_total_conditions), data, least_error
+        )
         selector = Selector(data, penalty, self._plain_weight())
         best = selector.choose(finalists)
         if self.size_penalty and not control.should_stop():
@@ -96,9 +104,15 @@ class SearchedRules(RuleEstimator, TableClassifier):
         if local_moves is None:
             local_moves = _default_moves(sample)
         return RuleSearchSettings(
-            max_rules=self.max_rules or len(data.classes) + _SPARE_RULES + len(start),
+            max_rules=self.max_rules
+            or len(data.classes)
+            + _SPARE_RULES
+            + len(start)
+            + min(self.max_total_conditions or 0, 60) // 2,
             max_conditions=self.max_conditions,
-            penalty=scaled_penalty(self.size_penalty, data),
+            penalty=scaled_penalty(
+                aimed_size_penalty(self.size_penalty, self.max_total_conditions), data
+            ),
             temperature=scaled_penalty(_TEMPERATURE, data),
             population_size=self.population_size,
             generations=self.generations,
@@ -106,7 +120,7 @@ class SearchedRules(RuleEstimator, TableClassifier):
         )
 
     def _start(self, data: TrainingSet, vocabulary: Vocabulary) -> Rules:
-        start = starting_rules(self.start, data)
+        start = carry_rules("start", self.start, data)
         if vocabulary.is_crisp:
             start = tuple(rule.plain() for rule in start)
         has_too_many = self.max_rules is not None and len(start) > self.max_rules

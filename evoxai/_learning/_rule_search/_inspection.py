@@ -77,6 +77,7 @@ def inspect(genome: Integers, space: Space) -> Inspection:
                 label = genome[rule, HEAD, LABEL]
                 if not _is_monotone(condition[TEST], label, space.directions[variable]):
                     n_faults += 1
+    n_faults += max(size - space.max_size, 0)
     return Inspection(size, reading, chance, n_faults, is_fuzzy)
 
 

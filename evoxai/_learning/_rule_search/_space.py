@@ -31,6 +31,7 @@ class Space(NamedTuple):
     draws: Integers  # variables for new conditions; a relevant one appears more often
     may_negate: bool  # whether fixed knots also give `not low` and `not high`
     may_grow: bool  # if not, conditions are only tuned or dropped
+    max_size: int = 10**6
 
 
 def kernel_units(variable: Variable, cells: Floats) -> Floats:
