@@ -41,6 +41,32 @@ def test_the_black_box_gets_the_kind_of_frame_that_it_was_given(convert):
     assert [(type(rows), rows.schema) for rows in seen] == [(type(table), table.schema)] * 2
 
 
+@pytest.mark.parametrize("convert", [pl.from_arrow, pa.table])
+def test_the_black_box_gets_nan_null_and_long_integers_as_they_were(convert):
+    long = [2**62 + 1, 2**62 + 3, 2**63 - 1, 7]
+    columns = {
+        "dose": np.arange(40.0),
+        "nan": [np.nan, 1.5, 2.5, 4.0] * 10,
+        "null": [None, 1.5, 2.5, 4.0] * 10,
+        "both": [np.nan, None, 2.5, 4.0] * 10,
+        "long": long * 10,
+        "long or null": [*long, None] * 8,
+        "unsigned": pa.array([2**64 - 1, 1, 2, None] * 10, pa.uint64()),
+    }
+    table = convert(pa.table(columns))
+    seen = []
+
+    def model(rows):
+        seen.append(pa.table(rows).to_pydict())
+        return rows["dose"].to_numpy() > 20
+
+    explain(model, table, surrogate=quick("list"), n_queries=200, random_state=0)
+    real, queries = seen
+    assert repr(real) == repr(pa.table(table).to_pydict())
+    for name in list(columns)[1:]:
+        assert set(map(repr, queries[name])) == set(map(repr, real[name]))
+
+
 @pytest.mark.parametrize("kind", ["fuzzy", "list", "mdt", "surrogate"])
 @pytest.mark.parametrize(
     ("names", "labels"),

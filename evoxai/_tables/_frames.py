@@ -10,6 +10,8 @@ import pandas as pd
 
 from evoxai._core.types import Table
 
+_EXACT_INTEGERS = 2**53  # A float holds every whole number below this.
+
 
 def has_names(X: Table) -> bool:
     """Tell a data frame of any library from an array or a list."""
@@ -20,7 +22,7 @@ def as_frame(X: Table) -> pd.DataFrame:
     """View any table as a DataFrame. The columns of an array are named ``x0``, ``x1``, ..."""
     foreign = _foreign(X)
     if foreign is not None:
-        X = foreign.to_pandas()
+        X = _foreign_as_frame(foreign)
     if not isinstance(X, pd.DataFrame):
         return _array_as_frame(X)
     if len(X) == 0:
@@ -64,7 +66,13 @@ def like(X: Table, frame: pd.DataFrame) -> Table:
 
     import pyarrow
 
-    arrow = pyarrow.Table.from_pandas(frame, preserve_index=False)
+    arrays = {}
+    for name, cells in frame.items():
+        if _holds_nan(foreign[name]):  # pandas' NaN would otherwise become null.
+            arrays[name] = pyarrow.array(cells.to_numpy(), pyarrow.float64(), from_pandas=False)
+        else:
+            arrays[name] = pyarrow.array(cells, from_pandas=True)
+    arrow = pyarrow.table(arrays)
     if isinstance(X, pyarrow.Table):
         fields = [X.schema.field(name) for name in arrow.column_names]
         return arrow.cast(pyarrow.schema(fields))
@@ -88,6 +96,24 @@ def _array_as_frame(X: Table) -> pd.DataFrame:
     array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
     names = [f"x{position}" for position in range(array.shape[1])]
     return pd.DataFrame(array, columns=names, copy=False)
+
+
+def _foreign_as_frame(foreign: Any) -> pd.DataFrame:
+    """Convert a table to pandas, but keep what pandas' usual dtypes would lose beside a null."""
+    frame = foreign.to_pandas()
+    for column in foreign.iter_columns():
+        if column.null_count() == 0:
+            continue
+        if _holds_nan(column):
+            frame[column.name] = pd.Series(column.to_list(), frame.index, dtype=object)
+        elif column.dtype.is_integer() and frame[column.name].abs().max() >= _EXACT_INTEGERS:
+            frame[column.name] = pd.array(column.to_list(), dtype=str(column.dtype))
+    return frame
+
+
+def _holds_nan(column: Any) -> bool:
+    """Tell whether a column of polars or Arrow holds NaN, which they keep apart from null."""
+    return column.dtype.is_float() and bool(column.is_nan().any())
 
 
 def _foreign(X: Any) -> Any:

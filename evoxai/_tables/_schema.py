@@ -118,14 +118,9 @@ class Schema:
         """
         rows = frame.iloc[origins].copy()
         places = self._kept_places(frame.shape[1])
-        for column, place, old, new in zip(self.columns, places, values, changed, strict=True):
-            cells = frame.iloc[:, place]
-            if column.categories is None:
-                rows.isetitem(place, pd.Series(new, rows.index).astype(cells.dtype))
-            else:
-                codes, first_rows = np.unique(old, return_index=True)
-                donors = first_rows[np.searchsorted(codes, new)]
-                rows.isetitem(place, cells.iloc[donors].set_axis(rows.index))
+        for place, old, new in zip(places, values, changed, strict=True):
+            cells = _cells_for(frame.iloc[:, place], old, origins, new)
+            rows.isetitem(place, cells.set_axis(rows.index))
         return rows
 
     def to_record(self) -> Record:
@@ -152,3 +147,20 @@ class Schema:
             typed(record["percent_as_fraction"], bool),
             FileOptions.from_record(record.get("file_options", {})),
         )
+
+
+def _cells_for(cells: pd.Series, old: Floats, origins: Integers, new: Floats) -> pd.Series:
+    """Decode a column's new values, by copying a real cell wherever one has the value.
+
+    A float would round a long integer, and would not say which kind of missing value it was.
+    """
+    distinct, first_rows = np.unique(old, return_index=True)
+    nearest = np.searchsorted(distinct, new).clip(max=len(distinct) - 1)
+    is_unchanged = np.isclose(new, old[origins], rtol=0, atol=0, equal_nan=True)
+    written = cells.iloc[np.where(is_unchanged, origins, first_rows[nearest])].copy()
+    is_new = ~is_unchanged & ~np.isclose(new, distinct[nearest], rtol=0, atol=0, equal_nan=True)
+    if is_new.any():
+        if pd.api.types.infer_dtype(cells) == "decimal":  # Arrow takes no mix with floats.
+            return pd.Series(new).astype(cells.dtype)
+        written.iloc[is_new] = pd.Series(new[is_new]).astype(cells.dtype).array
+    return written
