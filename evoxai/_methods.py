@@ -44,6 +44,7 @@ class Method:
         return resolve_name(self.regressor)()
 
 
+ALL = "all"  # what the command takes for every method at once
 METHODS = {
     "fuzzy": Method(
         description="fuzzy rules",

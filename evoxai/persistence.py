@@ -89,6 +89,7 @@ def _is_own_estimator(value: object) -> bool:
 
 
 def _encode_fitted(model: Any) -> Record:
+    schema = model.plain_model().schema.to_record()
     names = (*_REQUIRED, *_OPTIONAL, *model.stored_attributes, *model.optional_attributes)
     state = {name: getattr(model, name) for name in names if hasattr(model, name)}
     black_box = state.get("black_box_")
@@ -99,13 +100,14 @@ def _encode_fitted(model: Any) -> Record:
             stacklevel=4,
         )
         state["black_box_"] = None
+    if "surrogate_" in state and not _is_own_estimator(state["surrogate_"]):
+        state["surrogate_"] = None  # It is a tree, of which the rules hold all.
     fitted = {}
     for name, part in state.items():
         if _is_own_estimator(part):
             fitted[name] = _encode_fitted(part)
         else:
             fitted[name] = encode(part)
-    schema = model.plain_model().schema.to_record()
     return _encode_template(model) | {"schema": schema, "fitted": fitted}
 
 
@@ -114,11 +116,11 @@ def _encode_template(model: Any) -> Record:
     settings: Record = {}
     left_out = []
     for name, value in model.get_params(deep=False).items():
-        if name in model.transient_settings and not _is_text(value):
+        if _is_own_estimator(value):
+            settings[name] = _encode_template(value)
+        elif name in model.transient_settings and not _is_text(value):
             settings[name] = None
             left_out.append(name)
-        elif _is_own_estimator(value):
-            settings[name] = _encode_template(value)
         elif name == "black_box" or isinstance(value, np.random.Generator | np.random.RandomState):
             settings[name] = None
         else:

@@ -79,6 +79,53 @@ def test_threshold_explains_the_decision_at_that_cut(kind):
     assert risk.fidelity(X) == np.mean(risk.predict(X) == is_flagged) > 0.93
 
 
+@pytest.mark.parametrize("kind", ["list", "scorecard"])
+@pytest.mark.parametrize("positive", ["bad", "good", None])
+def test_the_threshold_cuts_the_probability_of_the_positive_class_and_says_so(kind, positive):
+    box = LogisticRegression(C=0.03).fit(X, np.array(["good", "bad"])[Y])
+    model = explained(box, X, positive=positive, threshold=0.25, surrogate=quick(kind))
+    event = positive or "good"
+    is_flagged = box.predict_proba(X)[:, list(box.classes_).index(event)] >= 0.25
+    np.testing.assert_array_equal(model.black_box_answers(X) == event, is_flagged)
+    assert np.mean((model.predict(X) == event) == is_flagged) > 0.93
+    for rules in (model.rules_, model.select(n_conditions=1).rules_):
+        assert (rules.positive, rules.threshold) == (event, 0.25)
+        assert f"probability of {event}" in str(rules)
+
+
+def test_a_cut_number_is_not_called_a_probability():
+    model = explained(lambda rows: 10 * rows[:, 0], X, threshold=0.5)
+    assert model.fidelity(X) > 0.98
+    assert "probability" not in str(model.rules_)
+
+
+def test_a_cut_that_no_row_reaches_still_names_the_event():
+    box = LogisticRegression(C=0.001).fit(X, np.array(["good", "bad"])[Y])
+    with pytest.warns(UserWarning, match="answers 'good' on every row"):
+        rules = explained(box, X, positive="bad", threshold=0.99).rules_
+    assert (rules.positive, set(rules.predict(X))) == ("bad", {"good"})
+
+
+def test_monotone_is_said_of_the_positive_class():
+    box = LogisticRegression().fit(NAMED, np.array(["good", "bad"])[Y])
+    rising = explained(box, NAMED, positive="bad", monotone={"income": 1})
+    assert "income" in rising.rules_.columns
+    assert "income" not in explained(box, NAMED, monotone={"income": 1}).rules_.columns
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (LogisticRegression().fit(X, Y), r"positive is 'bad', but the classes are \[0, 1\]"),
+        (LogisticRegression().fit(X, np.arange(300) % 3), "one of two classes"),
+        (lambda rows: rows[:, 0], "naming the positive class needs classes"),
+    ],
+)
+def test_a_positive_class_without_meaning_is_refused(model, cause):
+    with pytest.raises(ValueError, match=cause):
+        explain(model, X, positive="bad", n_queries=0)
+
+
 @pytest.mark.parametrize(
     ("model", "threshold", "cause"),
     [
@@ -123,7 +170,7 @@ def test_method_is_short_for_a_learner():
 
 
 def test_a_scorecard_follows_a_risk_that_is_never_the_answer():
-    y = np.random.default_rng(0).random(len(X)) < 0.1 + 0.1 * Y
+    y = np.random.default_rng(0).random(len(X)) < 0.05 + 0.15 * Y
     box = LogisticRegression().fit(X, y)
     model = explain(box, X, method="scorecard", n_queries=2000, random_state=0)
     assert not box.predict(X).any()

@@ -87,6 +87,81 @@ def test_a_saved_model_gets_its_own_columns(evoxai, loans, tmp_path):
     assert figure(text, "Fidelity") > 0.95
 
 
+def saved_model(loans):
+    table = pd.read_csv(loans)
+    path = loans.with_name("model.joblib")
+    joblib.dump(LogisticRegression(C=0.03).fit(table[["income", "age"]], table["accept"]), path)
+    return path
+
+
+@pytest.mark.parametrize("method", ["list", "scorecard"])
+def test_positive_names_the_class_whose_probability_is_cut(evoxai, loans, tmp_path, method):
+    path = saved_model(loans)
+    flags = [
+        "--positive",
+        "no",
+        "--threshold",
+        "0.2",
+        "--method",
+        method,
+        "--out",
+        tmp_path / "out",
+    ]
+    _, text, _ = evoxai("explain", loans, "--model", path, *flags)
+    assert "probability of no" in text
+    X = pd.read_csv(loans)[["income", "age"]]
+    is_flagged = joblib.load(path).predict_proba(X)[:, 0] >= 0.2
+    assert np.mean((load(tmp_path / "out" / "model.json").predict(X) == "no") == is_flagged) > 0.95
+
+
+def test_direct_rules_name_the_positive_class_and_are_monotone_in_it(evoxai, loans, tmp_path):
+    flags = ["--ignore", "price", "--method", "list", "--positive", "no", "--monotone", "income=-1"]
+    evoxai("explain", loans, "--direct", *flags, "--out", tmp_path / "out")
+    rules = load(tmp_path / "out" / "model.json").rules_
+    assert (rules.positive, "income" in rules.columns) == ("no", True)
+
+
+def methods_in(text):
+    """Read the table of `--method all` as each method's conditions and merit."""
+    rows = re.findall(r"^(\w+) +\d+ +(\d+) .* (-?[\d.]+)$", text.partition("Kept")[0], re.MULTILINE)
+    return {method: (int(size), float(merit)) for method, size, merit in rows}
+
+
+def test_all_methods_share_the_queries_and_the_best_is_kept(evoxai, loans, tmp_path, monkeypatch):
+    path = saved_model(loans)
+    asked = []
+    predict = LogisticRegression.predict
+    monkeypatch.setattr(
+        LogisticRegression, "predict", lambda model, X: asked.append(len(X)) or predict(model, X)
+    )
+    flags = ["--model", path, "--conditions", "3"]
+    status, text, _ = evoxai("explain", loans, *flags, "--method", "all", "--out", tmp_path / "all")
+    methods = methods_in(text)
+    assert (status, list(methods)) == (0, ["fuzzy", "list", "scorecard", "mdt"])
+    assert sum(n_rows for n_rows in asked if n_rows != 100) == 12_000  # 100 rows are held out.
+    assert max(size for size, _ in methods.values()) <= 3
+    best = max(methods, key=lambda method: methods[method][1])
+    assert f"Kept: {best}." in text
+    evoxai("explain", loans, *flags, "--method", best, "--out", tmp_path / "one")
+    kept, alone = (load(tmp_path / name / "model.json") for name in ("all", "one"))
+    assert str(kept.rules_) == str(alone.rules_)
+
+
+def test_all_methods_keep_rules_that_follow_a_rare_risk(evoxai, tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3000, 3)).round(2), columns=["age", "dose", "weight"])
+    y = rng.random(3000) < 1 / (1 + np.exp(4.5 - 0.6 * X.sum(axis=1)))
+    X.assign(died=y).to_csv(tmp_path / "rows.csv", index=False)
+    joblib.dump(LogisticRegression().fit(X, y), tmp_path / "model.joblib")
+    flags = ["--model", tmp_path / "model.joblib", "--method", "all"]
+    assert "Kept: scorecard." in evoxai("explain", tmp_path / "rows.csv", *flags)[1]
+
+
+def test_all_methods_are_those_that_can_serve_the_flags(evoxai, loans):
+    flags = ["--ignore", "price", "--direct", "--method", "all", "--monotone", "income=1"]
+    assert list(methods_in(evoxai("explain", loans, *flags)[1])) == ["list", "scorecard"]
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
@@ -98,11 +173,17 @@ def test_a_saved_model_gets_its_own_columns(evoxai, loans, tmp_path):
         ("--exclude height", "no column 'height'"),
         ("--target ward --threshold 0.1", "two classes"),
         ("--direct --threshold 0.1", "column of numbers"),
+        ("--positive maybe", "positive is 'maybe', but the classes are ['no', 'yes']"),
+        ("--target price --positive high", "positive class needs classes"),
+        ("--method mdt --start {rules}", "--start cannot be used with the method 'mdt'"),
+        ("--keep {data}", "not an evoxai model or valid rules"),
         ("--model {data}", "not a model saved by joblib"),
     ],
 )
 def test_flags_that_cannot_work_are_named(evoxai, loans, flags, cause):
-    status, _, errors = evoxai("explain", loans, *flags.format(data=loans).split())
+    rules = loans.with_name("rules.txt")
+    rules.write_text("IF income > 0 THEN yes\nELSE no")
+    status, _, errors = evoxai("explain", loans, *flags.format(data=loans, rules=rules).split())
     assert (status, errors.count("\n")) == (1, 1)
     assert cause in errors
 

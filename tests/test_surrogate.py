@@ -79,8 +79,31 @@ def test_the_model_gets_the_form_that_it_was_trained_on():
     X, y = plane()
     frame = pd.DataFrame(X, columns=["a", "b", "c"])
     on_frame, on_array = (LogisticRegression().fit(table, y) for table in (frame, X))
-    for model, table in [(on_frame, X), (on_frame, frame[["c", "b", "a"]]), (on_array, frame)]:
-        assert explained(model, table).score(table, y) > 0.9
+    for table in (X, frame[["c", "b", "a"]]):
+        assert explained(on_frame, table).score(table, y) > 0.9
+    with pytest.warns(UserWarning, match="gets them in the table's order"):
+        assert explained(on_array, frame).score(frame, y) > 0.9
+
+
+def test_a_function_gets_later_rows_in_the_order_of_the_fit():
+    frame = pd.DataFrame(plane()[0], columns=["a", "b", "c"])
+    explainer = explained(lambda rows: rows.iloc[:, 0] > 0, frame)
+    np.testing.assert_array_equal(explainer.black_box_answers(frame.iloc[:, ::-1]), frame["a"] > 0)
+
+
+def test_queries_keep_a_rare_category_and_the_rules_find_it():
+    sites = np.array([f"site {code:03}" for code in range(40)] * 10)
+    sites[::100] = "offshore"
+    X = pd.DataFrame({"size": np.random.default_rng(0).uniform(0, 10, 400), "site": sites})
+    seen = []
+
+    def cost(rows):
+        seen.append(rows)
+        return 3 * rows["size"] + 100 * (rows["site"] == "offshore")
+
+    explainer = explain(cost, X, n_queries=4000, random_state=0)
+    assert (pd.concat(seen[1:])["site"] == "offshore").mean() == pytest.approx(0.01, rel=0.2)
+    assert "site is offshore" in str(explainer.rules_)
 
 
 def test_queries_keep_ranges_whole_numbers_categories_gaps_and_correlations():

@@ -9,10 +9,13 @@ import pandas as pd
 
 from evoxai._core.jit import announce_compiling
 from evoxai._core.settings import check_count
+from evoxai._methods import ALL, default_method
 from evoxai._tables import spelling
-from evoxai.cli._learner import fit_rules, refit_rules
+from evoxai.cli._all_methods import fit_all_methods
+from evoxai.cli._learner import fit_method, refit_rules
 from evoxai.cli._output import check_writable, write_all
 from evoxai.cli._problem import Problem
+from evoxai.cli._settings import check_flags
 from evoxai.persistence import dumps
 from evoxai.report._page import render_page
 from evoxai.report._verdict import Scores
@@ -27,22 +30,34 @@ def run(arguments: Namespace) -> None:
     if arguments.stability is not None:
         check_count("--stability", arguments.stability, least=1)
     problem = Problem.load(arguments)
+    check_flags(problem, arguments)
     train, test = problem.split(arguments.test_size, arguments.seed)
     if arguments.out:
         check_writable(arguments.out, _FILES, arguments.force)
     print(*problem.notes, sep="\n", end="\n\n", flush=True)
 
     with announce_compiling():
-        model = fit_rules(train, arguments)
-    if arguments.conditions is not None:
-        model = model.select(n_conditions=arguments.conditions)
-    scores = Scores.measure(model, test.X, _true_targets(test, model), is_direct=arguments.direct)
+        model, truth = _fit(train, test, arguments)
+    scores = Scores.measure(model, test.X, truth, is_direct=arguments.direct)
     _print(model, scores, len(test.X))
     if arguments.out:
         _write(model, scores, test, arguments)
     if arguments.stability:  # It comes last, so that Ctrl-C during the refits loses nothing.
         print("\nRefitting with other seeds, on resamples of the training rows ...", flush=True)
         print(refit_rules(model, train, arguments))
+
+
+def _fit(train: Problem, test: Problem, arguments: Namespace) -> tuple[Any, pd.Series | None]:
+    """Return the fitted model, and the held-out targets in its own labels."""
+    if arguments.method != ALL:
+        method = arguments.method or default_method(is_numeric=train.is_numeric)
+        model = fit_method(method, train, arguments)
+        return model, _true_targets(test, model)
+    contest = fit_all_methods(train, arguments)
+    model = contest.models[contest.winner]
+    truth = _true_targets(test, model)
+    print(contest.describe(test.X, truth))
+    return model, truth
 
 
 def _true_targets(test: Problem, model: Any) -> pd.Series | None:
@@ -76,6 +91,10 @@ def _write(model: Any, scores: Scores, test: Problem, arguments: Namespace) -> N
     subject: Any = arguments.model or test.y  # Both a path and a column have a name.
     title = f"Rules for {subject.name} in {Path(arguments.data).name}"
     page = render_page(model, test.X, scores, title, test.notes)
-    files = {"model.json": dumps(model), "rules.txt": f"{model.rules_}\n", "report.html": page}
+    files = {
+        "model.json": dumps(model, test.file_options),
+        "rules.txt": f"{model.rules_}\n",
+        "report.html": page,
+    }
     write_all(arguments.out, files, arguments.force)
     print(f"\nWrote {', '.join(_FILES)} to {arguments.out}")

@@ -8,10 +8,10 @@ from typing import Any
 import joblib
 import pandas as pd
 
-from evoxai._tables import unused_name
+from evoxai._tables import FileOptions, unused_name
 from evoxai.cli._input import column_choices, describe, file_options, open_data
 from evoxai.cli._reading import Sheet, TrainingTable, table_for_training
-from evoxai.surrogate import check_black_box
+from evoxai.surrogate import check_black_box, owner_of, trained_inputs
 
 
 def load_black_box(path: Path) -> Any:
@@ -34,21 +34,24 @@ def load_black_box(path: Path) -> Any:
 
 def table_for_model(
     model: Any, arguments: Namespace
-) -> tuple[pd.DataFrame, pd.Series | None, list[str]]:
-    """Return the model's columns, even identifiers; the target, if there is one; and notes."""
+) -> tuple[pd.DataFrame, pd.Series | None, list[str], FileOptions]:
+    """Return the model's columns, even identifiers; any target; notes; and how all was read."""
+    trained = trained_inputs(owner_of(model))
     options = file_options(arguments)
+    if trained.category_positions:  # It knows its categories by their spelling, such as "?".
+        options = replace(options, cleans=False)
     choices = column_choices(arguments)
-    names = [str(name) for name in getattr(model, "feature_names_in_", [])]
-    sheet = open_data(arguments.data, names, options)
+    sheet = open_data(arguments.data, trained.names, options)
     present = list(sheet.cells)
     target = sheet.find(choices.target or sheet.target or present[-1])
 
-    if names:
-        needed = [sheet.find(name) for name in names]
+    if trained.names:
+        headings = {trained.stored_name(name): name for name in present}
+        needed = [headings.get(name) or sheet.find(name) for name in trained.names]
     else:
         ignored = [sheet.find(name) for name in choices.ignore]
         needed = [name for name in present if name not in ignored]
-        if len(needed) != getattr(model, "n_features_in_", None):
+        if len(needed) != trained.width:
             needed = [name for name in needed if name != target]
     has_target = target not in needed
     if not has_target:
@@ -57,15 +60,21 @@ def table_for_model(
         sheet = _with_blank_target(sheet)
 
     unused = [name for name in present if name not in needed and name != target]
-    table = table_for_training(sheet, replace(choices, ignore=unused, keep=needed), options)
+    categorical = [name for at, name in enumerate(needed) if at in trained.category_positions]
+    choices = replace(
+        choices, categorical=[*choices.categorical, *categorical], ignore=unused, keep=needed
+    )
+    table = table_for_training(sheet, choices, options)
     lost = [name for name in needed if name not in table.X]
     if lost:
         raise ValueError(f"The model needs {lost}, which cannot be read. {' '.join(table.notes)}")
-    X = table.X[needed].set_axis(names or needed, axis=1)
+    X = table.X[needed]
+    if trained.names and trained.names != [trained.stored_name(name) for name in needed]:
+        X = X.set_axis(trained.names, axis=1)  # The file spells them in another letter case.
     notes = _describe(table, has_target)
     if has_target:
-        return X, table.y, notes
-    return X, None, notes
+        return X, table.y, notes, table.options
+    return X, None, notes, table.options
 
 
 def _with_blank_target(sheet: Sheet) -> Sheet:

@@ -9,9 +9,11 @@ import pandas as pd
 
 from evoxai._core.settings import check_count, make_generator
 from evoxai._core.types import Booleans
-from evoxai._tables import check_targets, format_number
+from evoxai._methods import ALL
+from evoxai._tables import FileOptions, check_targets, format_number
 from evoxai.cli._input import load_training_table
 from evoxai.cli._own_model import load_black_box, table_for_model
+from evoxai.surrogate import Event, Oracle, usual_threshold, wish_for_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +26,10 @@ class Problem:
         The true target. Beside a black box there need be none.
     notes : list of str
         What was read, and what was done to it.
+    file_options : FileOptions
+        How the file was read, which a saved model remembers.
     is_numeric : bool
-        Whether the file's target is to be learnt as a number. A black box's answers decide that
-        for themselves.
+        Whether the rules are to give a number: the black box's if there is one, else the target.
     threshold : float, optional
         The cut on a model's answers, unless the target has been cut instead.
     """
@@ -34,6 +37,7 @@ class Problem:
     X: pd.DataFrame
     y: pd.Series | None
     notes: list[str]
+    file_options: FileOptions
     is_numeric: bool = False
     black_box: Any = None
     threshold: float | None = None
@@ -41,18 +45,28 @@ class Problem:
     @classmethod
     def load(cls, arguments: Namespace) -> Self:
         """Read the files that the flags name."""
-        threshold = arguments.threshold
         if arguments.model:
-            black_box = load_black_box(arguments.model)
-            X, y, notes = table_for_model(black_box, arguments)
-            return cls(X, y, notes, black_box=black_box, threshold=threshold)
-
+            return cls._with_black_box(arguments)
+        threshold = arguments.threshold
         table = load_training_table(arguments.data, arguments)
         if table.is_continuous and threshold is not None:
             y = _cut(table.y, threshold)
             note = f"The target is cut into {' and '.join(np.unique(y))}."
-            return cls(table.X, y, [*table.notes, note])
-        return cls(table.X, table.y, table.notes, table.is_continuous, threshold=threshold)
+            return cls(table.X, y, [*table.notes, note], table.options)
+        return cls(
+            table.X, table.y, table.notes, table.options, table.is_continuous, threshold=threshold
+        )
+
+    @classmethod
+    def _with_black_box(cls, arguments: Namespace) -> Self:
+        black_box = load_black_box(arguments.model)
+        X, y, notes, options = table_for_model(black_box, arguments)
+        threshold = arguments.threshold
+        class_wish = wish_for_classes(arguments.method, None, arguments.positive)
+        if threshold is None and (class_wish or arguments.balanced or arguments.method == ALL):
+            threshold = usual_threshold(black_box)
+        is_numeric = Oracle(black_box, X, Event(threshold=threshold)).gives_numbers
+        return cls(X, y, notes, options, is_numeric, black_box, threshold)
 
     def split(self, test_size: float, seed: int) -> tuple[Self, Self]:
         """Hold out a share of each class, always leaving it a row to learn from."""

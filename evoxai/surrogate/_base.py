@@ -1,41 +1,55 @@
-"""Fitting a black box, and then rules to its answers: the part that classes and numbers share."""
+"""Fitting a black box, and then a learner to its answers: what classes and numbers share."""
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone, is_regressor
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import clone, is_regressor
 
 from evoxai._core.control import SearchControl
-from evoxai._core.settings import check_count, draw_seed, make_generator
-from evoxai._core.types import Floats, Labels, Table
-from evoxai._learning import Monotone
-from evoxai._methods import METHODS, default_method, suitable_methods
-from evoxai._model import closeness
-from evoxai._tables import TrainingSet, as_frame, check_size, has_names
-from evoxai.surrogate._black_box import BlackBox, Oracle, check_black_box
-from evoxai.surrogate._checks import CheckedRules
-from evoxai.surrogate._parts import configure_part, fit_black_box
-from evoxai.surrogate._transfer_set import ask_oracle, rows_to_ask
+from evoxai._core.types import Table
+from evoxai._learning import Monotone, RuleEstimator
+from evoxai._methods import METHODS, default_method
+from evoxai._tables import TrainingSet, as_frame, check_size
+from evoxai.surrogate._black_box import Oracle, check_black_box, unfreeze
+from evoxai.surrogate._fitted import FittedSurrogate
+from evoxai.surrogate._learners import (
+    check_learner,
+    check_monotone,
+    fit_rules,
+    fit_to_table,
+    gives_rules,
+    uses_probabilities,
+    without_columns,
+)
+from evoxai.surrogate._parts import clone_model, configure_part, fit_black_box, is_precomputed
+from evoxai.surrogate._queries import Streams, check_n_queries, rows_to_ask
+from evoxai.surrogate._transfer_set import TransferSet, ask_oracle
 
 _GRACE_SECONDS = 0.3  # what the rules get when the time is already up
+_FITTED = ("stop_reason_", "surrogate_", "rules_", "front_", "unconstrained_rules_")
 
 
-class Surrogate(CheckedRules):
-    """A black box and the rules that imitate it, as one estimator."""
+class Surrogate(FittedSurrogate):
+    """A black box and the learner that imitates it, as one estimator."""
 
     stored_attributes = ("rules_", "front_", "surrogate_", "black_box_", "n_queries_")
     optional_attributes = ("unconstrained_rules_",)
+    transient_settings = ("surrogate",)  # unless it is one of evoxai's own
     default_black_box: ClassVar[type]
     black_box: Any
     surrogate: Any
     n_queries: int | None
-    exclude: Sequence[Any] | None
     monotone: Monotone
+
+    def __sklearn_clone__(self) -> Self:
+        without_box = copy.copy(self)
+        without_box.black_box = None
+        other = super(Surrogate, without_box).__sklearn_clone__()
+        other.black_box = clone_model(self.black_box)
+        return other
 
     def fit(
         self, X: Table, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -54,175 +68,150 @@ class Surrogate(CheckedRules):
         -------
         self
         """
-        self.check_settings()
-        check_size(*as_frame(X).shape)
-        self.__dict__.pop("stop_reason_", None)
-        box_rng, rules_rng = self._generators()
-        template = self.black_box
-        if template is None:
-            template = self.default_black_box()
-        with self._overall_control() as control:
-            model = fit_black_box(template, self, X, y, sample_weight, box_rng, control)
-            oracle = self._oracle(model, rows_to_ask(X, sample_weight))
-            return self._imitate(oracle, sample_weight, rules_rng, control)
+        with self._start_fit() as control:
+            streams = Streams.of(self.random_state)
+            oracle = self._make_oracle(X, y, sample_weight, streams, control)
+            return self._ask_and_imitate(oracle, sample_weight, streams, control)
 
     def fit_oracle(self, oracle: Oracle, sample_weight: ArrayLike | None) -> Self:
         """Imitate a fitted black box that may already have been asked about its table."""
-        self.check_settings()
-        _, rules_rng = self._generators()
-        with self._overall_control() as control:
-            return self._imitate(oracle, sample_weight, rules_rng, control)
+        with self._start_fit() as control:
+            streams = Streams.of(self.random_state)
+            return self._ask_and_imitate(oracle, sample_weight, streams, control)
 
-    def black_box_answers(self, X: Table) -> Labels:
-        """Return the answers that the rules imitate."""
-        return self._fitted_oracle(X).answers().targets
+    def make_transfer_set(self, X: Table, y: ArrayLike | None = None) -> TransferSet:
+        """Do the first half of ``fit``: fit the black box, and ask it for any learner's needs."""
+        with self._start_fit() as control:
+            streams = Streams.of(self.random_state)
+            oracle = self._make_oracle(X, y, None, streams, control)
+            return self._ask(oracle, None, streams.queries, control, with_probabilities=True)
 
-    def fidelity(self, X: Table) -> float:
-        """Return the share of rows on which rules and black box agree or, for numbers, R².
-
-        Parameters
-        ----------
-        X : DataFrame or array-like
-            Rows that ``fit`` did not see give an honest figure.
-
-        Returns
-        -------
-        float
-        """
-        own = self.predict(X)
-        return closeness(own, self.black_box_answers(X), is_numeric=is_regressor(self))
-
-    def evidence(self, X: Table) -> Any:
-        """Measure the rules against the black box: per rule, per class and per row.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like
-
-        Returns
-        -------
-        Evidence
-        """
-        self._encode(X)
-        oracle = self._fitted_oracle(X)
-        answers, probabilities = oracle.answers(None, _uses_probabilities(self.surrogate_))
-        if probabilities is None:
-            evidence = self.rules_.evidence(X, answers)
-        else:
-            probabilities = probabilities.reindex(columns=self.rules_.classes)
-            evidence = self.rules_.evidence(X, answers, probabilities)
-        if not hasattr(self, "unconstrained_rules_"):
-            return evidence
-
-        unconstrained = self.unconstrained_rules_
-        cost = unconstrained.score(X, answers) - evidence.fidelity
-        plain_fidelity = None
-        if getattr(unconstrained, "is_fuzzy", False):
-            plain_fidelity = unconstrained.plain().score(X, answers)
-        return replace(evidence, constraint_cost=cost, unconstrained_plain_fidelity=plain_fidelity)
-
-    def select(self, *, n_conditions: int | None = None, min_fidelity: float | None = None) -> Self:
-        """Return a copy that predicts with another member of ``front_``, without refitting.
-
-        Parameters
-        ----------
-        n_conditions : int, optional
-            Take the most faithful one with at most this many conditions in all.
-        min_fidelity : float, optional
-            Take the smallest one that is at least this faithful on the real training rows.
-
-        Returns
-        -------
-        estimator
-        """
-        other = super().select(n_conditions=n_conditions, min_fidelity=min_fidelity)
-        other.surrogate_ = copy.copy(self.surrogate_)
-        other.surrogate_.rules_ = other.rules_
-        return other
+    def fit_transfer_set(self, transfer: TransferSet) -> Self:
+        """Do the second half of ``fit``, whatever ``black_box`` and ``n_queries`` are."""
+        with self._start_fit() as control:
+            control.record(transfer.stop_reason)
+            oracle = transfer.oracle
+            if oracle.event != self.event():  # The queries are the same, but not the answers.
+                oracle = Oracle(oracle.model, oracle.form.X, self.event())
+                transfer = TransferSet.ask(
+                    oracle, transfer.questions, control, is_numeric=False, with_probabilities=True
+                )
+            self._check_oracle(oracle)
+            return self._imitate(transfer, Streams.of(self.random_state).learner, control)
 
     def check_settings(self) -> None:
         """Refuse impossible settings, before any work is done."""
-        if self.n_queries is not None:
-            check_count("n_queries", self.n_queries, least=0, most=1_000_000)
-        if self.black_box is not None:
+        check_n_queries(self.n_queries)
+        if self.black_box is not None and not is_precomputed(self.black_box):
             check_black_box(self.black_box)
-        learner = self.learner()
-        _check_learner(learner, is_numeric=is_regressor(self))
-        check_monotone(learner, self.monotone)
-        learner.check_settings()
+        check_learner(self.learner(), is_numeric=is_regressor(self))
+        check_monotone(self.learner(), self.monotone)
+        self.event()
 
     def learner(self) -> Any:
-        """Return the unfitted estimator of the rules."""
+        """Return the unfitted learner."""
         if self.surrogate is not None:
             return self.surrogate
         is_numeric = is_regressor(self)
         return METHODS[default_method(is_numeric=is_numeric)].learner(is_numeric=is_numeric)
 
-    def _oracle(self, model: BlackBox, X: Table) -> Oracle:
-        return Oracle(model, X)
-
-    def _fitted_oracle(self, X: Table) -> Oracle:
-        check_is_fitted(self)
-        if self.black_box_ is None:
-            raise ValueError(
-                "The black box was not stored with these rules. Assign yours to black_box_ first."
-            )
-        return self._oracle(self.black_box_, X)
-
-    def _overall_control(self) -> SearchControl:
-        """Start the clock of the whole fit. Each part shows its own progress bar."""
+    def _start_fit(self) -> SearchControl:
+        """Forget any earlier fit, and start the clock. Each part shows its own progress bar."""
+        self.check_settings()
+        for name in _FITTED:
+            self.__dict__.pop(name, None)
         return SearchControl(self.title, self.n_jobs, self.max_time, verbose=False)
 
-    def _generators(self) -> list[np.random.Generator]:
-        """Draw apart for both parts, so that explaining the fitted black box gives these rules."""
-        seed = draw_seed(make_generator(self.random_state))
-        return np.random.default_rng(seed).spawn(2)
+    def _make_oracle(
+        self,
+        X: Table,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        streams: Streams,
+        control: SearchControl,
+    ) -> Oracle:
+        check_size(*as_frame(X).shape)
+        if is_precomputed(self.black_box):
+            if self.event().threshold is not None:
+                raise ValueError(
+                    "A surrogate inside a pipeline or a search gets only the black box's answers, "
+                    "so it can have no threshold."
+                )
+            return Oracle.of_answers(X, y)
+        template = self.black_box
+        if template is None:
+            template = self.default_black_box()
+        model = fit_black_box(template, self, X, y, sample_weight, streams.black_box, control)
+        oracle = Oracle(model, rows_to_ask(X, sample_weight), self.event())
+        if model is not unfreeze(template):  # It was trained on this very table.
+            oracle.form.doubts.clear()
+        return oracle
 
-    def _imitate(
+    def _ask_and_imitate(
+        self,
+        oracle: Oracle,
+        sample_weight: ArrayLike | None,
+        streams: Streams,
+        control: SearchControl,
+    ) -> Self:
+        with_probabilities = uses_probabilities(self.learner())
+        transfer = self._ask(oracle, sample_weight, streams.queries, control, with_probabilities)
+        return self._imitate(transfer, streams.learner, control)
+
+    def _ask(
         self,
         oracle: Oracle,
         sample_weight: ArrayLike | None,
         rng: np.random.Generator,
         control: SearchControl,
-    ) -> Self:
+        with_probabilities: bool,
+    ) -> TransferSet:
         self._check_oracle(oracle)
-        self._record_columns(_header(oracle))
-        self.black_box_ = oracle.model
-        template = self.learner()
-        transfer = ask_oracle(
+        n_queries = self.n_queries
+        if is_precomputed(self.black_box):
+            n_queries = 0
+        return ask_oracle(
             oracle,
-            self.n_queries,
+            n_queries,
             sample_weight,
             is_numeric=is_regressor(self),
-            with_probabilities=_uses_probabilities(template),
+            with_probabilities=with_probabilities,
             rng=rng,
             control=control,
         )
-        data = transfer.training_set(getattr(self, "class_weight", None))
-        self.n_queries_ = int(np.count_nonzero(~data.is_real))
-        data, template = self._adapt(data.merged(), template, oracle)
 
+    def _imitate(
+        self, transfer: TransferSet, rng: np.random.Generator, control: SearchControl
+    ) -> Self:
+        oracle = transfer.oracle
+        self._record_columns(_header(oracle))
+        self.black_box_ = oracle.model
+        self.n_queries_ = transfer.n_queries
+        if not uses_probabilities(self.learner()):
+            transfer = transfer.without_probabilities()
+        class_weight = getattr(self, "class_weight", None)
+        data, template = self._adapt(transfer.training_set(class_weight), self.learner(), oracle)
         excluded = [data.schema.find(name, "exclude") for name in self._excluded_names()]
-        constrained = clone(template)
-        if self.monotone and hasattr(template, "monotone"):
-            constrained.set_params(monotone=self.monotone)
-        self.surrogate_ = self._fit_rules(constrained, data.without(excluded), oracle, rng, control)
-        self.rules_ = self.surrogate_.rules_
-        self.front_ = self.surrogate_.front_
 
-        # A second fit, without the constraints, shows what they cost.
-        self.__dict__.pop("unconstrained_rules_", None)
-        if (excluded or self.monotone) and not control.should_stop():
-            self.unconstrained_rules_ = self._fit_rules(template, data, oracle, rng, control).rules_
+        def configured(learner: Any) -> Any:
+            return configure_part(learner, self, rng, control.seconds_left(least=_GRACE_SECONDS))
+
+        if gives_rules(template):
+            header = _header(oracle, data.schema.left_out)
+            learner = configured(self._constrained(template, oracle))
+            self.surrogate_, holder = fit_rules(learner, data.without(excluded), header, control)
+            self._finish(holder, oracle)
+            self.rules_ = holder.rules_
+            self.front_ = holder.front_
+            if (excluded or self.monotone) and not control.should_stop():  # to show what they cost
+                _, unconstrained = fit_rules(configured(template), data, header, control)
+                self.unconstrained_rules_ = unconstrained.rules_
+        else:
+            positions = self._excluded_positions(oracle.frame)
+            learner = configured(template)
+            self.surrogate_ = fit_to_table(learner, transfer, positions, class_weight, control)
         self.stop_reason_ = control.reason
         return self
-
-    def _excluded_names(self) -> Sequence[Any]:
-        if self.exclude is None:
-            return []
-        if isinstance(self.exclude, str):
-            return [self.exclude]
-        return self.exclude
 
     def _check_oracle(self, oracle: Oracle) -> None:
         """Refuse a black box whose answers are of the other kind."""
@@ -231,54 +220,22 @@ class Surrogate(CheckedRules):
         """Return the rows and the learner to use, now that the answers are known."""
         return data, learner
 
-    def _fit_rules(
-        self,
-        template: BaseEstimator,
-        data: TrainingSet,
-        oracle: Oracle,
-        rng: np.random.Generator,
-        control: SearchControl,
-    ) -> Any:
-        learner = configure_part(template, self, rng, control.seconds_left(least=_GRACE_SECONDS))
-        header = _header(oracle, data.schema.left_out)
-        with control.delegating(), learner.search_control() as own_control:
-            learner.fit_encoded(data, header, own_control)
-        control.record(learner.stop_reason_)
+    def _signs(self, oracle: Oracle) -> Monotone:
+        """Return ``monotone`` as the learner takes it."""
+        return self.monotone
+
+    def _finish(self, holder: RuleEstimator, oracle: Oracle) -> None:
+        """Add to fitted rules what their learner does not know."""
+
+    def _constrained(self, learner: Any, oracle: Oracle) -> Any:
+        if self.monotone and hasattr(learner, "monotone"):
+            return clone(learner).set_params(monotone=self._signs(oracle))
         return learner
-
-    def _encode(self, X: Table) -> Floats:
-        names = getattr(self, "feature_names_in_", ())
-        if not has_names(X) and len(names) == as_frame(X).shape[1]:
-            X = as_frame(X).set_axis(names, axis=1)  # An array has the names that its box knows.
-        return super()._encode(X)
-
-
-def check_monotone(learner: Any, monotone: Monotone) -> None:
-    """Refuse a constraint that a learner cannot keep on every row."""
-    if monotone and not hasattr(learner, "monotone"):
-        able = [name for name, method in METHODS.items() if hasattr(method.learner(), "monotone")]
-        raise ValueError(
-            f"monotone cannot be made to hold with {type(learner).__name__}. Use the method "
-            f"{' or '.join(map(repr, able))}."
-        )
-
-
-def _check_learner(learner: Any, *, is_numeric: bool) -> None:
-    kinds = []
-    for name in suitable_methods(is_numeric=is_numeric):
-        kinds.append(type(METHODS[name].learner(is_numeric=is_numeric)))
-    if not isinstance(learner, tuple(kinds)):
-        names = ", ".join(kind.__name__ for kind in kinds)
-        raise TypeError(f"surrogate must be one of these: {names}.")
-
-
-def _uses_probabilities(learner: Any) -> bool:
-    return getattr(learner, "uses_probabilities", False)
 
 
 def _header(oracle: Oracle, left_out: Sequence[int] = ()) -> Table:
     """Return one row, from which an estimator records the columns."""
-    row = oracle.frame.iloc[:1].drop(columns=oracle.frame.columns[list(left_out)])
-    if oracle.is_named:
+    row = without_columns(oracle.frame.iloc[:1], left_out)
+    if oracle.form.is_named:
         return row
     return row.to_numpy()

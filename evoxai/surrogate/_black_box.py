@@ -1,23 +1,25 @@
 """Asking any model for its answers, and understanding them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 
-from evoxai._core.types import Floats, Labels, Table
+from evoxai._core.types import Labels, Table
 from evoxai._tables import as_column
+from evoxai.surrogate._event import Event
 from evoxai.surrogate._inputs import InputForm
 from evoxai.surrogate._outputs import (
+    Answers,
     UnusableOutputs,
-    are_probabilities,
     are_quantities,
     check_one_answer,
+    declared_kind,
     join_outputs,
 )
 
@@ -34,13 +36,6 @@ class Predictor(Protocol):
 BlackBox: TypeAlias = Predictor | Callable[[Table], ArrayLike]
 
 
-class Answers(NamedTuple):
-    """A class or a number per row, and a column of probabilities per class if they are known."""
-
-    targets: Labels
-    probabilities: pd.DataFrame | None = None
-
-
 def check_black_box(model: object) -> None:
     """Refuse what cannot answer."""
     can_answer = hasattr(model, "predict") or callable(model)
@@ -55,44 +50,67 @@ def freeze(model: Any) -> Any:
     return model
 
 
+def unfreeze(model: Any) -> Any:
+    """Undo :func:`freeze`."""
+    if isinstance(model, FrozenEstimator):
+        return model.estimator
+    return model
+
+
+def owner_of(model: Any) -> Any:
+    """Return the model that knows the classes and columns, also for ``forest.predict_proba``."""
+    if hasattr(model, "predict"):
+        return model
+    return getattr(model, "__self__", model)
+
+
 class Oracle:
     """A fitted black box, and the table on which it is imitated.
 
-    With a ``threshold``, its answer is the second class from that probability on.
+    If the event has a threshold, the answer is the positive class from that probability on.
     """
 
-    def __init__(self, model: Any, X: Table, threshold: float | None = None) -> None:
+    def __init__(self, model: Any, X: Table, event: Event | None = None) -> None:
         self.model = model
         self.name = getattr(model, "__qualname__", type(model).__name__)
-        self._threshold = threshold
+        self.event = event or Event()
+        self._owner = owner_of(model)
         self._function = getattr(model, "predict", model)
-        self._owner = model
-        if not hasattr(model, "predict"):
-            # A method such as `forest.predict_proba` knows its classes through its owner.
-            self._owner = getattr(model, "__self__", model)
-        if threshold is not None and self._has_probabilities:
+        if self.event.threshold is not None and self._has_probabilities:
             self._function = self._owner.predict_proba
-        self._form = InputForm(self._owner, X)
-        self.frame = self._form.frame
-        self.is_named = self._form.is_named
+        self.form = InputForm(self._owner, X)
+        self.frame = self.form.frame
+
+    @classmethod
+    def of_answers(cls, X: Table, answers: ArrayLike | None) -> Self:
+        """Stand for a black box of which only its answers on this table are at hand."""
+        oracle = cls(None, X)
+        oracle._own_outputs = as_column(answers, len(oracle.frame))
+        return oracle
 
     @property
     def classes(self) -> Labels | None:
-        """The model's own list of classes, if it has one."""
-        classes = getattr(self._owner, "classes_", None)
-        if classes is None or np.ndim(classes[0]) > 0:  # A list for each of several targets.
-            return None
-        return np.asarray(classes)
+        """The model's own list of classes, if it has one. A cut number gives 0 and 1."""
+        if self._own_classes is None and self.event.threshold is not None:
+            return np.arange(2)
+        return self._own_classes
 
     @cached_property
     def gives_numbers(self) -> bool:
         """Whether the answers are quantities rather than classes."""
-        if self._threshold is not None:
+        if self.event.threshold is not None:
             return False
-        owner = self._owner
-        if isinstance(owner, BaseEstimator) and (is_regressor(owner) or is_classifier(owner)):
-            return is_regressor(owner)
+        kind = declared_kind(self._owner)
+        if kind is not None:
+            return kind == "regressor"
         return are_quantities(self._own_outputs)
+
+    @property
+    def cuts_probability(self) -> bool:
+        """Whether there is a threshold, and on a probability rather than on another number."""
+        if self.event.threshold is None or declared_kind(self._owner) == "regressor":
+            return False
+        return self.answers(with_probabilities=True).probabilities is not None
 
     def answers(
         self, rows: pd.DataFrame | None = None, with_probabilities: bool = False
@@ -103,50 +121,38 @@ class Oracle:
             outputs = self._own_outputs
         else:
             outputs = self._call(self._function, rows)
-        answers = self._understand(outputs)
+        with self._naming_the_black_box():
+            answers = self._understand(outputs)
         if not with_probabilities:
             return Answers(answers.targets)
-        gave_labels = outputs.ndim == 1 and self.classes is not None
+        gave_labels = outputs.ndim == 1 and self._own_classes is not None
         if gave_labels and self._has_probabilities:
             probabilities = self._call(self._owner.predict_proba, rows)
             return Answers(answers.targets, pd.DataFrame(probabilities, columns=self.classes))
         return answers
 
     def _understand(self, outputs: np.ndarray) -> Answers:
-        if self._threshold is not None:
-            return self._cut(outputs, self._threshold)
+        classes = self.classes
+        if classes is not None and self.event.threshold is not None:
+            if outputs.ndim == 1 and self._own_classes is not None and len(classes) == 2:
+                raise UnusableOutputs("gives no probabilities, which threshold needs")
+            return self.event.cut(outputs, classes)
         if outputs.ndim == 2:
-            return self._highest(outputs)
-        if self.classes is not None and _name_of(self._function) == "decision_function":
-            return Answers(self.classes[np.where(outputs > 0, 1, 0)])
+            if classes is None or len(classes) != outputs.shape[1]:
+                classes = np.arange(outputs.shape[1])
+            return Answers.of_scores(classes[outputs.argmax(axis=1)], outputs, classes)
+        if classes is not None and _name_of(self._function) == "decision_function":
+            return Answers(classes[np.where(outputs > 0, 1, 0)])
         return Answers(as_column(outputs, None))
 
-    def _highest(self, scores: Floats) -> Answers:
-        """Answer with the class that scores highest, or else with its position."""
-        classes = self.classes
-        if classes is None or len(classes) != scores.shape[1]:
-            classes = np.arange(scores.shape[1])
-        return _with_probabilities(classes[scores.argmax(axis=1)], scores, classes)
-
-    def _cut(self, outputs: Floats, threshold: float) -> Answers:
-        """Answer with the second class where its probability, or a number, reaches a threshold."""
-        classes = self.classes
-        is_one_column = outputs.ndim == 1
-        gives_labels = classes is not None and is_one_column
-        if classes is None:
-            classes = np.arange(2)
-        if len(classes) != 2 or outputs.shape[1:] not in [(), (2,)]:
-            raise self._refusal("has more than two classes, so threshold has no meaning")
-        if gives_labels or outputs.dtype.kind not in "iuf":
-            raise self._refusal("gives no probabilities, which threshold needs")
-        if is_one_column:
-            risk = outputs
-        elif 0 < threshold < 1:
-            risk = outputs[:, 1]
-        else:
-            raise ValueError(f"threshold is a probability between 0 and 1, not {threshold!r}.")
-        positions = np.where(risk >= threshold, 1, 0)
-        return _with_probabilities(classes[positions], np.column_stack([1 - risk, risk]), classes)
+    @property
+    def _own_classes(self) -> Labels | None:
+        classes = getattr(self._owner, "classes_", None)
+        if classes is None or len(classes) == 0:  # CatBoost's regressor has an empty list.
+            return None
+        if np.ndim(classes[0]) > 0:  # There is a list for each of several targets.
+            return None
+        return np.asarray(classes)
 
     @property
     def _has_probabilities(self) -> bool:
@@ -158,27 +164,23 @@ class Oracle:
         return self._call(self._function, self.frame)
 
     def _call(self, function: Callable[[Table], Any], rows: pd.DataFrame) -> np.ndarray:
+        method = _name_of(function)
         batches = []
         for start in range(0, len(rows), _ROWS_AT_ONCE):
-            table = self._form.convert(rows.iloc[start : start + _ROWS_AT_ONCE])
+            table = self.form.convert(rows.iloc[start : start + _ROWS_AT_ONCE], method)
             batches.append(function(table))
-        try:
+        with self._naming_the_black_box():
             outputs = join_outputs(batches, len(rows))
-            check_one_answer(outputs, self._owner, _name_of(function))
-        except UnusableOutputs as fault:
-            raise self._refusal(str(fault)) from None
+            check_one_answer(outputs, self._owner, method)
         return outputs
 
-    def _refusal(self, fault: str) -> ValueError:
-        return ValueError(f"The black box ({self.name}) {fault}.")
+    @contextmanager
+    def _naming_the_black_box(self) -> Iterator[None]:
+        try:
+            yield
+        except UnusableOutputs as fault:
+            raise ValueError(f"The black box ({self.name}) {fault}.") from None
 
 
 def _name_of(function: object) -> str:
     return getattr(function, "__name__", "")
-
-
-def _with_probabilities(targets: Labels, scores: Floats, classes: Labels) -> Answers:
-    """Keep the scores beside the answers, if they are probabilities."""
-    if are_probabilities(scores):
-        return Answers(targets, pd.DataFrame(scores, columns=classes))
-    return Answers(targets)

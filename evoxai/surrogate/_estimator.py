@@ -3,19 +3,25 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils.metaestimators import available_if
 
 from evoxai._core.types import ClassWeight, Floats, Seed, Table
-from evoxai._learning import Monotone, TableClassifier
+from evoxai._learning import Monotone, RuleEstimator, TableClassifier
 from evoxai._tables import TrainingSet
 from evoxai.network import EvolvedNetworkClassifier
 from evoxai.rule_list import RuleListClassifier
 from evoxai.surrogate._base import Surrogate
 from evoxai.surrogate._black_box import BlackBox, Oracle
+from evoxai.surrogate._event import Event, name_event, reversed_signs
+from evoxai.surrogate._learners import gives_rules
+
+
+def _has_probabilities(surrogate: "SurrogateClassifier") -> bool:
+    return surrogate.surrogate is None or hasattr(surrogate.surrogate, "predict_proba")
 
 
 class SurrogateClassifier(Surrogate, TableClassifier):
@@ -27,20 +33,23 @@ class SurrogateClassifier(Surrogate, TableClassifier):
         By default an :class:`EvolvedNetworkClassifier`. An estimator is cloned and fitted; a
         function or a ``sklearn.frozen.FrozenEstimator`` is used as it is.
     surrogate : estimator, optional
-        The rule learner: a :class:`FuzzyRuleClassifier` (the default), :class:`RuleListClassifier`,
-        :class:`ScorecardClassifier` or :class:`MDTClassifier`.
+        The learner: a :class:`FuzzyRuleClassifier` (the default), :class:`RuleListClassifier`,
+        :class:`ScorecardClassifier`, :class:`MDTClassifier`, or any scikit-learn classifier. A
+        decision tree becomes a rule base. Any other gets the raw rows, and has no ``rules_``.
     n_queries : int, optional
         How many extra rows near the data the black box is asked about; 0 for none. By default,
         as many as bring the table to 12,000 rows.
+    positive : class label, optional
+        The event, of two classes. By default it is the one that sorts last.
     threshold : float, optional
-        Imitate the decision "the second class, from this probability on". For a function that
+        Imitate the decision "the positive class, from this probability on". For a function that
         returns one number per row, the classes are 0 and 1.
     exclude : list of str, optional
         Columns that the rules may not name. The black box still gets them, so this hides its use
         of them; ``evidence`` shows what it costs.
     monotone : dict, optional
         For a list or a scorecard, 1 or -1 by column name. With 1, a higher value never moves the
-        answer away from the second class; with -1, never toward it.
+        answer away from the positive class; with -1, never toward it.
     class_weight : "balanced" or dict, optional
         Weights by class label, for both parts.
     random_state : int, optional
@@ -83,6 +92,7 @@ class SurrogateClassifier(Surrogate, TableClassifier):
         surrogate: BaseEstimator | None = None,
         *,
         n_queries: int | None = None,
+        positive: Any = None,
         threshold: float | None = None,
         exclude: Sequence[Any] | None = None,
         monotone: Monotone = None,
@@ -95,6 +105,7 @@ class SurrogateClassifier(Surrogate, TableClassifier):
         self.black_box = black_box
         self.surrogate = surrogate
         self.n_queries = n_queries
+        self.positive = positive
         self.threshold = threshold
         self.exclude = exclude
         self.monotone = monotone
@@ -104,6 +115,11 @@ class SurrogateClassifier(Surrogate, TableClassifier):
         self.max_time = max_time
         self.verbose = verbose
 
+    def event(self) -> Event:
+        """Return the positive class and the threshold, as they were set."""
+        return Event(self.positive, self.threshold)
+
+    @available_if(_has_probabilities)
     def predict_proba(self, X: Table) -> Floats:
         """Return each row's probability for each of ``classes_``.
 
@@ -116,20 +132,16 @@ class SurrogateClassifier(Surrogate, TableClassifier):
         ndarray of shape (n_rows, n_classes)
             It is 0 for a class that the black box never answered.
         """
-        known = super().predict_proba(X)
+        if hasattr(self, "rules_"):
+            known = super().predict_proba(X)
+            classes = self.rules_.classes
+        else:
+            table = self._learner_table(X)
+            known = self.surrogate_.predict_proba(table)
+            classes = self.surrogate_.classes_
         probabilities = np.zeros((len(known), len(self.classes_)))
-        probabilities[:, np.searchsorted(self.classes_, self.rules_.classes)] = known
+        probabilities[:, np.searchsorted(self.classes_, classes)] = known
         return probabilities
-
-    def check_settings(self) -> None:
-        """Refuse impossible settings, before any work is done."""
-        super().check_settings()
-        is_number = isinstance(self.threshold, Real) and np.isfinite(self.threshold)
-        if self.threshold is not None and not is_number:
-            raise ValueError(f"threshold must be a number, not {self.threshold!r}.")
-
-    def _oracle(self, model: BlackBox, X: Table) -> Oracle:
-        return Oracle(model, X, self.threshold)
 
     def _check_oracle(self, oracle: Oracle) -> None:
         if oracle.gives_numbers:
@@ -142,15 +154,42 @@ class SurrogateClassifier(Surrogate, TableClassifier):
         self.classes_ = data.classes
         if oracle.classes is not None and np.isin(data.classes, oracle.classes).all():
             self.classes_ = np.sort(oracle.classes)
+        if self.event().is_given:
+            data = self._with_event(data, oracle)
 
         answered = data.classes[data.class_totals > 0].tolist()
-        has_risk_to_follow = data.probabilities is not None and len(data.classes) > 1
-        if len(answered) == 1 and not has_risk_to_follow:
+        if len(answered) == 1 and data.probabilities is None and gives_rules(learner):
             warnings.warn(
                 f"The black box answers {answered[0]!r} on every row; only a default rule is left.",
-                stacklevel=5,
+                stacklevel=6,
             )
             learner = RuleListClassifier()
-        if self.threshold is not None and data.probabilities is not None:
-            data = replace(data, cutoff=float(self.threshold))
         return data, learner
+
+    def _with_event(self, data: TrainingSet, oracle: Oracle) -> TrainingSet:
+        """Keep both classes, even if one is never the answer, and carry the cut to the learner."""
+        is_second = self._positive_label(oracle) == self.classes_[1]
+        labels = np.searchsorted(self.classes_, data.classes[data.labels])
+        data = replace(data, classes=self.classes_, labels=labels)
+        if self.threshold is None or data.probabilities is None:
+            return data
+        if is_second:
+            return replace(data, cutoff=float(self.threshold))
+        return replace(data, cutoff=1 - float(self.threshold))
+
+    def _positive_label(self, oracle: Oracle) -> Any:
+        if self.positive is None and oracle.classes is not None:
+            return self.event().label_in(oracle.classes)  # They need not be sorted.
+        return self.event().label_in(self.classes_)
+
+    def _signs(self, oracle: Oracle) -> Monotone:
+        """Turn the constraint round if need be, since a learner's is about its second class."""
+        if self.event().is_given and self._positive_label(oracle) == self.classes_[0]:
+            return reversed_signs(self.monotone)
+        return self.monotone
+
+    def _finish(self, holder: RuleEstimator, oracle: Oracle) -> None:
+        if not self.event().is_given:
+            return
+        threshold = self.threshold if oracle.cuts_probability else None
+        name_event(holder, self._positive_label(oracle), threshold)

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import BaseEstimator
 
 from evoxai._core.settings import check_choice
 from evoxai._core.types import ClassWeight, Seed, Table
 from evoxai._learning import Monotone
-from evoxai._methods import METHODS, default_method, suitable_methods
+from evoxai._methods import METHODS, suitable_methods
 from evoxai._tables import check_size
-from evoxai.surrogate._base import check_monotone
-from evoxai.surrogate._black_box import BlackBox, Oracle, check_black_box, freeze
+from evoxai.surrogate._black_box import BlackBox, Oracle, check_black_box, freeze, owner_of
 from evoxai.surrogate._estimator import SurrogateClassifier
+from evoxai.surrogate._event import Event
+from evoxai.surrogate._libraries import trained_inputs
+from evoxai.surrogate._outputs import declared_kind
+from evoxai.surrogate._queries import rows_to_ask
 from evoxai.surrogate._regressor import SurrogateRegressor
-from evoxai.surrogate._transfer_set import rows_to_ask
 
 
 def explain(
@@ -24,6 +26,7 @@ def explain(
     *,
     method: str | None = None,
     surrogate: BaseEstimator | None = None,
+    positive: Any = None,
     threshold: float | None = None,
     exclude: Sequence[Any] | None = None,
     monotone: Monotone = None,
@@ -49,7 +52,7 @@ def explain(
         Short for ``surrogate`` with that learner's defaults. By default, fuzzy rules for classes
         and a scorecard for a number.
     sample_weight : array-like of shape (n_rows,), optional
-    surrogate, threshold, exclude, monotone, n_queries, class_weight
+    surrogate, positive, threshold, exclude, monotone, n_queries, class_weight
         As in :class:`SurrogateClassifier`.
     random_state, n_jobs, max_time, verbose
         As in :class:`SurrogateClassifier`.
@@ -72,20 +75,26 @@ def explain(
         check_choice("method", method, METHODS)
         if surrogate is not None:
             raise ValueError("Give either method or surrogate, not both.")
-    oracle = Oracle(model, rows_to_ask(X, sample_weight), threshold)
+    class_wish = wish_for_classes(method, class_weight, positive)
+    learner_kind = declared_kind(surrogate)
+    if threshold is None and (class_wish or learner_kind == "classifier"):
+        threshold = usual_threshold(model)
+    oracle = Oracle(model, rows_to_ask(X, sample_weight), Event(positive, threshold))
     check_size(*oracle.frame.shape)
-    if surrogate is None:
+    if learner_kind is None:
         is_numeric = oracle.gives_numbers
     else:
-        is_numeric = threshold is None and is_regressor(surrogate)
+        is_numeric = learner_kind == "regressor" and threshold is None
 
     if is_numeric:
-        refuse_for_numbers(method, class_weight, f"The answer of the black box ({oracle.name})")
+        refuse_for_numbers(class_wish, f"The answer of the black box ({oracle.name})")
         explainer = SurrogateRegressor()
     else:
-        explainer = SurrogateClassifier(threshold=threshold, class_weight=class_weight)
+        explainer = SurrogateClassifier(
+            positive=positive, threshold=threshold, class_weight=class_weight
+        )
     if method is not None:
-        surrogate = make_learner(method, is_numeric=is_numeric)
+        surrogate = METHODS[method].learner(is_numeric=is_numeric)
     explainer.set_params(
         black_box=freeze(model),
         surrogate=surrogate,
@@ -100,26 +109,29 @@ def explain(
     return explainer.fit_oracle(oracle, sample_weight)
 
 
-def make_learner(method: str | None, monotone: Monotone = None, *, is_numeric: bool) -> Any:
-    """Return the learner of a method, or of the default one, under any constraint."""
-    method = method or default_method(is_numeric=is_numeric)
-    learner = METHODS[method].learner(is_numeric=is_numeric)
-    check_monotone(learner, monotone)
-    if monotone:
-        learner.set_params(monotone=monotone)
-    return learner
+def usual_threshold(model: BlackBox) -> float | None:
+    """Return the cut that gives classes, for a native booster that predicts a probability."""
+    if trained_inputs(owner_of(model)).gives_risk:
+        return 0.5
+    return None
 
 
-def refuse_for_numbers(method: str | None, class_weight: ClassWeight, subject: str) -> None:
-    """Refuse what only classes can have."""
-    suitable = suitable_methods(is_numeric=True)
+def wish_for_classes(method: str | None, class_weight: ClassWeight, positive: Any) -> str | None:
+    """Name a setting that only classes can have, if there is one."""
     if class_weight is not None:
-        wish = "weighing classes"
-    elif method is not None and method not in suitable:
-        wish = f"the method {method!r}"
-    else:
-        return
-    raise ValueError(
-        f"{subject} is a continuous number, and {wish} needs classes. Give a threshold to cut "
-        f"it at, or use the method {' or '.join(map(repr, suitable))}."
-    )
+        return "weighing classes"
+    if positive is not None:
+        return "naming the positive class"
+    if method in METHODS and not METHODS[method].suits(is_numeric=True):
+        return f"the method {method!r}"
+    return None
+
+
+def refuse_for_numbers(class_wish: str | None, subject: str) -> None:
+    """Refuse what only classes can have."""
+    if class_wish is not None:
+        suitable = " or ".join(map(repr, suitable_methods(is_numeric=True)))
+        raise ValueError(
+            f"{subject} is a continuous number, and {class_wish} needs classes. Give a threshold "
+            f"to cut it at, or use the method {suitable}."
+        )

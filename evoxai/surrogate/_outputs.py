@@ -1,14 +1,43 @@
 """Checking what a black box returned, and telling what kind of answer it is."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import is_classifier, is_regressor
 
+from evoxai._core.types import Floats, Integers, Labels
 from evoxai._tables import is_continuous
+
+
+class Answers(NamedTuple):
+    """A class or a number per row, and a column of probabilities per class if they are known."""
+
+    targets: Labels
+    probabilities: pd.DataFrame | None = None
+
+    @classmethod
+    def of_scores(cls, targets: Labels, scores: Floats, classes: Labels) -> Self:
+        """Keep the scores beside the answers, if they are probabilities."""
+        if are_probabilities(scores):
+            return cls(targets, pd.DataFrame(scores, columns=classes))
+        return cls(targets)
+
+    @classmethod
+    def join(cls, batches: Sequence["Answers"]) -> Self:
+        """Join batches of answers."""
+        targets = np.concatenate([batch.targets for batch in batches])
+        if any(batch.probabilities is None for batch in batches):
+            return cls(targets)
+        return cls(targets, pd.concat([batch.probabilities for batch in batches]))
+
+    def take(self, rows: Integers) -> "Answers":
+        """Keep some rows."""
+        if self.probabilities is None:
+            return Answers(self.targets[rows])
+        return Answers(self.targets[rows], self.probabilities.iloc[rows])
 
 
 class UnusableOutputs(ValueError):
@@ -36,6 +65,16 @@ def check_one_answer(outputs: np.ndarray, model: Any, method: str) -> None:
         raise UnusableOutputs("gives several labels or numbers for each row; explain one at a time")
 
 
+def declared_kind(model: Any) -> str | None:
+    """Return ``"classifier"`` or ``"regressor"``, if a model says which it is."""
+    if hasattr(model, "__sklearn_tags__"):
+        if is_classifier(model):
+            return "classifier"
+        if is_regressor(model):
+            return "regressor"
+    return None
+
+
 def are_probabilities(outputs: np.ndarray) -> bool:
     """Tell whether each row is a distribution over the classes."""
     return bool((outputs >= 0).all() and np.allclose(outputs.sum(axis=1), 1, atol=1e-3))
@@ -58,6 +97,6 @@ def _are_scores(outputs: np.ndarray, model: Any, method: str) -> bool:
         return False
     if method == "predict_proba" or np.isin(outputs, (0, 1)).all():
         return are_probabilities(outputs)
-    if method == "predict" and isinstance(model, BaseEstimator):
+    if method == "predict" and hasattr(model, "__sklearn_tags__"):
         return outputs.dtype.kind == "f" and not is_regressor(model)
     return True

@@ -16,15 +16,32 @@ from evoxai._core.types import Table
 from evoxai._learning import TableEstimator
 from evoxai._tables import as_frame, check_numbers, check_targets, combine_weights
 from evoxai.surrogate._black_box import BlackBox
+from evoxai.surrogate._libraries import libraries_of
 
 _BLACK_BOX_TIME_SHARE = 0.7  # Rules reach most of their fidelity early; a network does not.
+# As a surrogate's black box, this says that the `y` of `fit` holds the black box's answers.
+PRECOMPUTED = "precomputed"
+
+
+def is_precomputed(black_box: Any) -> bool:
+    """Tell whether a surrogate gets its black box's answers, rather than the black box."""
+    return isinstance(black_box, str) and black_box == PRECOMPUTED
+
+
+def clone_model(model: Any) -> Any:
+    """Return an unfitted copy of an estimator. What cannot be fitted is returned as it is."""
+    if not hasattr(model, "fit"):
+        return model
+    if "catboost" in libraries_of(model):  # It copies `cat_features`, which `clone` refuses.
+        return type(model)(**model.get_params())
+    return clone(model)
 
 
 def configure_part(
     template: BaseEstimator, owner: TableEstimator, rng: np.random.Generator, seconds: float | None
 ) -> Any:
     """Clone a part, and fill in from its owner the settings that it leaves open."""
-    part = clone(template)
+    part = clone_model(template)
     for name, value in part.get_params().items():
         is_seed = name == "random_state" or name.endswith("__random_state")
         if is_seed and value is None:
@@ -64,7 +81,7 @@ def fit_black_box(
     weighting = {}
     class_weight = getattr(owner, "class_weight", None)
     if sample_weight is not None or class_weight is not None:
-        keyword = _weight_keyword(model)
+        keyword = weight_keyword(model)
         if keyword is None:
             warnings.warn("The black box takes no weights; only the rules do.", stacklevel=3)
         else:
@@ -75,16 +92,16 @@ def fit_black_box(
     return model
 
 
-def _weight_keyword(model: Any) -> str | None:
+def weight_keyword(model: Any) -> str | None:
     """Return the argument by which weights reach a model, even inside a pipeline or a search."""
     if isinstance(model, Pipeline):
         name, last_step = model.steps[-1]
-        keyword = _weight_keyword(last_step)
+        keyword = weight_keyword(last_step)
         if keyword is None:
             return None
         return f"{name}__{keyword}"
     if has_fit_parameter(model, "sample_weight"):
         return "sample_weight"
     if hasattr(model, "refit"):  # A search of settings hands its arguments on.
-        return _weight_keyword(model.estimator)
+        return weight_keyword(model.estimator)
     return None

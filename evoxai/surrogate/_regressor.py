@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 
 from evoxai._core.types import Seed
 from evoxai._learning import Monotone, TableRegressor
 from evoxai.network import EvolvedNetworkRegressor
 from evoxai.surrogate._base import Surrogate
 from evoxai.surrogate._black_box import BlackBox, Oracle
+from evoxai.surrogate._outputs import declared_kind
 
 
 class SurrogateRegressor(Surrogate, TableRegressor):
@@ -20,8 +21,9 @@ class SurrogateRegressor(Surrogate, TableRegressor):
     black_box : estimator or function, optional
         By default an :class:`EvolvedNetworkRegressor`. An estimator is cloned and fitted; a
         function or a ``sklearn.frozen.FrozenEstimator`` is used as it is.
-    surrogate : ScorecardRegressor, optional
-        The learner, if its defaults do not suit.
+    surrogate : estimator, optional
+        The learner: a :class:`ScorecardRegressor` (the default), or any scikit-learn regressor. A
+        decision tree becomes a scorecard. Any other gets the raw rows, and has no ``rules_``.
     monotone : dict, optional
         1 or -1 by column name. With 1, a higher value never lowers the number; with -1, it never
         raises it.
@@ -70,7 +72,7 @@ class SurrogateRegressor(Surrogate, TableRegressor):
         self.verbose = verbose
 
     def _check_oracle(self, oracle: Oracle) -> None:
-        if isinstance(oracle.model, BaseEstimator) and is_classifier(oracle.model):
+        if declared_kind(oracle.model) == "classifier":
             raise ValueError(
                 f"The black box ({oracle.name}) is a classifier; use a SurrogateClassifier."
             )
