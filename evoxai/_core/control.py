@@ -121,7 +121,7 @@ class SearchControl:
             bar = tqdm(total=steps, desc=self._title, leave=False, unit="step")
             self._bar = self._cleanup.enter_context(bar)
 
-    def advance(self) -> None:
-        """Move the progress bar by one step."""
+    def advance(self, steps: int = 1) -> None:
+        """Move the progress bar."""
         if self._bar is not None:
-            self._bar.update()
+            self._bar.update(steps)

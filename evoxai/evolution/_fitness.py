@@ -1,81 +1,124 @@
-"""Calling a user's fitness function, once for each genome."""
+"""Scoring generations: each genome once, within the budget, on joblib's workers."""
 
 import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from joblib import Parallel, delayed
 
 from evoxai._core.control import SearchControl
+from evoxai._core.types import Floats
 from evoxai.evolution._coding import Coding
-from evoxai.evolution._engine import Child, Fitness, Genome
+from evoxai.evolution._engine import Genomes, Scored
+from evoxai.evolution._goal import Goal, Score
+
+_LONGEST_KEY = 128  # bytes
 
 
 @dataclass
-class Scorer(Generic[Genome]):
-    """Scores children until the search must stop. Unless ``noisy``, it remembers each score."""
+class Scorer:
+    """Scores genomes until the search must stop. Unless the goal is noisy, it remembers each."""
 
-    fitness: Callable[[Any], ArrayLike]
-    coding: Coding[Genome]
+    goal: Goal
+    coding: Coding
+    max_evaluations: int | None
+    workers: Parallel | None
     control: SearchControl
-    noisy: bool
     n_evaluations: int = 0
-    _known: dict[object, Fitness] = field(default_factory=dict)
-    _n_objectives: set[int] = field(default_factory=set)
+    has_scored: bool = False  # whether any fitness has been finite
+    _n_objectives: int = 1
+    _known: dict[object, Score] = field(default_factory=dict)
 
-    def __call__(self, children: list[Child[Genome]]) -> list[tuple[Genome, Fitness]]:
-        """Return each genome with its fitness. The first is scored even if time is up."""
-        genomes = [child.genome for child in children]
-        keys: list[object] = [self._digest(genome) for genome in genomes]
-        known = self._known
-        if self.noisy:
-            keys = list(range(len(genomes)))
-            known = {}
-        new = {key: genome for key, genome in zip(keys, genomes, strict=True) if key not in known}
+    def score(self, genomes: Genomes) -> Scored:
+        """Score all genomes or, if the budget or the time runs out, the first few: at least one."""
+        keys: Sequence[object]
+        if self.goal.noisy:
+            self._known.clear()
+            keys = range(len(genomes))
+        else:
+            keys = _shortened(self.coding.identify(genomes))
 
-        def score(key: object) -> Fitness | None:
-            if key != keys[0] and self.control.should_stop():
-                return None
-            return _checked(self.fitness(self.coding.decode(new[key])))
+        new = {key: position for position, key in enumerate(keys) if key not in self._known}
+        positions = list(new.values())
+        if self.max_evaluations is not None:
+            positions = positions[: self.max_evaluations - self.n_evaluations]
+        if positions:
+            fresh = self._evaluate(genomes[positions])
+            self.n_evaluations += len(fresh)
+            self._known.update(zip(new, fresh, strict=False))
 
-        for key, value in zip(new, self.control.map(score, new), strict=True):
-            if value is not None:
-                self._count(value)
-                known[key] = value
-        return [(g, known.get(key, -math.inf)) for key, g in zip(keys, genomes, strict=True)]
+        scores = []
+        for key in keys:
+            if key not in self._known:
+                break
+            scores.append(self._known[key])
+        objectives, violations = zip(*scores, strict=True)
+        return Scored(genomes[: len(scores)], self._to_maximise(objectives), np.array(violations))
 
-    def _digest(self, genome: Genome) -> object:
-        """Shorten a genome, so that a long search does not keep every one."""
-        return hashlib.blake2b(self.coding.identity(genome), digest_size=16).digest()
+    def _evaluate(self, genomes: Genomes) -> list[Score]:
+        individuals = self.coding.decode(genomes)
+        copies = individuals
+        if self.goal.constraints is not None:
+            copies = self.coding.decode(genomes)
+        if self.goal.batch:
+            return self.goal.score_batch(individuals, copies)
+        tasks = self._while_there_is_time(individuals, copies)
+        if self.workers is None:
+            return [self.goal.score_one(*task) for task in tasks]
+        return self.workers(delayed(self.goal.score_one)(*task) for task in tasks)
 
-    def _count(self, value: Fitness) -> None:
-        self.n_evaluations += 1
-        if value != -math.inf:
-            self._n_objectives.add(np.size(value))
-        if len(self._n_objectives) > 1:
-            fewer, more = sorted(self._n_objectives)
+    def _while_there_is_time(self, individuals: Any, copies: Any) -> Iterator[tuple[Any, Any]]:
+        for task in zip(individuals, copies, strict=True):
+            yield task
+            if self.control.should_stop():
+                return
+
+    def _to_maximise(self, rows: Sequence[list[float]]) -> Floats:
+        """Return a row to maximise for each score. One with NaN ranks last, as ``-inf``."""
+        if set(map(len, rows)) != {self._n_objectives}:
+            rows = self._evened(rows)
+        objectives = self.goal.sign * np.array(rows)
+        is_finite = np.isfinite(objectives)
+        if not is_finite.all():
+            if np.isposinf(objectives).any():
+                infinity = self.goal.sign * math.inf
+                raise ValueError(
+                    f"The fitness function returned {infinity:+}; return a finite best value."
+                )
+            objectives[~is_finite.all(axis=1)] = -np.inf
+        self.has_scored = self.has_scored or bool(np.isfinite(objectives).any())
+        return objectives
+
+    def _evened(self, rows: Sequence[list[float]]) -> list[list[float]]:
+        """Learn the number of objectives, and give it to failures, which may be a lone NaN."""
+        widths = {len(row) for row in rows if not self._is_failure(row)}
+        if self.has_scored:
+            widths.add(self._n_objectives)
+        if len(widths) > 1:
             raise ValueError(
-                f"The fitness function returned {fewer} objective(s) once and {more} another time."
+                f"The fitness function returned {min(widths)} objective(s) once and "
+                f"{max(widths)} another time."
             )
+        self._n_objectives = max(widths, default=1)
+        evened = []
+        for row in rows:
+            if self._is_failure(row):
+                row = [math.nan] * self._n_objectives
+            evened.append(row)
+        return evened
+
+    def _is_failure(self, row: list[float]) -> bool:
+        return any(math.isnan(value) or self.goal.sign * value == -math.inf for value in row)
 
 
-def _checked(returned: Any) -> Fitness:
-    """Read a number or several. NaN in any of them makes the individual rank last."""
-    try:
-        values = tuple(map(float, np.ravel(returned)))
-    except (TypeError, ValueError):
-        values = ()
-    if not values:
-        raise TypeError(
-            f"The fitness function must return a number or a tuple of numbers, not {returned!r}."
-        )
-    if math.inf in values:
-        raise ValueError("The fitness function returned +inf; return a finite best value.")
-    if not all(map(math.isfinite, values)):
-        return -math.inf
-    if len(values) == 1:
-        return values[0]
-    return values
+def _shortened(identities: list[bytes]) -> list[bytes]:
+    """Replace long genomes with digests, so that a long search does not keep every one."""
+    keys = []
+    for identity in identities:
+        if len(identity) > _LONGEST_KEY:
+            identity = hashlib.blake2b(identity, digest_size=16).digest()
+        keys.append(identity)
+    return keys

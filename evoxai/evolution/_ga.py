@@ -1,24 +1,17 @@
-"""The self-configuring genetic algorithm, on bit strings or Gray-coded numbers."""
+"""The self-configuring genetic algorithm, on numbers, choices, orders and bits."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from evoxai._core.settings import check_count, make_generator
-from evoxai._core.types import Integers
-from evoxai.evolution._coding import Bits, Numbers
-from evoxai.evolution._engine import (
-    CROSSOVERS,
-    MUTATIONS,
-    Breeder,
-    Crossover,
-    Generation,
-    SearchResult,
-    flip_bits,
-)
-from evoxai.evolution._search import Callback, SearchSettings
+from evoxai._core.settings import make_generator
+from evoxai.evolution._array_breeding import ArrayBreeding
+from evoxai.evolution._engine import Callback, SearchResult
+from evoxai.evolution._goal import Function, Goal
+from evoxai.evolution._search import SearchSettings
+from evoxai.evolution._spaces import Bits, Mixed, Real, Space
+from evoxai.evolution._start import Starters
 
 
 class SelfConfiguringGA(SearchSettings):
@@ -26,17 +19,26 @@ class SelfConfiguringGA(SearchSettings):
 
     Parameters
     ----------
-    population_size, generations : int, default=100
-        The budget: at most their product in calls to the fitness function.
+    population_size : int, optional
+        By default 100, or a twentieth of ``max_evaluations`` if that is less, but at least 10.
+    generations : int, optional
+        The most generations, the first included. By default 100, or no limit with
+        ``max_evaluations``.
+    max_evaluations : int, optional
+        The most individuals that the fitness function gets. On numbers and orders, a search with
+        one objective then shrinks its population as it spends them, and so converges further.
     selection, crossover, mutation : str, callable or a list of them, optional
-        The operators of a family that compete; by default ``"all"`` the built-in ones. Their names
-        head the columns of a result's ``history``, and naming one of each gives an ordinary GA.
-        Your own are called as ``selection(fitness, rng)``, which returns one parent's position,
+        The operators of a family that compete; by default ``"all"`` that are made for the space.
+        Their names head the columns of a result's ``history``. Your own are called as
+        ``selection(fitness, rng)``, which returns one parent's position,
         ``crossover(first, second, rng)`` and ``mutation(individual, rng)``, which return a child.
+    self_configure : bool, default=True
+        If False, the operators' probabilities and rates stay as they start.
     random_state : int, optional
         The seed.
     n_jobs : int, optional
-        Threads that call the fitness function; -1 for all cores.
+        Workers that call the fitness function; -1 for all cores. They are threads, unless
+        ``joblib.parallel_config`` sets another backend. They do not change the result.
     max_time : float, optional
         Seconds after which the search returns its best so far, as it does on Ctrl-C.
     verbose : bool, default=False
@@ -46,76 +48,102 @@ class SelfConfiguringGA(SearchSettings):
     --------
     >>> SelfConfiguringGA(random_state=0).maximize(sum, n_bits=20).fitness
     20.0
+    >>> search = SelfConfiguringGA(max_evaluations=2000, random_state=0)
+    >>> result = search.minimize(lambda x: sum((x - [1, -2]) ** 2), bounds=[(-5, 5)] * 2)
+    >>> result.best.round(2)
+    array([ 1., -2.])
     """
 
     def maximize(
         self,
-        fitness: Callable[[np.ndarray], ArrayLike],
+        fitness: Function,
         *,
         n_bits: int | None = None,
         bounds: ArrayLike | None = None,
-        population: Iterable[ArrayLike] | None = None,
+        space: Space | Mapping[Any, Space] | None = None,
+        constraints: Function | None = None,
+        population: Starters = None,
         callback: Callback | None = None,
         noisy: bool = False,
-    ) -> SearchResult[np.ndarray]:
-        """Search for the array with the highest fitness.
+        batch: bool = False,
+    ) -> SearchResult[Any]:
+        """Search for the individual with the highest fitness.
 
         Parameters
         ----------
         fitness : callable
-            Takes one individual as an array and returns a number, or a tuple of objectives.
+            Takes one individual and returns a number, or a tuple of objectives.
         n_bits : int, optional
             Search among arrays of this many zeros and ones.
         bounds : array-like of shape (n_numbers, 2), optional
-            Search among real numbers within these limits, at 16 bits each.
-        population : iterable, optional
-            Individuals to start from, such as an earlier result's. Random ones fill it up.
+            Search among arrays of real numbers within these limits.
+        space : Real, Integer, Choice, Permutation, Bits or a dict of them, optional
+            Search among these. With a dict, an individual is a dict with the same keys.
+        constraints : callable, optional
+            Takes one individual and returns a number or several, which must all be at most 0.
+        population : iterable or SearchResult, optional
+            Individuals to start from; random ones fill it up. From an earlier result, or a
+            callback's state, the search goes on with what its operators had learnt.
         callback : callable, optional
             Gets a :class:`SearchState` after each generation. Returning True stops the search.
         noisy : bool, default=False
             Call ``fitness`` for every child. By default a genome is scored only once.
+        batch : bool, default=False
+            Give ``fitness`` and ``constraints`` a generation's new individuals in one call: a row
+            for each if they are arrays, else a list. They return a number or a row for each.
 
         Returns
         -------
         SearchResult
         """
-        coding: Bits | Numbers
-        if n_bits is not None and bounds is None:
-            check_count("n_bits", n_bits)
-            coding = Bits(n_bits)
-        elif bounds is not None and n_bits is None:
-            coding = Numbers(bounds)
-        else:
-            raise ValueError("Give either n_bits or bounds.")
+        goal = Goal(fitness, constraints, sign=1, batch=batch, noisy=noisy)
+        return self._search_in(_read_space(n_bits, bounds, space), goal, population, callback)
+
+    def minimize(
+        self,
+        fitness: Function,
+        *,
+        n_bits: int | None = None,
+        bounds: ArrayLike | None = None,
+        space: Space | Mapping[Any, Space] | None = None,
+        constraints: Function | None = None,
+        population: Starters = None,
+        callback: Callback | None = None,
+        noisy: bool = False,
+        batch: bool = False,
+    ) -> SearchResult[Any]:
+        """Search for the individual with the lowest cost, in every objective.
+
+        It takes the parameters of :meth:`maximize`. Each fitness in the result is the cost itself.
+
+        Returns
+        -------
+        SearchResult
+        """
+        goal = Goal(fitness, constraints, sign=-1, batch=batch, noisy=noisy)
+        return self._search_in(_read_space(n_bits, bounds, space), goal, population, callback)
+
+    def _search_in(
+        self, space: Space, goal: Goal, population: Starters, callback: Callback | None
+    ) -> SearchResult[Any]:
         rng = make_generator(self.random_state)
-        breeder = _GeneBreeder(coding.n_genes, coding.bits_per_gene, rng)
-        return self._search(
-            fitness, breeder, coding, rng, population=population, callback=callback, noisy=noisy
-        )
+        breeding = ArrayBreeding(space, self._choices, self.self_configure, rng)
+        return self._search(goal, breeding, population, callback, rng)
 
 
-class _GeneBreeder(Breeder[Integers]):
-    def __init__(self, n_genes: int, bits_per_gene: int, rng: np.random.Generator) -> None:
-        super().__init__(rng)
-        self._n_genes = n_genes
-        self._bits_per_gene = bits_per_gene
-        for name, crossover in CROSSOVERS.items():
-            self.crossovers[name] = Crossover(crossover.n_parents, partial(self._cross, name))
-        for number, name in enumerate(MUTATIONS):
-            self.mutations[name] = partial(self._flip, number)
-
-    def create(self) -> Integers:
-        return self._rng.integers(2**self._bits_per_gene, size=self._n_genes, dtype=np.uint16)
-
-    def _cross(
-        self, crossover: str, generation: Generation[Integers], parents: Integers
-    ) -> Integers:
-        donors = self._draw_donors(crossover, generation, parents, self._n_genes)
-        genome = generation.members[parents[0]].copy()
-        for donor in parents[1:].tolist():
-            np.copyto(genome, generation.members[donor], where=donors == donor)
-        return genome
-
-    def _flip(self, mutation: int, genome: Integers) -> Integers:
-        flip_bits(genome, self._bits_per_gene, mutation, self._stream)
-        return genome
+def _read_space(n_bits: int | None, bounds: ArrayLike | None, space: object) -> Space:
+    given = [option for option in (n_bits, bounds, space) if option is not None]
+    if len(given) != 1:
+        raise ValueError("Give either n_bits or bounds or space, and only one of them.")
+    if n_bits is not None:
+        return Bits(n_bits)
+    if bounds is not None:
+        return Real.of_bounds(bounds)
+    if isinstance(space, Mapping):
+        return Mixed(space)
+    if isinstance(space, Space):
+        return space
+    raise TypeError(
+        "space must be a Real, Integer, Choice, Permutation, Bits or a dict of them, "
+        f"not {space!r}."
+    )

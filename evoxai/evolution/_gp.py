@@ -1,14 +1,15 @@
 """The self-configuring genetic program, on DEAP's trees."""
 
-from collections.abc import Callable, Iterable
-
+import numpy as np
 from deap.gp import PrimitiveSetTyped, PrimitiveTree
-from numpy.typing import ArrayLike
 
 from evoxai._core.settings import check_count, make_generator
-from evoxai.evolution._coding import Trees
-from evoxai.evolution._engine import SearchResult, TreeBreeder
-from evoxai.evolution._search import Callback, SearchSettings
+from evoxai._core.types import Floats
+from evoxai.evolution._engine import Callback, SearchResult, TreeBreeder
+from evoxai.evolution._goal import Function, Goal
+from evoxai.evolution._search import SearchSettings
+from evoxai.evolution._start import Starters
+from evoxai.evolution._tree_breeding import TreeBreeding
 
 
 class SelfConfiguringGP(SearchSettings):
@@ -30,13 +31,15 @@ class SelfConfiguringGP(SearchSettings):
 
     def maximize(
         self,
-        fitness: Callable[[PrimitiveTree], ArrayLike],
+        fitness: Function,
         primitives: PrimitiveSetTyped,
         *,
         max_depth: int = 6,
-        population: Iterable[PrimitiveTree] | None = None,
+        constraints: Function | None = None,
+        population: Starters = None,
         callback: Callback | None = None,
         noisy: bool = False,
+        batch: bool = False,
     ) -> SearchResult[PrimitiveTree]:
         """Search for the tree with the highest fitness.
 
@@ -49,21 +52,56 @@ class SelfConfiguringGP(SearchSettings):
             ``random_state`` does not seed.
         max_depth : int, default=6
             The most edges from the root to a leaf.
-        population : iterable, optional
-            Individuals to start from, such as an earlier result's. Random ones fill it up.
-        callback : callable, optional
-            Gets a :class:`SearchState` after each generation. Returning True stops the search.
-        noisy : bool, default=False
-            Call ``fitness`` for every child. By default a genome is scored only once.
+        constraints, population, callback, noisy, batch
+            As in :meth:`SelfConfiguringGA.maximize`. A batch is a list of trees.
 
         Returns
         -------
         SearchResult
         """
+        goal = Goal(fitness, constraints, sign=1, batch=batch, noisy=noisy)
+        return self._search_trees(primitives, max_depth, goal, population, callback)
+
+    def minimize(
+        self,
+        fitness: Function,
+        primitives: PrimitiveSetTyped,
+        *,
+        max_depth: int = 6,
+        constraints: Function | None = None,
+        population: Starters = None,
+        callback: Callback | None = None,
+        noisy: bool = False,
+        batch: bool = False,
+    ) -> SearchResult[PrimitiveTree]:
+        """Search for the tree with the lowest cost, in every objective.
+
+        It takes the parameters of :meth:`maximize`. Each fitness in the result is the cost itself.
+
+        Returns
+        -------
+        SearchResult
+        """
+        goal = Goal(fitness, constraints, sign=-1, batch=batch, noisy=noisy)
+        return self._search_trees(primitives, max_depth, goal, population, callback)
+
+    def enlist(self, breeder: TreeBreeder, rng: np.random.Generator) -> Floats:
+        """Lend this search's operators to a learner, which breeds and scores its own trees.
+
+        The user's functions join the breeder's tables, and ``"all"`` means what was there before.
+        Return the starting probabilities for ``evolve``.
+        """
+        return TreeBreeding(breeder, self._choices, rng).probabilities
+
+    def _search_trees(
+        self,
+        primitives: PrimitiveSetTyped,
+        max_depth: int,
+        goal: Goal,
+        population: Starters,
+        callback: Callback | None,
+    ) -> SearchResult[PrimitiveTree]:
         check_count("max_depth", max_depth)
         rng = make_generator(self.random_state)
-        breeder = TreeBreeder(primitives, max_depth, rng)
-        coding = Trees(primitives.ret, max_depth)
-        return self._search(
-            fitness, breeder, coding, rng, population=population, callback=callback, noisy=noisy
-        )
+        breeding = TreeBreeding(TreeBreeder(primitives, max_depth, rng), self._choices, rng)
+        return self._search(goal, breeding, population, callback, rng)

@@ -5,7 +5,7 @@ import pytest
 from deap import base, gp, tools
 
 from evoxai.evolution import SelfConfiguringGA, SelfConfiguringGP
-from evoxai.evolution._engine._survival import Population, crowded_places
+from evoxai.evolution._engine import Scored
 
 
 def test_a_tuple_of_one_is_one_objective():
@@ -15,15 +15,39 @@ def test_a_tuple_of_one_is_one_objective():
     assert result.population_fitness.shape == (10,)
 
 
+def ranked(objectives, n_kept, violations=None):
+    objectives = np.array(objectives, float)
+    if violations is None:
+        violations = np.zeros(len(objectives))
+    return Scored(np.arange(len(objectives)), objectives, np.array(violations)).rank(n_kept)
+
+
 @pytest.mark.parametrize("n_objectives", [2, 3])
 @pytest.mark.parametrize("seed", range(3))
-def test_survivors_are_those_of_deaps_nsga2(n_objectives, seed):
+def test_members_are_ordered_by_the_fronts_of_deaps_nsga2(n_objectives, seed):
     table = np.random.default_rng(seed).random((60, n_objectives))
     maximised = type("Maximised", (base.Fitness,), {"weights": (1,) * n_objectives})
     rows = [SimpleNamespace(at=at, fitness=maximised(row.tolist())) for at, row in enumerate(table)]
-    scored = list(enumerate(map(tuple, table)))
-    survivors, _ = Population.of(scored[:30]).renew(scored[30:])
-    assert set(survivors.members) == {row.at for row in tools.selNSGA2(rows, 30, nd="log")}
+    order = ranked(table, 30).fittest(60).tolist()
+    assert order[0] == table[:, 0].argmax()
+    for front in tools.sortNondominated(rows, 60):
+        assert set(order[: len(front)]) == {row.at for row in front}
+        del order[: len(front)]
+
+
+@pytest.mark.parametrize("n_objectives", [2, 3])
+def test_a_front_is_thinned_by_dropping_its_most_crowded_member_again_and_again(n_objectives):
+    shares = np.random.default_rng(0).dirichlet(np.ones(n_objectives), 30)
+    scaled = shares / np.ptp(shares, axis=0)
+    kept = set(range(30))
+
+    def crowding(member):
+        return sum(np.linalg.norm(scaled[member] - scaled[o]) ** -4 for o in kept - {member})
+
+    while len(kept) > 10:
+        kept.remove(max(kept - set(shares.argmax(axis=0)), key=crowding))
+    in_other_units = shares * [1000, 1, 0.01][:n_objectives]
+    assert set(ranked(in_other_units, 10).fittest(10)) == kept
 
 
 @pytest.mark.parametrize("n_objectives", [2, 3, 4])
@@ -31,14 +55,16 @@ def test_the_front_is_what_nothing_dominates_even_with_ties(n_objectives):
     table = np.random.default_rng(0).integers(6, size=(80, n_objectives)).astype(float)
     table = table[table.sum(axis=1) <= 3 * n_objectives]
     beats = (table[:, None] >= table).all(axis=2) & (table[:, None] > table).any(axis=2)
-    front = Population.of(list(enumerate(map(tuple, table)))).front
+    front = ranked(table, len(table)).front()
     expected = sorted(set(map(tuple, table[~beats.any(axis=0)])), reverse=True)
     assert list(map(tuple, table[front])) == expected
 
 
-def test_repeats_and_failures_come_last():
-    places = crowded_places(np.array([[2, 2], [2, 2], [-np.inf, -np.inf], [1, 1]]))
-    assert places.tolist() == [2, 0, 0, 1]
+def test_repeats_then_the_infeasible_then_failures_come_last():
+    objectives = [[-np.inf, -np.inf], [9, 9], [8, 8], [2, 2], [2, 2], [1, 1]]
+    population = ranked(objectives, 6, violations=[0, 2, 1, 0, 0, 0])
+    assert population.fittest(6).tolist() == [3, 5, 4, 2, 1, 0]
+    assert population.front().tolist() == [3]
 
 
 def test_the_whole_front_of_leading_ones_and_trailing_zeros_is_found():

@@ -99,6 +99,8 @@ def test_a_genome_is_scored_once_unless_the_fitness_is_noisy(space, n_jobs):
     assert (
         remembered.n_evaluations == len(once) < noisy.n_evaluations == len(always) == 12 + 14 * 11
     )
+    assert remembered.history.pop("n_evaluations").iloc[-1] == len(once)
+    assert noisy.history.pop("n_evaluations").tolist() == list(range(12, len(always) + 1, 11))
     assert remembered.history.equals(noisy.history)
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from evoxai._core.draws import new_stream
 from evoxai._core.types import Integers
 from evoxai.evolution._engine._crossover import CROSSOVERS, draw_genes
-from evoxai.evolution._engine._loop import Child, Generation
 from evoxai.evolution._engine._operators import Operators
 from evoxai.evolution._engine._result import Genome
 from evoxai.evolution._engine._selection import SELECTIONS, select
+from evoxai.evolution._engine._species import Child, Generation
 
 
 class Crossover(NamedTuple, Generic[Genome]):

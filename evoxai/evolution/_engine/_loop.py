@@ -1,8 +1,7 @@
-"""The generational loop of a self-configuring search, for any kind of genome."""
+"""The one loop of every self-configuring search: draw operators, renew, adapt."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,121 +11,88 @@ from evoxai._core.draws import new_stream
 from evoxai._core.types import Floats, Integers
 from evoxai.evolution._engine._adaptation import adapt, draw_operators
 from evoxai.evolution._engine._operators import Operators
-from evoxai.evolution._engine._result import Ending, Genome, SearchResult, SearchState
-from evoxai.evolution._engine._selection import selection_wheels
-from evoxai.evolution._engine._survival import Fitness, Population
+from evoxai.evolution._engine._population import Population
+from evoxai.evolution._engine._result import Ending, SearchResult, SearchState
+from evoxai.evolution._engine._survival import Renewal
+
+Callback: TypeAlias = Callable[[SearchState[Any]], object]
+History: TypeAlias = list[dict[str, float]]
+
+# A step of adaptation is inverse to the number of generations. A longer search adapts as one of
+# this length, or a limit that is never meant to be reached would freeze the probabilities.
+_LONGEST_HORIZON = 100
 
 
-@dataclass(frozen=True, eq=False)
-class Generation(Generic[Genome]):
-    """A scored population, ready for selection."""
+class Process(Protocol):
+    """What differs between searches: how a population is made, renewed, shown and ended."""
 
-    members: Sequence[Genome]
-    fitness: Floats
-    wheels: Floats
+    operators: Operators
 
+    def start(self) -> Population:
+        """Return the first generation."""
 
-class Child(NamedTuple, Generic[Genome]):
-    """A genome to score, with the parent that it takes after, if it has one."""
+    def renew(self, population: Population, chosen: Integers) -> Renewal:
+        """Breed a child by each row of operators, and score all of them or the first few."""
 
-    genome: Genome
-    parent: Genome | None = None
+    def summarise(self, population: Population) -> dict[str, float]:
+        """Return a generation's row of the history, but for the probabilities."""
 
+    def describe(
+        self, population: Population, generation: int, probabilities: dict[str, float]
+    ) -> SearchState[Any]:
+        """Return what a callback sees of a generation."""
 
-class Species(Protocol[Genome]):
-    """How one kind of genome is made, varied and scored."""
-
-    @property
-    def operators(self) -> Operators:
-        """The names of the operators that ``breed`` knows."""
-
-    def create(self) -> Genome:
-        """Return a random genome."""
-
-    def breed(self, generation: Generation[Genome], chosen: Integers) -> Child[Genome]:
-        """Make one child with the chosen selection, crossover and mutation."""
-
-    def score(self, children: list[Child[Genome]]) -> Sequence[tuple[Genome, Fitness]]:
-        """Return each genome, perhaps improved, with its fitness (``-inf`` if time ran out)."""
+    def ending(self, history: History) -> Ending | None:
+        """Say why the search is over, if it is."""
 
 
-def evolve(
-    species: Species[Genome],
-    population_size: int,
+def run_loop(
+    process: Process,
+    probabilities: Floats,
     generations: int,
     rng: np.random.Generator,
     control: SearchControl,
-    probabilities: Floats | None = None,
     *,
-    patience: int | None = None,
-    least_gain: float = 0.0,
-    callback: Callable[[SearchState[Genome]], object] | None = None,
-) -> SearchResult[Genome]:
-    """Evolve a population. The random one is the first generation; the best always survives.
+    self_configure: bool,
+    callback: Callback | None,
+) -> SearchResult[Any]:
+    """Renew a population until the process, the callback or the control ends the search.
 
-    The search ends early once ``patience`` generations have gained no more than ``least_gain``, or
-    when ``callback`` returns something true. Scores that are tuples are several objectives.
+    ``generations`` is how many to expect, and only sets the pace of adaptation.
     """
-    if probabilities is None:
-        probabilities = species.operators.start()
-    founders = [Child(species.create()) for _ in range(population_size)]
-    population = Population.of(species.score(founders))
-    history: list[dict[str, float]] = []
+    horizon = min(generations, _LONGEST_HORIZON)
+    history: History = []
+    population = process.start()
     while True:
-        state = _describe(population, len(history), species.operators.label(probabilities))
-        history.append(_history_row(state))
-        control.advance()
-        if callback is not None and callback(state):
-            return _conclude(state, history, "callback")
-        is_last = len(history) == generations
-        if is_last or control.should_stop() or _has_stalled(history, patience, least_gain):
-            return _conclude(state, history, control.reason)
+        generation = len(history)
+        labelled = process.operators.label(probabilities)
+        history.append(process.summarise(population) | labelled)
+        if callback is not None and callback(process.describe(population, generation, labelled)):
+            ending: Ending | None = "callback"
+            break
+        ending = process.ending(history)
+        if ending is not None or control.should_stop():
+            break
 
-        merit = population.merit
-        parents = Generation(population.members, merit, selection_wheels(merit))
-        chosen = np.empty((population_size - 1, len(probabilities)), np.int64)
+        chosen = np.empty((len(population) - 1, len(probabilities)), np.int64)
         draw_operators(probabilities, new_stream(rng), chosen)
-        children = species.score([species.breed(parents, row) for row in chosen])
-        population, children_merit = population.renew(children)
-        adapt(probabilities, chosen, children_merit, generations)
+        population, credit = process.renew(population, chosen)
+        if self_configure:
+            adapt(probabilities, chosen[: len(credit)], credit, horizon)
 
-
-def _has_stalled(history: list[dict[str, float]], patience: int | None, least_gain: float) -> bool:
-    if patience is None or len(history) <= patience:
-        return False
-    gain = history[-1]["best_fitness"] - history[-1 - patience]["best_fitness"]
-    return gain <= least_gain
-
-
-def _conclude(
-    state: SearchState[Genome], history: list[dict[str, float]], reason: Ending
-) -> SearchResult[Genome]:
+    was_cut_short = control.reason != "completed" and ending != "callback"
+    if was_cut_short or ending is None:
+        ending = control.reason
+    state = process.describe(population, generation, labelled)
     frame = pd.DataFrame(history).rename_axis("generation")
-    return SearchResult(**vars(state), history=frame, stop_reason=reason)
+    return SearchResult(**vars(state), history=frame, stop_reason=ending)
 
 
-def _describe(
-    population: Population[Genome], generation: int, probabilities: dict[str, float]
-) -> SearchState[Genome]:
-    members = population.members
-    fitness = population.fitness
-    front = population.front
-    return SearchState(
-        members[front[0]],
-        float(fitness[front].flat[0]),
-        generation=generation,
-        population=members,
-        population_fitness=fitness,
-        front=[members[at] for at in front],
-        front_fitness=fitness[front],
-        probabilities=probabilities,
-    )
-
-
-def _history_row(state: SearchState[Genome]) -> dict[str, float]:
-    first_objective = state.population_fitness.reshape(len(state.population), -1)[:, 0]
-    finite = first_objective[np.isfinite(first_objective)]
+def summarise_fitness(population: Population) -> dict[str, float]:
+    """Return the best member's first objective, and the mean of those that are finite."""
+    fitness = population.objectives[:, 0]
+    finite = fitness[np.isfinite(fitness)]
     mean = -np.inf
     if len(finite) > 0:
-        mean = finite.mean()
-    return {"best_fitness": state.fitness, "mean_fitness": mean} | state.probabilities
+        mean = finite.sum() / len(finite)
+    return {"best_fitness": fitness[population.merit.argmax()], "mean_fitness": mean}

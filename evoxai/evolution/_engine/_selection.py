@@ -4,7 +4,7 @@ import numpy as np
 
 from evoxai._core.draws import Stream, below, uniform
 from evoxai._core.jit import allocating_kernel, kernel
-from evoxai._core.types import Floats
+from evoxai._core.types import Floats, Integers
 
 _NO_TOURNAMENT = 0
 
@@ -67,3 +67,12 @@ def select(selection: int, fitness: Floats, wheels: Floats, stream: Stream) -> i
         if fitness[rival] > fitness[winner]:
             winner = rival
     return winner
+
+
+@kernel
+def select_many(
+    selection: int, fitness: Floats, wheels: Floats, stream: Stream, parents: Integers
+) -> None:
+    """Fill ``parents`` with the positions of as many parents."""
+    for slot in range(len(parents)):
+        parents[slot] = select(selection, fitness, wheels, stream)

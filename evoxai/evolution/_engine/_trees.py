@@ -14,8 +14,8 @@ from deap.gp import PrimitiveSetTyped, PrimitiveTree
 from evoxai._core.types import Integers
 from evoxai.evolution._engine._breeding import Breeder, Crossover
 from evoxai.evolution._engine._crossover import CROSSOVERS
-from evoxai.evolution._engine._loop import Generation
 from evoxai.evolution._engine._mutation import MUTATIONS
+from evoxai.evolution._engine._species import Generation
 from evoxai.evolution._engine._tree_shapes import Node, common_region, least_depths, mix_uniformly
 
 # Small first trees and small grafts leave room to grow below the depth limit.
@@ -31,8 +31,8 @@ class TreeBreeder(Breeder[PrimitiveTree]):
         self, primitives: PrimitiveSetTyped, max_depth: int, rng: np.random.Generator
     ) -> None:
         super().__init__(rng)
-        self._primitives = primitives
-        self._max_depth = max_depth
+        self.primitives = primitives
+        self.max_depth = max_depth
         self._least_depth = least_depths(primitives)
         needed_depth = self._least_depth[primitives.ret]
         if needed_depth > max_depth:
@@ -52,8 +52,8 @@ class TreeBreeder(Breeder[PrimitiveTree]):
 
     def create(self) -> PrimitiveTree:
         """Grow a tree of random depth."""
-        depth = int(self._rng.integers(1, min(_FIRST_DEPTH, self._max_depth) + 1))
-        return PrimitiveTree(self._grow(self._primitives.ret, depth, may_stop=False))
+        depth = int(self._rng.integers(1, min(_FIRST_DEPTH, self.max_depth) + 1))
+        return PrimitiveTree(self._grow(self.primitives.ret, depth, may_stop=False))
 
     def _cross_at_one_point(
         self, generation: Generation[PrimitiveTree], parents: Integers
@@ -105,9 +105,9 @@ class TreeBreeder(Breeder[PrimitiveTree]):
     def _grow(self, returns: type, depth: int, may_stop: bool = True) -> list[Node]:
         """Grow to ``depth`` at most, or as deep as a type without terminals needs."""
         depth = max(depth, self._least_depth[returns])
-        leaves = self._primitives.terminals[returns]
+        leaves = self.primitives.terminals[returns]
         functions = []
-        for function in self._primitives.primitives[returns]:
+        for function in self.primitives.primitives[returns]:
             if all(self._least_depth[kind] < depth for kind in function.args):
                 functions.append(function)
         if not functions:
@@ -123,8 +123,8 @@ class TreeBreeder(Breeder[PrimitiveTree]):
 
     def _similar_node(self, node: Node) -> Node:
         if node.arity == 0:
-            return self._pick(self._primitives.terminals[node.ret])
-        functions = self._primitives.primitives[node.ret]
+            return self._pick(self.primitives.terminals[node.ret])
+        functions = self.primitives.primitives[node.ret]
         return self._pick([function for function in functions if function.args == node.args])
 
     def _pick(self, nodes: Sequence[Node]) -> Node:
@@ -137,7 +137,7 @@ class TreeBreeder(Breeder[PrimitiveTree]):
         """Return a copy with ``nodes`` in place of a subtree, unless that would be too deep."""
         subtree = tree.searchSubtree(index)
         grafted = PrimitiveTree(tree[: subtree.start] + nodes + tree[subtree.stop :])
-        if grafted.height > self._max_depth:
+        if grafted.height > self.max_depth:
             return PrimitiveTree(tree)
         return grafted
 

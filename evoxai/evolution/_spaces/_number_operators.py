@@ -1,0 +1,129 @@
+"""The operators for real and whole numbers."""
+
+from functools import partial
+
+import numpy as np
+
+from evoxai._core.types import Booleans, Floats
+from evoxai.evolution._spaces._draws import draw_below, draw_others, pick_genes
+from evoxai.evolution._spaces._rates import Rates
+from evoxai.evolution._spaces._scale import Scale
+from evoxai.evolution._spaces._variation import (
+    ArrayCrossover,
+    Mating,
+    Variation,
+    at_each_strength,
+    gene_crossovers,
+    leave_unchanged,
+)
+
+# Distribution indexes, at their usual values. A higher one keeps a child nearer to its parents.
+_CROSSOVER_INDEX = 15
+_MUTATION_INDEX = 20
+
+
+def number_variation(scale: Scale) -> Variation:
+    """Return the operators for one search among numbers."""
+    rates = Rates("differential")
+    rotated_rates = Rates("rotated")
+    differential = partial(_cross_differentially, scale, rates)
+    rotated = partial(_cross_on_principal_axes, scale, rotated_rates)
+    simulated_binary = partial(_cross_simulated_binary, scale)
+    crossovers = {
+        "differential": ArrayCrossover(3, differential, starts_from_rival=True),
+        "rotated": ArrayCrossover(3, rotated, starts_from_rival=True),
+        "simulated_binary": ArrayCrossover(2, simulated_binary, starts_from_rival=True),
+    }
+    mutations = at_each_strength(partial(_mutate_polynomially, scale))
+    return Variation(
+        crossovers | gene_crossovers(),
+        {"none": leave_unchanged, "redraw": partial(_redraw, scale), **mutations},
+        default_crossovers=list(crossovers),
+        default_mutations=["none", "redraw", "weak"],
+        has_rivals=True,
+        rates=[rates, rotated_rates],
+    )
+
+
+def _cross_differentially(scale: Scale, rates: Rates, mating: Mating) -> Floats:
+    """Move some of the first parent's numbers by a differential step."""
+    sizes, crossover_rates = rates.draw(mating.children, mating.rng)
+    steps = _differential_steps(scale, mating, sizes)
+    is_taken = _pick_axes(crossover_rates, steps.shape[1], mating.rng)
+    return scale.move(mating.parent(0), np.where(is_taken, steps, 0.0))
+
+
+def _cross_on_principal_axes(scale: Scale, rates: Rates, mating: Mating) -> Floats:
+    """Take a differential step along some of the population's own axes, to follow a valley.
+
+    From Guo and Yang (2015), "Enhancing differential evolution utilizing eigenvector-based
+    crossover operator".
+    """
+    points = scale.to_points(mating.members) / scale.width
+    axes = np.linalg.svd(points - points.sum(axis=0) / len(points), full_matrices=False).Vh
+    sizes, crossover_rates = rates.draw(mating.children, mating.rng)
+    along_axes = _differential_steps(scale, mating, sizes) / scale.width @ axes.T
+    is_taken = _pick_axes(crossover_rates, len(axes), mating.rng)
+    steps = np.where(is_taken, along_axes, 0.0) @ axes * scale.width
+    return scale.move(mating.parent(0), steps)
+
+
+def _differential_steps(scale: Scale, mating: Mating, sizes: Floats) -> Floats:
+    """Return steps from the first parent toward the second, plus from anyone to the third.
+
+    This is "current-to-pbest/1" with an archive, from Zhang and Sanderson (2009), "JADE: adaptive
+    differential evolution with optional external archive". Selection picks where both
+    differences lead to, so the search also learns how greedy to be.
+    """
+    points = scale.to_points(np.concatenate([mating.members, mating.archive]))
+    first, second, third = mating.parents.T
+    anyone = draw_others(third, len(points), mating.rng)
+    directions = points[second] - points[first] + points[third] - points[anyone]
+    return sizes[:, None] * directions
+
+
+def _pick_axes(crossover_rates: Floats, n_axes: int, rng: np.random.Generator) -> Booleans:
+    """Pick each axis at a child's rate, and always at least one."""
+    draws = rng.random((len(crossover_rates), n_axes))
+    return draws <= np.maximum(crossover_rates, draws.min(axis=1))[:, None]
+
+
+def _cross_simulated_binary(scale: Scale, mating: Mating) -> Floats:
+    """Draw half of the numbers anew, each near its value in one parent or the other.
+
+    From Deb and Agrawal (1995), "Simulated binary crossover for continuous search space".
+    """
+    first = mating.parent(0)
+    halfway = (scale.to_points(mating.parent(1)) - scale.to_points(first)) / 2
+    draws, sides, chances = mating.rng.random((3, *first.shape))
+    spreads = np.where(draws < 0.5, 2 * draws, 1 / (2 - 2 * draws)) ** (1 / (_CROSSOVER_INDEX + 1))
+    steps = halfway + np.where(sides < 0.5, spreads, -spreads) * halfway
+    return scale.move(first, np.where(chances < 0.5, steps, 0.0))
+
+
+def _redraw(scale: Scale, genomes: Floats, rng: np.random.Generator) -> Floats:
+    """Draw one number of each genome anew, which brings back what the whole population has lost."""
+    genes = draw_below(genomes.shape[1], len(genomes), rng)
+    fresh = scale.sample(len(genomes), rng)
+    rows = np.arange(len(genomes))
+    genomes[rows, genes] = fresh[rows, genes]
+    return genomes
+
+
+def _mutate_polynomially(
+    scale: Scale, expected_changes: float, genomes: Floats, rng: np.random.Generator
+) -> Floats:
+    """Move random numbers, mostly by a small share of their range, and whole ones by at least 1.
+
+    From Deb and Goyal (1996), "A combined genetic adaptive search (GeneAS) for engineering design".
+    """
+    rows, genes = pick_genes(genomes.shape, expected_changes, rng)
+    if len(rows) == 0:
+        return genomes
+    draws = rng.uniform(-1, 1, len(rows))
+    shares = np.sign(draws) * (1 - np.abs(draws) ** (1 / (_MUTATION_INDEX + 1)))
+    steps = np.zeros(genomes.shape)
+    steps[rows, genes] = shares * scale.width[genes]
+    moved = scale.move(genomes, steps)
+    was_rounded_back = scale.is_whole & (moved == genomes)
+    return scale.nearest(np.where(was_rounded_back, moved + np.sign(steps), moved))
