@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from evoxai.dendritic import LDNMClassifier, MDTClassifier
     from evoxai.experiments import compare
     from evoxai.fuzzy import FuzzyRuleClassifier
+    from evoxai.monitoring import check
     from evoxai.network import EvolvedNetworkClassifier, EvolvedNetworkRegressor
     from evoxai.persistence import load, save
     from evoxai.rule_list import RuleListClassifier
@@ -31,6 +32,7 @@ __all__ = [
     "SurrogateClassifier",
     "SurrogateRegressor",
     "__version__",
+    "check",
     "compare",
     "datasets",
     "evolution",
@@ -53,6 +55,7 @@ _HOMES = {
     "ScorecardRegressor": "scorecard",
     "SurrogateClassifier": "surrogate",
     "SurrogateRegressor": "surrogate",
+    "check": "monitoring",
     "compare": "experiments",
     "explain": "surrogate",
     "load": "persistence",

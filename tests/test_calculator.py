@@ -28,7 +28,8 @@ READ = """
         `${text("answer")} ${text("grounds")}`,
         ...[...document.querySelectorAll("#reasons li")].map(
             (item, at) => `${at + 1}. ${item.textContent}`),
-    ].join("\\n");
+        text("unknown"),
+    ].filter(Boolean).join("\\n");
 """
 TYPE_ROWS = f"""(rows) => {{ {READ}
     const fields = document.querySelectorAll("#fields :is(input, select)");

@@ -39,11 +39,12 @@ def test_why_adds_reasons_that_no_spreadsheet_runs_and_needs_no_slow_import(file
         "prediction",
         "new_probability",
         "reason 1",
-        "reason 2",
+        *["reason 2", "reason 3", "reason 4", "caution"],
     ]
-    assert table["reason 1"].tolist() == [
-        'Rule 1 (for decline) holds: "=debt" is 9 (above 5).',
-        "Rule 2 (for accept) does not hold: income is missing (needs 3000 or more).",
+    assert table["reason 1"].tolist() == ['"=debt" is above 5', "income is missing"]
+    assert table["caution"].fillna("").tolist() == [
+        "",
+        "The answer could change with what is not known: income is missing.",
     ]
     assert table["new_probability"].isna().all()  # Written rules have none.
 

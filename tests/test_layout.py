@@ -14,6 +14,7 @@ LAYERS = {
         {"cli"},
         {"_reproductions"},
         {"experiments"},
+        {"monitoring"},
         {"report"},
         {"persistence", "datasets"},
         {"surrogate"},
@@ -28,6 +29,7 @@ LAYERS = {
     "evoxai.rules": [
         {"_parsing", "_front"},
         {"_rule_base", "_scorecard"},
+        {"_decisions"},
         {"_evidence", "_reasons", "_counterfactuals", "_exports"},
         {"_text"},
         {"_model"},

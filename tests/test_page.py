@@ -92,9 +92,10 @@ def test_the_verdict_has_the_terminals_figures_and_warnings():
     model = explain(LogisticRegression().fit(X, y), X, surrogate=quick("list"), n_queries=0)
     model = model.select(n_conditions=0)
     scores, verdict = Scores.measure(model, X, y), words(page_of(model, X, y).find(id="verdict"))
-    assert len(scores.warnings) == 3
+    truth = words(page_of(model, X, y).find(id="truth"))
+    assert len(scores.warnings) == 2  # Findings that have one cure are joined.
     for text in [*scores.warnings, *scores.figures.values()]:
-        assert text in verdict
+        assert text in verdict or text in truth
     assert "accuracy is not measured" in words(page_of(model, X).find(id="verdict"))
 
 
@@ -137,6 +138,22 @@ def test_any_table_and_any_labels(kind, form):
     assert f"{model.score(X, y):.1%} of {len(X)} held-out row" in words(page.select_one(".lead"))
     n_differing = round((1 - model.score(X, y)) * len(X))
     assert len(page.select("#disagreements button")) == min(n_differing, 10)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "IF age > 60 THEN yes\nELSE no",
+        "Start with -5 points for yes.\nage > 60: +10\nAbove 0 the answer is yes, else no.",
+    ],
+)
+def test_written_rules_get_a_report_against_the_labels(text):
+    page = page_of(parse(text), ROWS, LABELS)
+    assert "75.0% of 8 held-out rows" in words(page.select_one(".lead"))
+    assert "66.7% of the 3 that are truly yes" in words(page.find(id="truth"))
+    assert ("Calibration" in page.text) == text.startswith("Start")  # IF rules have no probability.
+    with pytest.raises(ValueError, match="needs the labels y"):
+        page_of(parse(text), ROWS)
 
 
 def test_a_model_without_rules_is_refused():

@@ -31,14 +31,47 @@ def one_cut():
 
 
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas])
-def test_what_if_says_whether_the_black_box_agrees(one_cut, kind):
+def test_what_if_goes_on_until_the_black_box_agrees(one_cut, kind):
     X = table(30, 1)
+    assert set(slanted(one_cut.rules_.what_if(X, to="yes"))) == {"yes", "no"}
     changed = one_cut.what_if(kind(X), to="yes")
     assert list(changed) == [*X, "black_box_agrees"]
-    assert set(one_cut.predict(changed[list(X)])) == {"yes"}
-    assert changed["black_box_agrees"].tolist() == (slanted(changed) == "yes").tolist()
-    assert changed["black_box_agrees"].nunique() == 2
+    assert changed["black_box_agrees"].all()
+    assert set(one_cut.predict(changed[list(X)])) == set(slanted(changed)) == {"yes"}
+    assert changed[["b", "c"]].equals(X[["b", "c"]])  # The rules' own column is enough.
+    is_moved = changed["a"] != X["a"]
+    assert (changed["a"] + 0.4 * changed["b"])[is_moved].median() < 0.75
     assert one_cut.what_if(X[X["a"] < 0.2], to="yes", fixed=["a"]).empty
+
+
+def test_what_if_takes_other_columns_last_and_says_where_it_could_not(one_cut):
+    X = table(60, 1).query("a < 0.4 and b < 0.2")
+    limits = {"to": "yes", "bounds": {"a": (0, 0.6)}}
+    changed = one_cut.what_if(X, **limits)
+    assert changed["black_box_agrees"].tolist() == [True] * len(X)
+    assert (changed["a"] <= 0.6).all()
+    assert (changed["b"] > X["b"]).all()
+    assert changed["c"].equals(X["c"])
+
+    hopeless = one_cut.what_if(X, directions={"b": -1}, **limits)
+    assert hopeless.pop("black_box_agrees").tolist() == [False] * len(X)
+    assert hopeless.equals(one_cut.rules_.what_if(X, **limits))
+    blind = imitate(slanted, table(400, 0), exclude=["b"]).select(n_conditions=1)
+    assert blind.what_if(X, **limits)["b"].equals(X["b"])
+
+
+def test_what_if_gives_the_black_box_only_valid_one_hot_codes():
+    def box(X):
+        assert (X.filter(like="home_").sum(axis=1) == 1).all()
+        return np.where(X["a"] + 0.3 * ~X["home_boat"] > 0.7, "yes", "no")
+
+    X = pd.get_dummies(table(300, 0).assign(home=["own", "rent", "boat"] * 100))
+    model = imitate(box, X).select(n_conditions=1)
+    rows = X.query("a < 0.3").head(9)
+    changed = model.what_if(rows, to="yes", bounds={"a": (0, 0.6)})
+    assert changed["black_box_agrees"].tolist() == [True] * 9
+    assert rows["home_boat"].any()
+    assert not changed["home_boat"].any()
 
 
 @pytest.mark.parametrize(
@@ -157,7 +190,7 @@ def test_a_surrogate_of_a_number_has_all_the_checks():
     model = explain(box, X, n_queries=300, random_state=0).select(n_conditions=1)
     changed = model.what_if(new[model.predict(new) < 8].head(15), to=8)
     assert (model.predict(changed[list(X)]) >= 8).all()
-    assert changed["black_box_agrees"].tolist() == (box(changed) >= 8).tolist()
+    assert changed["black_box_agrees"].tolist() == (box(changed) >= 8).tolist() == [True] * 15
     assert [model.trust(new, tolerance=gap).share for gap in (3, 0.1)] == [1, 0]
     assert model.disagreement(new, tolerance=1.5).rules.columns[0] == "b"
     found = model.stability(X, n_refits=2, n_conditions=1)

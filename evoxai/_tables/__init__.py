@@ -14,8 +14,11 @@ from evoxai._tables._features import Feature, FeatureMap
 from evoxai._tables._file_options import FileOptions
 from evoxai._tables._frames import as_frame, as_table, has_names, like, unused_name
 from evoxai._tables._limits import MAX_CATEGORIES, check_size
+from evoxai._tables._one_hot import OneHotGroup, find_one_hot_groups
+from evoxai._tables._profile import Profile
 from evoxai._tables._rounding import count_digits, format_number, roundest
 from evoxai._tables._schema import Schema
+from evoxai._tables._summary import TableSummary
 from evoxai._tables._targets import (
     as_column,
     check_numbers,
@@ -35,7 +38,10 @@ __all__ = [
     "Feature",
     "FeatureMap",
     "FileOptions",
+    "OneHotGroup",
+    "Profile",
     "Schema",
+    "TableSummary",
     "Task",
     "TrainingSet",
     "as_column",
@@ -48,6 +54,7 @@ __all__ = [
     "combine_weights",
     "count_digits",
     "count_rows",
+    "find_one_hot_groups",
     "format_number",
     "has_names",
     "is_continuous",

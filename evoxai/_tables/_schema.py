@@ -13,6 +13,8 @@ from evoxai._tables._column import Column, name_of
 from evoxai._tables._file_options import FileOptions
 from evoxai._tables._frames import as_frame, has_names
 from evoxai._tables._limits import check_size
+from evoxai._tables._profile import Profile
+from evoxai._tables._summary import TableSummary
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Schema:
         Whether the text ``90%`` is 0.9 to this model, rather than 90.
     file_options : FileOptions
         How the training table's file was read, and so how later files are.
+    summary : TableSummary, optional
+        Histograms of the training rows. Fitted rules have them, from version 3 of the file on.
     """
 
     columns: tuple[Column, ...]
@@ -39,6 +43,7 @@ class Schema:
     complete: bool = True
     percent_as_fraction: bool = True
     file_options: FileOptions = field(default_factory=FileOptions)
+    summary: TableSummary | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def infer(cls, frame: pd.DataFrame, named: bool) -> Self:
@@ -72,12 +77,29 @@ class Schema:
             raise ValueError(f"{setting} names {name!r}, which is not among {self.names}.")
         return self.names.index(name_of(name))
 
+    def profile(self, name: str) -> Profile | None:
+        """Return a column's training histogram, if it has one."""
+        if self.summary is None:
+            return None
+        return self.summary.profiles.get(name)
+
+    def goes_by_place(self, X: Table) -> bool:
+        """Tell whether a table's columns are matched by their order, for want of names."""
+        return self.complete and not (self.named and has_names(X))
+
+    def present(self, X: Table) -> list[int]:
+        """Return the positions of those columns that ``X`` has."""
+        if self.goes_by_place(X):
+            return list(range(len(self.columns)))
+        given = {name_of(name) for name in as_frame(X).columns}
+        return [index for index, name in enumerate(self.names) if name in given]
+
     def locate(self, X: Table, wanted: Iterable[int]) -> dict[int, int]:
         """Find the wanted columns in ``X``: by name where both sides have names, else by place."""
-        return self._locate(as_frame(X), has_names(X), wanted)
+        return self._locate(as_frame(X), self.goes_by_place(X), wanted)
 
-    def _locate(self, frame: pd.DataFrame, named: bool, wanted: Iterable[int]) -> dict[int, int]:
-        if self.complete and not (self.named and named):
+    def _locate(self, frame: pd.DataFrame, by_place: bool, wanted: Iterable[int]) -> dict[int, int]:
+        if by_place:
             places = self._places_by_order(frame.shape[1])
         else:
             places = {name_of(name): place for place, name in enumerate(frame.columns)}
@@ -105,7 +127,7 @@ class Schema:
         if wanted is None:
             wanted = range(len(self.columns))
         values = np.zeros((len(self.columns), len(frame)))  # Untouched zeros take no memory.
-        for index, place in self._locate(frame, has_names(X), wanted).items():
+        for index, place in self._locate(frame, self.goes_by_place(X), wanted).items():
             values[index] = self.columns[index].encode(frame.iloc[:, place])
         return values
 
@@ -134,18 +156,25 @@ class Schema:
         }
         if self.file_options != FileOptions():
             record["file_options"] = self.file_options.to_record()
+        if self.summary is not None:
+            record["summary"] = self.summary.to_record()
         return record
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
         """Read the stored form."""
+        columns = tuple(map(Column.from_record, record["columns"]))
+        summary = None
+        if "summary" in record:
+            summary = TableSummary.from_record(record["summary"], columns)
         return cls(
-            tuple(map(Column.from_record, record["columns"])),
+            columns,
             typed(record["named"], bool),
             tuple(typed(place, int) for place in record["left_out"]),
             typed(record["complete"], bool),
             typed(record["percent_as_fraction"], bool),
             FileOptions.from_record(record.get("file_options", {})),
+            summary,
         )
 
 

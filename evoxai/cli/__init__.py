@@ -13,18 +13,23 @@ from evoxai.cli._arguments import build_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command and return its exit status: 0, 1 for bad input, or 130 after Ctrl-C."""
+    """Run the command and return its exit status.
+
+    That is 0, 1 for bad input, 3 for a failed check, or 130 after Ctrl-C.
+    """
     arguments = build_parser().parse_args(argv)
     if hasattr(sys.stdout, "reconfigure"):  # A name that the console cannot show is no failure.
         sys.stdout.reconfigure(errors="backslashreplace")
+    status = 0
     try:
         with warnings.catch_warnings(), ExitStack() as streams:
             streams.enter_context(redirect_stderr(_PipeTolerantStream(sys.stderr)))
-            if arguments.out:  # The files are the result, whoever listens.
+            # The files, or the exit status, are the result, whoever listens.
+            if arguments.out or arguments.command == "check":
                 streams.enter_context(redirect_stdout(_PipeTolerantStream(sys.stdout)))
             warnings.showwarning = _show_warning
             # Each command loads its libraries only now, so that --help is instant.
-            import_module(f"evoxai.cli._{arguments.command}").run(arguments)
+            status = import_module(f"evoxai.cli._{arguments.command}").run(arguments) or 0
             sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as head, has seen enough.
         _silence(sys.stdout)
@@ -34,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("evoxai: interrupted", file=sys.stderr)
         return 130
-    return 0
+    return status
 
 
 def _show_warning(message: object, *_: object, **__: object) -> None:

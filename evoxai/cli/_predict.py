@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> None:
 
     sheet, table = open_for_model(arguments.data, model, arguments)
     if arguments.why:
-        answers = _with_reasons(model, table)
+        answers = _with_reasons(model, table, sheet.notes)
     else:
         answers = {"prediction": model.predict(table)}
     for note in sheet.notes:
@@ -53,8 +53,13 @@ def _print_as_utf8(text: str) -> None:
     sys.stdout.write(text)
 
 
-def _with_reasons(rules: Any, table: Any) -> dict[str, Any]:
+def _with_reasons(rules: Any, table: Any, notes: list[str]) -> dict[str, Any]:
     summary = rules.why(table).summary().round({"probability": 4})
+    if rules.has_probabilities:
+        notes.append(f"The probability is that of the prediction. {rules.probability_meaning}")
+    if "caution" in summary:
+        n_rows = (summary["caution"] != "").sum()
+        notes.append(f"In {n_rows:,} row(s), an unknown cell could change the answer; see caution.")
     return {name: cells.to_numpy() for name, cells in summary.items()}
 
 

@@ -1,19 +1,24 @@
 """The rule base: the model that a person reads."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from evoxai._core.types import Table
-from evoxai.rules._counterfactuals import Goal, WinningRule, change_rows
-from evoxai.rules._evidence import Evidence, rule_decisions, rule_evidence
+from evoxai._core.types import Floats, Integers, Table
+from evoxai.rules._counterfactuals import Goal, WinningRule
+from evoxai.rules._decisions import WorkingRules
+from evoxai.rules._evidence import Claim, Evidence, rule_claims, rule_decisions, rule_evidence
 from evoxai.rules._exports import RuleBaseExports
 from evoxai.rules._reasons import Reasons, RuleReasons
 from evoxai.rules._text import RuleBaseText
 
 
-class RuleBase(RuleBaseText, RuleBaseExports):
+@dataclass(frozen=True, eq=False, repr=False)
+class RuleBase(WorkingRules, RuleBaseText, RuleBaseExports):
     """Fuzzy or crisp rules in the user's column names, units and class labels.
 
     A rule is as strong as its weakest condition. The strongest rule wins, the earlier on a tie,
@@ -61,29 +66,17 @@ class RuleBase(RuleBaseText, RuleBaseExports):
         """
         return RuleReasons(self, row)
 
-    def what_if(self, X: Any, *, to: Any, fixed: Any = None) -> pd.DataFrame:
-        """Change as few cells of each row as give an answer, and those as little as possible.
-
-        Numbers stay within their training range, and whole if they were. No cell is emptied.
-
-        Parameters
-        ----------
-        X : table, Series or dict
-        to : class label
-        fixed : list of str, optional
-            Columns that may not change.
-
-        Returns
-        -------
-        DataFrame
-            The rows of ``X`` that can get the answer, changed, under their own index.
-        """
-        changed, _ = change_rows(self.goal(to), X, fixed)
-        return changed
-
     def goal(self, to: Any) -> Goal:
-        """Return what these rules must satisfy to give an answer, for ``what_if``."""
+        """Return what these rules must satisfy to give an answer."""
         return WinningRule(self, to)
+
+    def claims(self, values: Floats) -> Iterator[Claim]:
+        """Yield the encoded rows that each rule decides, and last those of the default rule."""
+        return rule_claims(self, values)
+
+    def leading_rules(self, values: Floats) -> Integers:
+        """Return the number of the rule that decides each encoded row; 0 for the default rule."""
+        return np.array(self.rule_numbers)[self.winners(values)]
 
     def evidence(self, X: Table, y: ArrayLike) -> Evidence:
         """Measure the rules against true labels, or against another model's answers.

@@ -1,19 +1,29 @@
 """The scorecard: rules that add up."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from evoxai._core.types import Table
-from evoxai.rules._counterfactuals import Goal, change_rows, goal_of_card
-from evoxai.rules._evidence import ScorecardEvidence, card_decisions, card_evidence
+from evoxai._core.types import Floats, Integers, Table
+from evoxai.rules._counterfactuals import Goal, goal_of_card
+from evoxai.rules._decisions import WorkingRules
+from evoxai.rules._evidence import (
+    Claim,
+    ScorecardEvidence,
+    card_claims,
+    card_decisions,
+    card_evidence,
+)
 from evoxai.rules._exports import Exports
-from evoxai.rules._reasons import CardReasons, Reasons
+from evoxai.rules._reasons import CardReasons, Reasons, leading_card_rules
 from evoxai.rules._text import ScorecardText
 
 
-class Scorecard(ScorecardText, Exports):
+@dataclass(frozen=True, eq=False, repr=False)
+class Scorecard(WorkingRules, ScorecardText, Exports):
     """Rules that each give points, in the user's column names, units and class labels.
 
     A rule gives its points times the truth of its weakest condition, whatever the other rules do.
@@ -68,31 +78,17 @@ class Scorecard(ScorecardText, Exports):
         """
         return CardReasons(self, row)
 
-    def what_if(self, X: Any, *, to: Any, fixed: Any = None) -> pd.DataFrame:
-        """Change as few cells of each row as give an answer, and those as little as possible.
-
-        Numbers stay within their training range, and whole if they were. No cell is emptied.
-
-        Parameters
-        ----------
-        X : table, Series or dict
-        to : class label, number or pair of numbers
-            A number is to be reached or passed, from whichever side the row is on. A pair is the
-            lowest and highest answer that will do; ``None`` leaves an end open.
-        fixed : list of str, optional
-            Columns that may not change.
-
-        Returns
-        -------
-        DataFrame
-            The rows of ``X`` that can get the answer, changed, under their own index.
-        """
-        changed, _ = change_rows(self.goal(to), X, fixed)
-        return changed
-
     def goal(self, to: Any) -> Goal:
-        """Return what these rules must satisfy to give an answer, for ``what_if``."""
+        """Return what these rules must satisfy to give an answer."""
         return goal_of_card(self, to)
+
+    def claims(self, values: Floats) -> Iterator[Claim]:
+        """Yield the encoded rows to which each rule gives at least half its points."""
+        return card_claims(self, values)
+
+    def leading_rules(self, values: Floats) -> Integers:
+        """Return the number of the rule that ``why`` ranks first for each encoded row, or 0."""
+        return leading_card_rules(self, values)
 
     def evidence(
         self, X: Table, y: ArrayLike, probabilities: ArrayLike | None = None

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -11,7 +10,7 @@ from evoxai._core.types import Booleans, Labels, Table
 from evoxai._learning import RuleEstimator
 from evoxai._tables import as_table, has_names, like, unused_name
 from evoxai.rules import Evidence
-from evoxai.rules._counterfactuals import change_rows
+from evoxai.rules._counterfactuals import Limits, Opinion, change_until_agreed
 from evoxai.rules._evidence import Trust, differ, find_trust
 from evoxai.surrogate._disagreement import Disagreement, describe_disagreement
 from evoxai.surrogate._stability import Stability, find_stability
@@ -21,10 +20,16 @@ class CheckedRules(RuleEstimator):
     """Rules that can be checked against the black box that they imitate."""
 
     n_queries: int | None
+    exclude: Any
 
     def black_box_answers(self, X: Table) -> Labels:
         """Return the answers that the rules imitate."""
         raise NotImplementedError
+
+    def black_box_probabilities(self, X: Table) -> pd.DataFrame | None:
+        """Return the black box's probabilities, if it has any."""
+        oracle = self._fitted_oracle(X)  # type: ignore[attr-defined]
+        return oracle.answers(with_probabilities=True).probabilities
 
     def evidence(self, X: Table) -> Any:
         """Measure the rules against the black box."""
@@ -46,31 +51,50 @@ class CheckedRules(RuleEstimator):
         """Measure the rules against the black box."""
         return self.evidence(X)
 
-    def what_if(self, X: Any, *, to: Any, fixed: Any = None) -> pd.DataFrame:
-        """Change each row as little as gives an answer by the rules, and ask the black box too.
+    def oracle_probabilities(self, X: Table) -> pd.DataFrame | None:
+        """Return the black box's probabilities, by class, if it has any."""
+        if self.plain_model().task.is_regression:
+            return None
+        return self.black_box_probabilities(X)
+
+    def what_if(
+        self, X: Any, *, to: Any, fixed: Any = None, directions: Any = None, bounds: Any = None
+    ) -> pd.DataFrame:
+        """Change each row as little as gives an answer by the rules, and by the black box too.
+
+        From the rules' least change, it goes on until the black box agrees: first in the columns
+        that the rules name, then in any other. Those in ``exclude`` never change.
 
         Parameters
         ----------
         X : table, Series or dict
             With all the columns that the black box needs.
-        to, fixed
+        to, fixed, directions, bounds
             As in ``rules_.what_if``.
 
         Returns
         -------
         DataFrame
-            The changed rows, and a last column, ``black_box_agrees``: whether the black box gives
-            them that answer too.
+            The changed rows, and a last column, ``black_box_agrees``. Where that is false, no
+            change was found that the black box accepts, and the row has the rules' least change.
         """
-        goal = self.plain_model().goal(to)
+        rules = self.plain_model()
+        goal = rules.goal(to)
+        limits = Limits(fixed, directions, bounds)
+        limits.fixed |= Limits(self.exclude, None, None).fixed
         X = as_table(X)
         self.black_box_answers(X)  # If it cannot be asked, say so before the search.
-        changed, is_kept = change_rows(goal, X, fixed)
-        agrees = np.zeros(0, dtype=bool)
-        if len(changed) > 0:
-            rows = like(X, changed) if has_names(X) else changed.to_numpy()
-            before = self.rules_.predict(X)[is_kept]
-            agrees = goal.is_met(self.black_box_answers(rows), before)
+
+        def judge(frame: pd.DataFrame) -> Opinion:
+            rows = like(X, frame) if has_names(X) else frame.to_numpy()
+            answers = self.black_box_answers(rows)
+            probabilities = self.oracle_probabilities(rows)
+            if probabilities is None:
+                return Opinion(answers, None)
+            by_class = probabilities.reindex(columns=rules.classes, fill_value=0)
+            return Opinion(answers, by_class.to_numpy())
+
+        changed, agrees = change_until_agreed(goal, X, limits, judge)
         return changed.assign(**{unused_name("black_box_agrees", changed): agrees})
 
     def trust(

@@ -179,3 +179,82 @@ def test_a_version_1_file_has_no_range_and_still_works():
     changed = model.what_if(X, to="urgent")
     assert model.predict(changed).tolist() == ["urgent"] * 10
     assert changed.dtypes.equals(X.dtypes)
+
+
+@pytest.mark.parametrize("kind", ["list", "fuzzy", "two"])
+def test_directions_and_bounds_give_the_least_change_that_keeps_to_them(kind):
+    rng = np.random.default_rng(1)
+    n_changed = 0
+    for trial in range(10):
+        model = random_model(kind, rng)
+        X = GRID.sample(4, random_state=trial)
+        to = rng.choice(model.classes)
+        will_do = GRID[model.predict(GRID) == to]
+        changed = model.what_if(X, to=to, directions={"a": 1, "c": -1}, bounds={"b": (-2, 1.5)})
+        for label, row in X.iterrows():
+            b_will_do = will_do["b"].between(-2, 1.5) | (will_do["b"] == row["b"])
+            allowed = will_do[b_will_do & (will_do["a"] >= row["a"]) & (will_do["c"] <= row["c"])]
+            assert (label in changed.index) == (len(allowed) > 0)
+            if len(allowed):
+                assert (allowed == changed.loc[label]).all(axis=1).any()
+                cost = costs(row, changed.loc[[label]]).item()
+                assert cost == pytest.approx(costs(row, allowed).min(), abs=1e-6)
+                n_changed += cost > 0
+    assert n_changed > 5
+
+
+def test_bounds_take_the_place_of_the_range():
+    rules = parse("IF x > 50 THEN yes\nELSE no")
+    assert rules.what_if({"x": 1}, to="yes", bounds={"x": (60, None)})["x"].tolist() == [60]
+    assert rules.what_if({"x": 1}, to="yes", bounds={"x": (None, 50)}).empty
+
+
+@pytest.mark.parametrize(
+    ("limits", "fault"),
+    [
+        ({"directions": {"z": 1}}, "directions names 'z'"),
+        ({"directions": {"x": 2}}, "must be 1 or -1"),
+        ({"directions": {"home": 1}}, "categories without an order"),
+        ({"bounds": {"x": (3, 1)}}, "must be a pair"),
+    ],
+)
+def test_limits_that_cannot_work_are_refused(limits, fault):
+    rules = parse("IF x > 1 AND home is own THEN yes\nELSE no")
+    with pytest.raises(ValueError, match=fault):
+        rules.what_if({"x": 0, "home": "rent"}, to="yes", **limits)
+
+
+@pytest.mark.parametrize("dtype", [int, bool])
+@pytest.mark.parametrize("drop_first", [False, True])
+def test_one_hot_columns_keep_a_valid_code(dtype, drop_first):
+    homes = pd.DataFrame({"home": ["boat", "flat", "own", "rent"] * 10})
+    X = pd.get_dummies(homes, dtype=dtype, drop_first=drop_first)
+    y = np.where(homes["home"] == "own", "yes", "no")
+    written = parse("IF home_own = 1 THEN yes\nELSE no")
+    for rules in (quick("list").fit(X, y).rules_, written):
+        changed = rules.what_if(X, to="yes")
+        assert changed.dtypes.equals(X.dtypes)
+        assert changed.to_numpy().tolist() == [X.loc[2].tolist()] * 40
+        back = rules.what_if(X, to="no")
+        assert set(rules.predict(back)) == {"no"}
+        assert set(back.sum(axis=1)) == ({0, 1} if drop_first else {1})
+        assert 3 not in rules.what_if(X, to="yes", fixed="home_rent").index
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "Float32"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "IF x > 30000 THEN yes\nELSE no",
+        "IF x >= 2049 AND x < 2051 THEN yes\nELSE no",
+        "IF x > 0.1 AND x < 0.2 THEN yes\nELSE no",
+        "Start with -7 points for yes.\nx is high (from 9000 to 9500): +10\n"
+        "Above 0 the answer is yes, else no.",
+    ],
+)
+def test_the_answer_holds_in_a_short_float(dtype, text):
+    rules = parse(text)
+    X = pd.DataFrame({"x": [0.01, 1.5]}, dtype=dtype)
+    changed = rules.what_if(X, to="yes", bounds={"x": (0, 60_000)})
+    assert changed["x"].dtype == dtype
+    assert rules.predict(changed).tolist() == ["yes", "yes"]

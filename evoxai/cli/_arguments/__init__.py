@@ -3,12 +3,13 @@
 from argparse import ArgumentParser
 
 from evoxai._core.version import __version__
-from evoxai.cli._arguments import _compare, _explain, _predict, _reproduce
+from evoxai.cli._arguments import _check, _compare, _explain, _predict, _reproduce
 
 # The command NAME runs ``evoxai.cli._NAME.run``.
 _COMMANDS = {
     "explain": _explain,
     "predict": _predict,
+    "check": _check,
     "compare": _compare,
     "reproduce": _reproduce,
 }

@@ -11,44 +11,83 @@ import numpy as np
 from evoxai._core.records import Record
 from evoxai._tables import UNSEEN, Column
 from evoxai.report._page._samples import Cell, Sample
-from evoxai.rules import RuleBase, Scorecard
 from evoxai.rules._model import (
+    TIE_TOLERANCE,
     Condition,
+    Missing,
     OneOf,
     Term,
     Threshold,
     format_category,
     format_label,
     format_name,
+    format_term,
 )
-from evoxai.rules._text import Notes
+from evoxai.rules._reasons import (
+    CAUTION_OPENING,
+    MOST_TRIALS,
+    cut_remark,
+    missing_remark,
+    trial_values,
+    unseen_remark,
+)
 
 _ANY_OTHER = "another value"
 
 
-def calculator_data(model: RuleBase | Scorecard, samples: Sequence[Sample]) -> Record:
+def calculator_data(model: Any, samples: Sequence[Sample]) -> Record:
     """Describe the rules, the columns that they use, and the rows that a reader can pick."""
-    columns = [
-        _column(model.schema.columns[index], [sample.cells[at] for sample in samples])
-        for at, index in enumerate(model.used)
-    ]
-    rules = _rules(model)
-    shared = {"columns": columns, "labels": list(map(format_label, model.classes)), "rules": rules}
-    if isinstance(model, Scorecard):
-        for record, rule in zip(rules, model.rules, strict=True):
-            record["points"] = rule.points
-        scale = {"cut": model.cut, "pointsToDouble": model.points_to_double}
-        return shared | scale | {"kind": "card", "base": model.base, "scored": model.scored}
-    chances = model.shares[np.arange(model.n_rules + 1), model.labels].tolist()
+    columns = []
+    for at, index in enumerate(model.used):
+        cells = [sample.cells[at] for sample in samples]
+        columns.append(_column(model.schema.columns[index], cells) | _if_unknown(model, index))
+    shared = {
+        "columns": columns,
+        "labels": list(map(format_label, model.classes)),
+        "rules": _rules(model),
+        "probabilityRemark": getattr(model.training, "probability_remark", ""),
+        "cautionOpening": CAUTION_OPENING,
+        "mostTrials": MOST_TRIALS,
+    }
+    if model.adds_points:
+        return shared | _card(model, shared["rules"])
+    probabilities = model.shares[np.arange(model.n_rules + 1), model.labels].tolist()
+    if not model.has_probabilities:
+        probabilities = [None] * len(probabilities)
     return shared | {
         "kind": "fuzzy" if model.is_fuzzy else "list",
         "plainRules": _rules(model.plain()) if model.is_fuzzy else None,
         "defaultLabel": int(model.default),
-        "probabilities": chances if model.schema.complete else [None] * len(chances),
+        "probabilities": probabilities,
+        "tieTolerance": TIE_TOLERANCE,
     }
 
 
-def _rules(model: RuleBase | Scorecard) -> list[Record]:
+def _card(card: Any, rules: list[Record]) -> Record:
+    for record, rule in zip(rules, card.rules, strict=True):
+        record["points"] = rule.points
+    return {
+        "kind": "card",
+        "base": card.base,
+        "scored": card.scored,
+        "numbers": card.rule_numbers,
+        "cut": card.cut,
+        "cutRemark": cut_remark(card),
+        "pointsToDouble": card.points_to_double,
+    }
+
+
+def _if_unknown(model: Any, column: int) -> Record:
+    """Say what to try, and to remark, where a column's cell is not known."""
+    return {
+        "ifMissing": missing_remark(model, column),
+        "ifUnseen": unseen_remark(model, column),
+        "nKnown": len(model.schema.columns[column].categories or ()),
+        "trials": trial_values(model, column).tolist(),
+    }
+
+
+def _rules(model: Any) -> list[Record]:
     return [
         {"conditions": [_condition(model, c) for c in rule.conditions], "label": rule.label}
         for rule in model.rules
@@ -69,17 +108,22 @@ def _column(column: Column, cells: list[Cell]) -> Record:
     return record | {"choices": choices, "cells": values}
 
 
-def _condition(model: RuleBase | Scorecard, condition: Condition) -> Record:
-    notes = Notes(condition, model.schema.columns[condition.column])
+def _condition(model: Any, condition: Condition) -> Record:
+    column = model.schema.columns[condition.column]
     record = {
         "column": model.used.index(condition.column),
-        "met": notes.met,
-        "failed": notes.failed,
+        "met": condition.note_if_met(column),
+        "failed": condition.note_if_failed(column),
     }
-    if isinstance(condition, Term):
-        return record | {"ramps": condition.ramps, "name": notes.name, "slopes": notes.slopes}
-    if isinstance(condition, Threshold):
-        return record | {"operator": condition.operator, "value": condition.value}
-    if isinstance(condition, OneOf):
-        return record | {"codes": condition.codes, "negated": condition.negated}
-    return record | {"missing": condition.missing}
+    match condition:
+        case Term():
+            slopes = [f"of the way {ramp.describe()}" for ramp in condition.ramps]
+            name = format_term(condition.name)
+            return record | {"ramps": condition.ramps, "name": name, "slopes": slopes}
+        case Threshold():
+            return record | {"operator": condition.operator, "value": condition.value}
+        case OneOf():
+            return record | {"codes": condition.codes, "negated": condition.negated}
+        case Missing():
+            return record | {"missing": condition.missing}
+    raise TypeError(f"The calculator does not know {condition}.")

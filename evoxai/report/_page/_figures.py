@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import matplotlib
-import pandas as pd
 from matplotlib.figure import Figure
 
 from evoxai._core.types import Table
@@ -27,7 +26,7 @@ from evoxai.report._plots import (
     plot_trees,
     trees_size,
 )
-from evoxai.rules import Scorecard
+from evoxai.report._verdict import rules_of
 from evoxai.surrogate import Surrogate
 
 _CHART, _SMALL_CHART = (4.6, 3.0), (3.9, 2.2)
@@ -67,11 +66,11 @@ class Picture(NamedTuple):
             return file.getvalue()
 
 
-def rule_pictures(model: RuleEstimator, X: Table) -> Iterator[Picture]:
+def rule_pictures(model: Any, X: Table) -> Iterator[Picture]:
     """Show what the rules mean: a card's points, a neuron's trees, or fuzzy terms."""
-    rules = model.rules_
+    rules = rules_of(model)
     is_drawable = 0 < rules.n_conditions <= _MOST_CONDITIONS
-    if isinstance(rules, Scorecard):
+    if rules.adds_points:
         if is_drawable:
             size = 9, 1.4 + 0.2 * rules.n_conditions + 0.12 * rules.n_rules
             caption = "The points: a bar gives all or none, a wedge a share"
@@ -93,7 +92,7 @@ def search_pictures(model: RuleEstimator) -> Iterator[Picture]:
     yield Picture("Fidelity at each size", front, margins=(0.9, 0.5, 0.15, 0.35))
     learner, black_box = _learner(model), getattr(model, "black_box_", None)
     is_neuron = isinstance(learner, MDTClassifier)
-    yield from _progress("Neuron" if is_neuron else "Rule search", learner.history_)
+    yield from _progress("Neuron" if is_neuron else "Rule search", getattr(learner, "history_", ()))
     if isinstance(black_box, NetworkEstimator):
         yield from _progress("Network search", black_box.history_)
         network, caption = black_box.network_, f"The network, from the tree {black_box.tree_}"
@@ -109,7 +108,7 @@ def _learner(model: RuleEstimator) -> Any:
     return model.surrogate_ if isinstance(model, Surrogate) else model
 
 
-def _progress(title: str, history: pd.DataFrame) -> Iterator[Picture]:
+def _progress(title: str, history: Any) -> Iterator[Picture]:
     if len(history) > 1:
         convergence = partial(plot_convergence, history)
         yield Picture(f"{title}: convergence", convergence, margins=(0.95, 0.5, 0.15, 0.2))

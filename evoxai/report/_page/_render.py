@@ -2,32 +2,25 @@
 
 import base64
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import Any
 
-import jinja2
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from evoxai._core.environment import versions
 from evoxai._core.types import Table
-from evoxai._learning import RuleEstimator
+from evoxai.report._html import render_template
 from evoxai.report._page._calculator import calculator_data
 from evoxai.report._page._figures import Picture, rule_pictures, search_pictures
 from evoxai.report._page._rule_table import rule_table
 from evoxai.report._page._samples import disagreements, examples
-from evoxai.report._verdict import Scores, three_digits
-from evoxai.rules import Scorecard
-from evoxai.rules._model import count_noun
-from evoxai.rules._text import percent
-from evoxai.rules._text.card_text import risk_table
+from evoxai.report._verdict import Scores
 
 _MOST_TOTALS = 28  # as many as fit on two lines
 _WIDEST_IN_A_COLUMN = 6  # inches
 
 
 def render_report(
-    model: RuleEstimator,
+    model: Any,
     X: Table,
     y: ArrayLike | None = None,
     *,
@@ -40,8 +33,8 @@ def render_report(
 
     Parameters
     ----------
-    model : estimator
-        Any fitted one that has ``rules_``.
+    model : estimator, RuleBase or Scorecard
+        Any fitted estimator that has ``rules_``, or rules alone, such as written or edited ones.
     X : DataFrame or array-like
         Held-out rows.
     y : array-like, optional
@@ -54,58 +47,41 @@ def render_report(
     -------
     str
     """
-    check_is_fitted(model)
-    if not isinstance(model, RuleEstimator):
-        raise TypeError(f"{type(model).__name__} has no rules to report. Call explain on it first.")
     return render_page(model, X, Scores.measure(model, X, y), title, notes)
 
 
-def render_page(
-    model: RuleEstimator, X: Table, scores: Scores, title: str, notes: Sequence[str]
-) -> str:
+def render_page(model: Any, X: Table, scores: Scores, title: str, notes: Sequence[str]) -> str:
     """Fill the page with scores that are already measured."""
-    rules = model.rules_
+    rules = scores.rules
+    run = versions()
+    on_the_search = []
+    if model is not rules:
+        run = {"Seed": model.random_state, "Search": model.stop_reason_, **run}
+        on_the_search = _embed(search_pictures(model))
     values = rules.schema.encode(X, rules.used)
     usual, differing = examples(scores, X, values), disagreements(scores, X, values)
-    return _template().render(
+    return render_template(
+        "page.html",
         title=title,
         scores=scores,
         table=rule_table(scores, values),
         risks=_risks(rules),
-        terms=[] if isinstance(rules, Scorecard) else rules.fuzzy_terms,
+        terms=[] if rules.adds_points else rules.fuzzy_terms,
         examples=usual,
         disagreements=differing,
         calculator=calculator_data(rules, usual + differing),
         rule_pictures=_embed(rule_pictures(model, X)),
-        search_pictures=_embed(search_pictures(model)),
+        search_pictures=on_the_search,
         notes=notes,
-        run={"Seed": model.random_state, "Search": model.stop_reason_, **versions()},
+        run=run,
     )
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("evoxai.report._page", "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters |= {
-        "percent": "{:.1%}".format,
-        "chance": percent,
-        "three_digits": three_digits,
-        "count": count_noun,
-    }
-    environment.policies["json.dumps_kwargs"] = {"default": lambda number: number.item()}
-    return environment.get_template("templates/page.html")
 
 
 def _risks(rules: Any) -> list[list[float]]:
     """Pair totals with their probabilities, for a card of two classes."""
-    has_risks = isinstance(rules, Scorecard) and rules.task.is_binary and rules.rules
-    return risk_table(rules, _MOST_TOTALS).to_numpy().tolist() if has_risks else []
+    if not (rules.has_risk_table and rules.rules):
+        return []
+    return rules.risks(_MOST_TOTALS).to_numpy().tolist()
 
 
 def _embed(pictures: Iterable[Picture]) -> list[tuple[str, str, bool]]:

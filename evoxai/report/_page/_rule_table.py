@@ -7,9 +7,8 @@ import numpy as np
 
 from evoxai._core.types import Booleans, Floats
 from evoxai.report._verdict import Scores
-from evoxai.rules import Scorecard
 from evoxai.rules._model import count_noun, format_label
-from evoxai.rules._text import briefly, card_text, percent, rule_text
+from evoxai.rules._text import briefly, percent
 
 _NOTHING = ("\N{EN DASH}", "")
 
@@ -22,6 +21,7 @@ class Line(NamedTuple):
     conditions: list[str]
     outcome: str
     figures: list[tuple[str, str]]
+    remark: str = ""
 
 
 class RuleTable(NamedTuple):
@@ -36,12 +36,12 @@ class RuleTable(NamedTuple):
 def rule_table(scores: Scores, values: Floats) -> RuleTable:
     """Set out a rule base or a scorecard, with its evidence on the encoded rows."""
     rules, oracle = scores.rules, scores.oracle
-    if isinstance(rules, Scorecard):
+    if rules.adds_points:
         summary = "mean" if scores.is_numeric else "answer"
         return RuleTable(
             ["Points", "Holds on", "Mean points", "Read alone"],
             list(_card_lines(scores, values)),
-            card_text.closing(rules) + card_text.how_to_read(rules),
+            rules.how_to_read(),
             f"A rule holds where it gives at least half its points. “Read alone” is the "
             f"{oracle}'s {summary} on those rows. They differ from the rest in other ways too, so "
             "it need not follow the points.",
@@ -49,7 +49,7 @@ def rule_table(scores: Scores, values: Floats) -> RuleTable:
     return RuleTable(
         ["Answer", "Decides", f"{oracle.capitalize()} agrees", "Read alone"],
         list(_competing_lines(scores)),
-        rule_text.how_to_read(rules).splitlines(),
+        rules.how_to_read(),
         f"“{oracle.capitalize()} agrees” is a rule's precision on the rows that it decides. “Read "
         "alone” is the same on all rows that meet its printed numbers and categories, whatever the "
         "other rules say; for ELSE, on those that meet no rule's.",
@@ -57,33 +57,31 @@ def rule_table(scores: Scores, values: Floats) -> RuleTable:
 
 
 def _competing_lines(scores: Scores) -> Iterator[Line]:
-    rules, n_rows = scores.rules, len(scores.own)
-    openings = [*rule_text.opening_words(rules), "ELSE"]
-    premises = [*(rule_text.format_conditions(rules, rule) for rule in rules.rules), []]
-    parts = zip(scores.evidence.rules.itertuples(), openings, premises, rules.outcomes, strict=True)
-    for row, opening, conditions, outcome in parts:
+    n_rows = len(scores.own)
+    parts = zip(scores.evidence.rules.itertuples(), scores.rules.printed_rules(), strict=True)
+    for row, printed in parts:
         n_decided, n_held = round(row.decides * n_rows), round(row.holds * n_rows)
         figures = [
             _rows(n_decided, n_rows),
             _agreement(row.precision, n_decided),
             _agreement(row.precision_alone, n_held),
         ]
-        yield Line(row.Index or None, opening, conditions, format_label(outcome), figures)
+        yield Line(*printed[:4], figures, printed.remark)
 
 
 def _card_lines(scores: Scores, values: Floats) -> Iterator[Line]:
     card = scores.rules
-    for sentence in card_text.opening(card):
-        yield Line(None, "START", [], sentence.removeprefix("Start with ")[:-1], [])
-    for at, (rule, strengths) in enumerate(zip(card.rules, card.strengths(values), strict=True)):
+    for printed in card.printed_rules()[: len(card.base)]:
+        yield Line(*printed[:4], [])
+    parts = zip(card.rule_numbers, card.rules, card.strengths(values), strict=True)
+    for number, rule, strengths in parts:
         holds, mean = strengths >= 0.5, float(f"{rule.points * strengths.mean():.2g}")
         figures = [
             _rows(int(holds.sum()), len(holds)),
             ("+" * (mean > 0) + briefly(mean), ""),
             _oracle_where(scores, holds, rule.label),
         ]
-        conditions = [card_text.format_condition(card, c) for c in rule.conditions]
-        yield Line(at + 1, "IF", conditions, card_text.format_points(card, rule), figures)
+        yield Line(number, "IF", card.format_conditions(rule), card.format_points(rule), figures)
 
 
 def _oracle_where(scores: Scores, holds: Booleans, label: int | None) -> tuple[str, str]:

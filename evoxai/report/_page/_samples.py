@@ -8,7 +8,6 @@ import pandas as pd
 from evoxai._core.types import Floats, Integers, Table
 from evoxai._tables import UNSEEN, Column, as_frame, format_number, name_of, plain
 from evoxai.report._verdict import Scores
-from evoxai.rules import RuleBase
 from evoxai.rules._model import format_category, format_label
 from evoxai.rules._text import briefly
 
@@ -44,7 +43,7 @@ def examples(scores: Scores, X: Table, values: Floats) -> list[Sample]:
         rows = np.argsort(scores.own, kind="stable")[np.unique(ranks.astype(int))]
     else:
         rules, agreeing = scores.rules, np.flatnonzero(scores.own == scores.wanted)
-        kinds = rules.winners(values) if isinstance(rules, RuleBase) else scores.own
+        kinds = scores.own if rules.adds_points else rules.winners(values)
         rows = _in_turns(agreeing, kinds)[:_MOST_EXAMPLES]
     return _samples(scores, X, values, rows)
 
@@ -86,7 +85,7 @@ def _samples(scores: Scores, X: Table, values: Floats, rows: Integers) -> list[S
 
 def _deciding_rule(rules: Any, row: Floats) -> tuple[str | None, set[int]]:
     """Name the rule that decides an encoded row, and the columns that it reads."""
-    if not isinstance(rules, RuleBase):
+    if rules.adds_points:
         return None, set()
     if (winner := rules.winners(row)[0]) == rules.n_rules:
         return "ELSE", set()

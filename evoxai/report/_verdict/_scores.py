@@ -3,39 +3,49 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from evoxai._core.types import Labels, Table
-from evoxai._learning import RuleEstimator
-from evoxai._model import closeness, comparable
-from evoxai._tables import check_numbers
-from evoxai.report._verdict._doubts import Doubt, doubts_on_fidelity, doubts_on_truth
-from evoxai.rules._evidence import fidelity_by_class, read_plainly_remark
-from evoxai.rules._model import count_noun, format_label
+from evoxai._model import comparable
+from evoxai._tables import Task, check_numbers
+from evoxai.report._verdict._cures import Cures
+from evoxai.report._verdict._doubts import Doubt, doubts_on_fidelity, doubts_on_truth, merged
+from evoxai.report._verdict._printing import (
+    Score,
+    TextTable,
+    format_scores,
+    format_share,
+    format_warnings,
+    three_decimals,
+    three_digits,
+)
+from evoxai.report._verdict._tables import probability_tables
+from evoxai.report._verdict._truth import RULES, AgainstTruth, Answers, baseline
+from evoxai.rules._evidence import Ranking, read_plainly_remark
+from evoxai.rules._model import ReadableModel, count_noun, format_label
 
 _MOST_CLASSES_LISTED = 12
 _TARGET = "target"  # the oracle of rules that imitate no model
 
 
-class Score(NamedTuple):
-    """A figure under its ``name`` in the terminal, and its ``caption`` on the page."""
-
-    name: str
-    caption: str
-    value: str
-    remark: str = ""
-    share: float | None = None  # from 0 to 1, if it can be drawn as a bar
+def rules_of(model: Any) -> Any:
+    """Return a fitted estimator's rules, or the rules that were given."""
+    if isinstance(model, ReadableModel):
+        return model
+    if getattr(model, "model_attribute", None) != "rules_":
+        raise TypeError(f"{type(model).__name__} has no rules. Call explain on it first.")
+    return model.plain_model()
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """How a model does on some rows, against the ``oracle`` that it imitates and the ``truth``.
+    """How rules do on some rows, against the ``oracle`` that they imitate and the ``truth``.
 
-    ``own`` are its answers and ``wanted`` the oracle's. ``plain`` is the evidence for the plain
+    ``own`` are their answers and ``wanted`` the oracle's. ``plain`` is the evidence for the plain
     reading of fuzzy rules.
     """
 
@@ -46,13 +56,13 @@ class Scores:
     truth: Labels | None
     evidence: Any
     plain: Any
+    against_truth: AgainstTruth | None
+    oracle_probabilities: pd.DataFrame | None
 
     @classmethod
-    def measure(
-        cls, model: RuleEstimator, X: Table, y: ArrayLike | None, *, is_direct: bool = False
-    ) -> Self:
-        """Score a model. Without a black box or a neuron, or if direct, it imitates the target."""
-        rules = model.rules_
+    def measure(cls, model: Any, X: Table, y: ArrayLike | None, *, is_direct: bool = False) -> Self:
+        """Score an estimator, or rules. Without a model, or if direct, they imitate the target."""
+        rules = rules_of(model)
         own = model.predict(X)
         truth = None
         if y is not None and rules.task.is_classification:
@@ -60,10 +70,15 @@ class Scores:
         elif y is not None:
             truth = check_numbers(y, len(own))
 
-        if model.oracle_name is not None and not is_direct:
+        answers = {}
+        probabilities = None
+        if model is not rules and model.oracle_name is not None and not is_direct:
             oracle = model.oracle_name
             wanted = model.oracle_answers(X)
             evidence = model.oracle_evidence(X)
+            if truth is not None and rules.task.is_classification:
+                probabilities = model.oracle_probabilities(X)
+            answers[oracle] = Answers(wanted, probabilities)
         elif truth is not None:
             oracle = _TARGET
             wanted = truth
@@ -74,12 +89,21 @@ class Scores:
         plain = None
         if rules.has_plain_reading:
             plain = rules.plain().evidence(X, wanted)
-        return cls(rules, oracle, own, wanted, truth, evidence, plain)
+        against_truth = None
+        if truth is not None:
+            answers[RULES] = Answers.of_rules(rules, rules.schema.encode(X, rules.used))
+            against_truth = AgainstTruth.measure(rules, truth, answers)
+        return cls(rules, oracle, own, wanted, truth, evidence, plain, against_truth, probabilities)
 
     @property
     def is_numeric(self) -> bool:
         """Whether the model predicts a number, so that R² stands for every share."""
         return self.rules.task.is_regression
+
+    @property
+    def is_imitation(self) -> bool:
+        """Whether the rules are measured against a model, and not only against the target."""
+        return self.oracle != _TARGET
 
     @property
     def figures(self) -> dict[str, str]:
@@ -90,26 +114,40 @@ class Scores:
     @property
     def warnings(self) -> list[str]:
         """Each doubt as one text."""
-        return list(map(" ".join, self.doubts()))
+        return [" ".join(doubt) for doubt in self.doubts()]
 
-    def doubts(self) -> Iterator[Doubt]:
+    def as_text(self) -> str:
+        """Return all figures, tables and warnings, for a terminal."""
+        rows = count_noun(len(self.own), "held-out row")
+        heading = f"On {rows}:\nFidelity is how closely the rules follow the {self.oracle}."
+        blocks = [format_scores(heading, [*self.fidelities(), *self.breakdown(), *self.sizes()])]
+        if self.against_truth is not None:
+            blocks.append(format_scores(f"Against {self.against_truth.name}:", self.accuracies()))
+        blocks += [table.as_text() for table in self.tables()]
+        return "\n\n".join(blocks + format_warnings(self.warnings))
+
+    def doubts(self) -> list[Doubt]:
         """Say where the rules fail, and what may cure it."""
-        yield from doubts_on_fidelity(self.evidence, self.oracle)
-        if self._by_true_class is not None:
-            yield from doubts_on_truth(self._by_true_class, self.evidence)
+        doubts: list[Doubt] = []
+        if self.is_imitation:
+            to_oracle = AgainstTruth.measure(self.rules, self.wanted, {RULES: Answers(self.own)})
+            doubts += doubts_on_fidelity(to_oracle.own, self.oracle)
+        if self.against_truth is not None:
+            oracle = self.oracle if self.is_imitation else None
+            cures = Cures(self.against_truth, oracle, self._rankings_to_cut)
+            doubts += doubts_on_truth(self.against_truth, cures)
+        return merged(doubts)
 
     def accuracies(self) -> Iterator[Score]:
         """Score the oracle and the rules against the truth, if that is known."""
-        if self.truth is None:
-            return
-        measure = "R²" if self.is_numeric else "accuracy"
-        for who, answers in [(self.oracle, self.wanted), ("rules", self.own)]:
-            if who != _TARGET:
-                share = closeness(answers, self.truth, is_numeric=self.is_numeric)
-                name = f"{who.capitalize()} {measure}"
-                yield Score(name, f"The {who}", self._format(share), share=share)
-        if self._by_true_class is not None:
-            yield _baseline("Accuracy baseline", self._by_true_class)
+        if self.against_truth is not None:
+            yield from self.against_truth.scores()
+
+    def tables(self) -> list[TextTable]:
+        """Tabulate the cut-offs and the calibration, if there are true labels and an event."""
+        if self.against_truth is None:
+            return []
+        return probability_tables(self.against_truth)
 
     def fidelities(self) -> Iterator[Score]:
         """Score the rules against their oracle, beside what there is to compare that with."""
@@ -128,7 +166,7 @@ class Scores:
         if self.is_numeric:
             yield Score("Fidelity baseline", "A guess", "R² 0", ", by always giving the mean", 0)
         else:
-            yield _baseline("Fidelity baseline", evidence.classes)
+            yield baseline("Fidelity baseline", evidence.classes["rows"])
 
     def breakdown(self) -> Iterator[Score]:
         """Give the fidelity on each class (of many, on the worst), or the sizes of the errors."""
@@ -141,48 +179,43 @@ class Scores:
                 remark += read_plainly_remark(self.plain.classes["fidelity"].loc[row.Index])
             caption = f"Where the {self.oracle} says {label}"
             yield self._share(f"Fidelity on {label}", caption, row.fidelity, remark)
+        against = f", against the {self.oracle}"
         if self.is_numeric:
             typical, high = map(three_digits, (evidence.typical_error, evidence.error_95))
-            yield Score("Typical error", "Half of the gaps are below", typical)
-            yield Score("95% of errors are below", "95% of the gaps are below", high)
+            yield Score("Typical error", "Half of the errors are below", typical, against)
+            yield Score("95% of errors are below", "95% of the errors are below", high, against)
         if self.rules.adds_points and not np.isnan(evidence.probability_error):
             name = "Probabilities differ by"
             points = f"{100 * evidence.probability_error:.1f} percentage points"
-            yield Score(name, name, points, " on average")
+            yield Score(name, name, points, f" on average from the {self.oracle}'s")
 
     def sizes(self) -> Iterator[Score]:
         """Say how much there is to read, and how many rows it leaves out."""
         yield Score("Size", "", self.rules.describe_size())
         if not self.rules.adds_points:
-            share = f"{self.evidence.default_share:.1%}"
+            share = format_share(self.evidence.default_share)
             yield Score("Left to the default rule", "Rows on which no rule holds", share)
 
     @cached_property
-    def _by_true_class(self) -> pd.DataFrame | None:
-        if self.truth is None or self.oracle == _TARGET or self.is_numeric:
-            return None
-        return fidelity_by_class(self.own == self.truth, self.truth)
+    def _rankings_to_cut(self) -> dict[Any, Ranking]:
+        """Rank the rows by each probability that ``--threshold`` can cut: not by a neuron's."""
+        probabilities = self.oracle_probabilities
+        if probabilities is None or self.oracle == "neuron":
+            return {}
+        if not Task.of(probabilities.columns).is_binary:
+            return {}
+        return {
+            label: Ranking.count(column.to_numpy(), self.truth == label)
+            for label, column in probabilities.items()
+        }
 
     def _format(self, share: float) -> str:
         if self.is_numeric:
-            return f"{share:.3f}"
-        return f"{share:.1%}"
+            return three_decimals(share)
+        return format_share(share)
 
     def _share(self, name: str, caption: str, share: float, remark: str = "") -> Score:
         value = self._format(share)
         if self.is_numeric:
             value = f"R² {value}"
         return Score(name, caption, value, remark, share)
-
-
-def three_digits(number: float) -> str:
-    """Format a measured number without false precision."""
-    rounded = float(f"{number:.3g}")
-    return f"{rounded:,.10g}"
-
-
-def _baseline(name: str, by_class: pd.DataFrame) -> Score:
-    rows = by_class["rows"]
-    share = rows.max() / rows.sum()
-    remark = f", by always answering {format_label(rows.idxmax())}"
-    return Score(name, "A guess", f"{share:.1%}", remark, share)

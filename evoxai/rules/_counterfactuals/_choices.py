@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from evoxai._core.types import Floats
-from evoxai._tables import Column
+from evoxai._core.types import Booleans, Floats
+from evoxai._tables import Column, Profile
+from evoxai.rules._counterfactuals._grid import Grid, ceil, decimal, floor
+from evoxai.rules._counterfactuals._limits import Leeway
 from evoxai.rules._model import Condition, borders_of
 
-_STEPS_IN_RANGE = 200  # at least; a changed number then has about three digits
-_STEPS_BETWEEN_BORDERS = 10  # at least, so that a narrow band or ramp can be entered
-_MOST_STEPS_IN_RANGE = 1e6  # A border with very many digits does not pass them on.
 _MOST_STEPS_ON_A_RAMP = 1e4  # Finer ones would drown in the solver's tolerance.
-_ENOUGH_TO_LOOK_WHOLE = 20  # cells; fewer may all be whole by chance
+_N_SAMPLES = 9  # evenly spaced values, of a range or of the way back to a cell
+_SHORT_FLOATS = {"float16": np.float16, "float32": np.float32}
 
 
 class Stretch(NamedTuple):
@@ -35,8 +35,9 @@ class Stretch(NamedTuple):
 class Choices:
     """What one column's cells may become, given the conditions on it. A cell is never emptied."""
 
-    def __init__(self, conditions: Sequence[Condition]) -> None:
+    def __init__(self, conditions: Sequence[Condition], leeway: Leeway) -> None:
         self.conditions = conditions
+        self._leeway = leeway
 
     def degrees(self, values: Floats) -> Floats:
         """Return the values' membership in each condition, with the shape (conditions, values)."""
@@ -46,6 +47,10 @@ class Choices:
         """Return values as the user's column would hold them."""
         return values
 
+    def allows(self, cell: float, values: Floats) -> Booleans:
+        """Say which changes of a cell keep to the user's direction and bounds."""
+        raise NotImplementedError
+
     def distance(self, cell: float, values: Floats) -> Floats:
         """Measure changes as shares of the column's range."""
         raise NotImplementedError
@@ -54,126 +59,154 @@ class Choices:
         """List the values worth trying. No stretch passes the cell, and each starts at its side."""
         raise NotImplementedError
 
+    def samples(self, cell: float) -> Floats:
+        """Return allowed values from all over the column, for a model whose borders are unknown."""
+        raise NotImplementedError
 
-def choices_for(column: Column, conditions: Sequence[Condition], cells: pd.Series) -> Choices:
-    """Return the choices for a column of the user's table."""
-    if column.categories is None:
-        return _NumberChoices(column, conditions, cells)
-    return _CategoryChoices(len(column.categories), conditions)
+    def way_back(self, cell: float, value: float) -> Floats:
+        """Return allowed values between a cell and what it was changed to."""
+        return np.empty(0)
 
 
-class _CategoryChoices(Choices):
-    """One of each set of categories that the conditions cannot tell apart."""
+class ListedChoices(Choices):
+    """A few encoded ``values``: categories, or a flag's two sides.
 
-    def __init__(self, n_categories: int, conditions: Sequence[Condition]) -> None:
-        super().__init__(conditions)
-        codes = np.arange(n_categories, dtype=float)
-        _, distinct = np.unique(self.degrees(codes), axis=1, return_index=True)
-        self._codes = sorted(distinct.tolist())
+    ``sizes`` are what directions and bounds compare, where the values have an order.
+    """
+
+    def __init__(
+        self, values: Floats, sizes: Floats, conditions: Sequence[Condition], leeway: Leeway
+    ) -> None:
+        super().__init__(conditions, leeway)
+        self._values = values
+        self._size_of = dict(zip(values.tolist(), sizes.tolist(), strict=True))
+
+    @classmethod
+    def of_categories(
+        cls, column: Column, cells: pd.Series, conditions: Sequence[Condition], leeway: Leeway
+    ) -> "ListedChoices":
+        """Offer each category of a column."""
+        categories = column.categories or ()
+        codes = np.arange(len(categories), dtype=float)
+        sizes = codes
+        if not any(isinstance(category, str) for category in categories):
+            sizes = np.array(categories, dtype=float)
+        elif getattr(cells.dtype, "ordered", False):
+            sizes = cells.cat.categories.get_indexer(list(categories)).astype(float)
+        elif leeway != Leeway():
+            raise ValueError(
+                f"{column.name!r} holds categories without an order, so it can have no direction "
+                "or bounds. It can be fixed."
+            )
+        return cls(codes, sizes, conditions, leeway)
+
+    def allows(self, cell: float, values: Floats) -> Booleans:
+        """Say which changes of a cell keep to the user's direction and bounds."""
+        sizes = np.array([self._size_of[value] for value in values.tolist()])
+        return self._leeway.allows(self._size_of.get(cell, np.nan), sizes)
 
     def distance(self, cell: float, values: Floats) -> Floats:
+        """Count any other value as a whole range."""
         return np.ones(len(values))
 
     def stretches(self, cell: float) -> list[Stretch]:
-        return [Stretch(Decimal(code)) for code in self._codes]
+        """List one of each set of values that the conditions cannot tell apart."""
+        values = self.samples(cell)
+        if len(values) == 0:
+            return []
+        _, distinct = np.unique(self.degrees(values), axis=1, return_index=True)
+        return [Stretch(decimal(value)) for value in values[np.sort(distinct)]]
+
+    def samples(self, cell: float) -> Floats:
+        """Return every allowed value."""
+        return self._values[self.allows(cell, self._values)]
 
 
-class _NumberChoices(Choices):
-    """The multiples of a round step within the column's range."""
+class NumberChoices(Choices):
+    """The round numbers within a column's range."""
 
-    def __init__(self, column: Column, conditions: Sequence[Condition], cells: pd.Series) -> None:
-        super().__init__(conditions)
-        self._precision: type = np.float64
-        if str(cells.dtype).lower() == "float32":
-            self._precision = np.float32
+    def __init__(
+        self,
+        column: Column,
+        cells: pd.Series,
+        profile: Profile | None,
+        conditions: Sequence[Condition],
+        leeway: Leeway,
+    ) -> None:
+        super().__init__(conditions, leeway)
+        self._precision: type = _SHORT_FLOATS.get(str(cells.dtype).lower(), np.float64)
         borders = borders_of(conditions)
-        low, high, is_whole = _range(column, borders, cells)
-        self._width = high - low or max(abs(high), 1.0)
-        self._middle = low / 2 + high / 2
-        self._step = Decimal(1)
-        if not is_whole:
-            self._step = _round_step(self._width, borders)
+        self._grid = Grid(column, borders, cells)
+        self._grid.move_ends(leeway.lowest, leeway.highest)
+        self._corners = {self._grid.lowest, self._grid.highest}
+        for border in [*borders, *self._storable_beside(borders)]:
+            self._corners |= self._grid.beside(border)
 
-        self._lowest = _ceil(_decimal(low), self._step)
-        self._highest = _floor(_decimal(high), self._step)
-        if column.span is None:  # The range may end at a border, which a cell must get past.
-            self._lowest -= self._step
-            self._highest += self._step
-        self._corners = {self._lowest, self._highest}
-        for border in borders:
-            self._corners |= self._beside(_decimal(border))
+        spread = np.linspace(float(self._grid.lowest), float(self._grid.highest), _N_SAMPLES)
+        if profile is not None and profile.edges:
+            spread = np.array(profile.edges)
+        self._samples = np.union1d(self._rounded(spread), np.array(list(self._corners), float))
 
     def stored(self, values: Floats) -> Floats:
-        return values.astype(self._precision).astype(float)
+        """Return values as the user's column would hold them."""
+        largest = np.finfo(self._precision).max
+        return values.clip(-largest, largest).astype(self._precision).astype(float)
+
+    def allows(self, cell: float, values: Floats) -> Booleans:
+        """Say which changes of a cell keep to the user's direction and bounds."""
+        return self._leeway.allows(cell, self.stored(values))
 
     def distance(self, cell: float, values: Floats) -> Floats:
+        """Measure changes as shares of the column's range."""
         if math.isnan(cell):  # Filling it counts as a whole range, and is best done at the middle.
-            return 1 + np.abs(values - self._middle) / self._width
-        return np.abs(values - cell) / self._width
+            return 1 + np.abs(values - self._grid.middle) / self._grid.width
+        return np.abs(values - cell) / self._grid.width
 
     def stretches(self, cell: float) -> list[Stretch]:
-        if math.isnan(cell):
-            cell = self._middle
-        origin = _decimal(cell)
-        corners = self._corners | self._beside(origin)
-        points = sorted(point for point in corners if self._lowest <= point <= self._highest)
+        """List the corners of the conditions, and the values between them."""
+        origin = self._grid.middle if math.isnan(cell) else cell
+        points = sorted(self._corners | self._grid.beside(origin))
         stretches = [Stretch(point) for point in points]
         for low, high in itertools.pairwise(points):
-            if high - low > self._step:
-                stretches.append(self._between(low, high, is_above_cell=low >= origin))
-        return stretches
+            if high - low > self._grid.step:
+                stretches.append(self._between(low, high, is_above_cell=low >= decimal(origin)))
+        is_allowed = self.allows(cell, np.array([stretch.value(0) for stretch in stretches]))
+        return list(itertools.compress(stretches, is_allowed))
 
-    def _beside(self, number: Decimal) -> set[Decimal]:
-        """Return the nearest multiples of the step on either side."""
-        return {_floor(number, self._step), _ceil(number, self._step)}
+    def samples(self, cell: float) -> Floats:
+        """Return the deciles of the training rows, the ends and the conditions' corners."""
+        return self.stored(self._samples[self.allows(cell, self._samples)])
+
+    def way_back(self, cell: float, value: float) -> Floats:
+        """Return allowed values between a cell and what it was changed to."""
+        if math.isnan(cell):
+            return np.empty(0)
+        values = self._rounded(np.linspace(cell, value, _N_SAMPLES)[1:-1])
+        return self.stored(values[self.allows(cell, values)])
+
+    def _rounded(self, numbers: Floats) -> Floats:
+        points = [min(self._grid.beside(number), default=None) for number in numbers]
+        return np.unique([float(point) for point in points if point is not None])
+
+    def _storable_beside(self, borders: list[float]) -> list[float]:
+        """Return the next values on either side of each border that a short float can hold."""
+        if self._precision is np.float64:
+            return []
+        nearest = self.stored(np.array(borders)).astype(self._precision)
+        largest = np.finfo(self._precision).max
+        return [*np.nextafter(nearest, -largest).tolist(), *np.nextafter(nearest, largest).tolist()]
 
     def _between(self, low: Decimal, high: Decimal, is_above_cell: bool) -> Stretch:
         """Return the values strictly between two neighbouring corners."""
-        step = self._step
+        step = self._grid.step
         at_low, at_high = self.degrees(np.array([float(low + step), float(high - step)])).T
         if np.array_equal(at_low, at_high):  # All have one effect, so the nearest will do.
             return Stretch(low + step) if is_above_cell else Stretch(high - step)
         while (high - low) / step > _MOST_STEPS_ON_A_RAMP:
             step *= 10
-        first = _floor(low, step) + step
-        last = _ceil(high, step) - step
+        first = floor(low, step) + step
+        last = ceil(high, step) - step
         n_steps = int((last - first) / step)
         if is_above_cell:
             return Stretch(first, step, n_steps)
         return Stretch(last, -step, n_steps)
-
-
-def _range(column: Column, borders: list[float], cells: pd.Series) -> tuple[float, float, bool]:
-    """Return a column's ends and if it is whole: as in training, or else as the table suggests."""
-    if column.span is not None:
-        return *column.span, column.is_whole
-    seen = column.encode(cells.dropna())
-    looks_whole = len(seen) >= _ENOUGH_TO_LOOK_WHOLE and not (seen % 1).any()
-    known = [*borders, *seen.tolist()] or [0.0]
-    return min(known), max(known), looks_whole or cells.dtype.kind in "iu"
-
-
-def _round_step(width: float, borders: list[float]) -> Decimal:
-    """Choose a power of ten that suits the range, and on whose multiples the borders lie."""
-    limits = [width / _STEPS_IN_RANGE]
-    for low, high in itertools.pairwise(borders):
-        limits.append((high - low) / _STEPS_BETWEEN_BORDERS)
-    for border in borders:
-        if border != 0:
-            last_digit = int(_decimal(border).normalize().as_tuple().exponent)
-            limits.append(10.0**last_digit)
-    step = max(min(limits), width / _MOST_STEPS_IN_RANGE)
-    exponent = math.floor(math.log10(step) + 1e-9)  # The logarithm of 0.001 may fall short of -3.
-    return Decimal(10) ** exponent
-
-
-def _decimal(number: float) -> Decimal:
-    return Decimal(repr(float(number)))
-
-
-def _floor(number: Decimal, step: Decimal) -> Decimal:
-    return math.floor(number / step) * step
-
-
-def _ceil(number: Decimal, step: Decimal) -> Decimal:
-    return math.ceil(number / step) * step

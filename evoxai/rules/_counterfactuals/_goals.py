@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from evoxai._core.types import Booleans, Floats, Labels
+from evoxai.rules._counterfactuals._limits import pair_of_ends
 from evoxai.rules._counterfactuals._milp import LinearSum, scaled
 from evoxai.rules._counterfactuals._row_problem import RowProblem
 from evoxai.rules._model import AddingRules, CompetingRules, ReadableModel
@@ -21,6 +22,10 @@ class Goal:
 
     def is_met(self, answers: Labels, before: Labels) -> Booleans:
         """Say which answers will do, for rows whose answers were ``before``."""
+        raise NotImplementedError
+
+    def nearness(self, answers: Labels, probabilities: Floats | None, before: Labels) -> Floats:
+        """Score a model's answers: the higher, the nearer they are to meeting the goal."""
         raise NotImplementedError
 
     def impose(self, problem: RowProblem, before: Any, margin: float) -> None:
@@ -41,6 +46,12 @@ class _ClassGoal(Goal):
     def is_met(self, answers: Labels, before: Labels) -> Booleans:
         """Say which answers are the wanted class."""
         return np.asarray(answers == self.model.classes[self.label])
+
+    def nearness(self, answers: Labels, probabilities: Floats | None, before: Labels) -> Floats:
+        """Return the probability of the wanted class, if the model gives one."""
+        if probabilities is None:
+            return np.zeros(len(answers))
+        return probabilities[:, self.label]
 
 
 class WinningRule(_ClassGoal):
@@ -69,15 +80,13 @@ class WinningRule(_ClassGoal):
 
 
 class _LeadingTotal(_ClassGoal):
-    """The wanted class's total beats each other's. Of two classes, the first's is the cut."""
+    """The wanted class's total beats each other's. Of two classes, one's is the cut."""
 
     model: AddingRules
 
     def impose(self, problem: RowProblem, before: Any, margin: float) -> None:
         card = self.model
-        starts = card.base
-        if card.task.is_binary:
-            starts = (card.cut, *card.base)
+        starts = card.class_totals(np.array(card.base)[:, None], card.cut).ravel().tolist()
         for rival, rival_start in enumerate(starts):
             if rival == self.label:
                 continue
@@ -99,6 +108,10 @@ class _ReachingTotal(Goal):
     def is_met(self, answers: Labels, before: Labels) -> Booleans:
         low, high = self._ends(before)
         return (low <= answers) & (answers <= high)
+
+    def nearness(self, answers: Labels, probabilities: Floats | None, before: Labels) -> Floats:
+        low, high = self._ends(before)
+        return -np.maximum(low - answers, answers - high)
 
     def impose(self, problem: RowProblem, before: Any, margin: float) -> None:
         card = self.model
@@ -146,12 +159,7 @@ def _require_points(
 def _checked_ends(to: Any) -> float | tuple[float, float]:
     if isinstance(to, Real) and np.isfinite(float(to)):
         return float(to)
-    if np.shape(to) == (2,):
-        low, high = to
-        if low is None:
-            low = -np.inf
-        if high is None:
-            high = np.inf
-        if isinstance(low, Real) and isinstance(high, Real) and float(low) <= float(high):
-            return float(low), float(high)
-    raise ValueError(f"to must be a number, or a pair (lowest, highest), not {to!r}.")
+    ends = pair_of_ends(to)
+    if ends is None:
+        raise ValueError(f"to must be a number, or a pair (lowest, highest), not {to!r}.")
+    return ends

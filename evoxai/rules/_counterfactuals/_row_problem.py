@@ -51,6 +51,10 @@ class RowProblem(Milp):
         for column, column_choices in choices.items():
             self._add_options(column, column_choices)
 
+    def count_holding(self, conditions: Iterable[Condition]) -> LinearSum:
+        """Return the sum of some conditions' memberships."""
+        return [term for condition in conditions for term in self._memberships[condition]]
+
     def strength_from_below(self, rule: HasConditions) -> LinearSum:
         """Return a sum that can rise to the rule's strength, and no higher."""
         memberships = [self._memberships[condition] for condition in rule.conditions]

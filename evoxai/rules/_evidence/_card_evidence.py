@@ -55,6 +55,7 @@ class ScorecardEvidence(Evidence):
             f"Fidelity R² {self.fidelity:.3f} (95% interval {low:.3f} to {high:.3f}).",
             f"The typical error is {briefly(self.typical_error)}, "
             f"and 95% of errors are below {briefly(self.error_95)}.",
+            f"All these are against {self.against}.",
         ]
         if self.constraint_cost is not None:
             unconstrained = self.fidelity + self.constraint_cost
@@ -134,8 +135,12 @@ def _decide(card: ScorecardText, values: Floats, index: pd.Index) -> pd.DataFram
     if card.task.is_classification:
         is_answer = card.classes == answers[:, None]
         columns["probability"] = card.probabilities_of(totals)[is_answer]
-    for number, points in enumerate(card.contributions(values), start=1):
-        columns[f"rule {number}"] = points + 0.0  # Adding zero turns -0.0 into 0.0.
+    numbers = card.rule_numbers
+    for number, rule, points in zip(numbers, card.rules, card.contributions(values), strict=True):
+        name = f"rule {number}"
+        if numbers.count(number) > 1:  # It gives points to several classes.
+            name += f" for {card.classes[rule.label]}"
+        columns[name] = points + 0.0  # Adding zero turns -0.0 into 0.0.
     return pd.DataFrame(columns, index)
 
 

@@ -50,6 +50,8 @@ class Evidence:
         For a surrogate with ``exclude`` or ``monotone``: how much higher the fidelity is without.
     unconstrained_plain_fidelity : float or None
         If the rules without those constraints are fuzzy: the fidelity of their plain reading.
+    against : str
+        What the targets are, in words.
     """
 
     fidelity: float
@@ -62,6 +64,7 @@ class Evidence:
     baseline: float
     constraint_cost: float | None = None
     unconstrained_plain_fidelity: float | None = None
+    against: str = "the given targets"
 
     def __repr__(self) -> str:
         rules, *others = self._tables()
@@ -82,7 +85,10 @@ class Evidence:
     def _headline(self) -> list[str]:
         low, high = self.interval
         rows = count_noun(self.classes["rows"].sum(), "row")
-        lines = [f"Fidelity {self.fidelity:.1%} on {rows} (95% interval {low:.1%} to {high:.1%})."]
+        lines = [
+            f"Fidelity {self.fidelity:.1%} on {rows} (95% interval {low:.1%} to {high:.1%}), "
+            f"against {self.against}."
+        ]
         if self._has_plain_reading():
             lines.append(f"Read plainly, the rules score {self.plain_fidelity:.1%}.")
         lines.append(f"Always giving the commonest answer scores {self.baseline:.1%}.")

@@ -8,7 +8,9 @@ from evoxai._core.types import Floats, Labels, Table
 from evoxai._model import comparable
 from evoxai._tables import as_frame
 from evoxai.rules._evidence._agreement import commonest_share, fidelity_by_class, wilson_interval
+from evoxai.rules._evidence._claims import rule_claims, rule_figures
 from evoxai.rules._evidence._evidence import Evidence
+from evoxai.rules._evidence._labels import LabelCodes
 from evoxai.rules._text import RuleBaseText
 
 _DEFAULT_RULE = 0  # its number in tables
@@ -31,9 +33,9 @@ def rule_evidence(rules: RuleBaseText, X: Table, y: ArrayLike) -> Evidence:
     per_rule = rules.to_frame()
     fires = rules.strengths(values) > 0
     per_rule["coverage"] = [*fires.mean(axis=1), default_share]
-    by_winner = pd.Series(agrees).groupby(decisions["rule"].to_numpy())
-    per_rule["decides"] = by_winner.size().reindex(per_rule.index, fill_value=0) / len(agrees)
-    per_rule["precision"] = by_winner.mean()
+    codes = LabelCodes(rules.classes).encode(targets)
+    figures = rule_figures(rule_claims(rules, values), codes, np.ones(len(codes)))
+    per_rule["decides"], per_rule["precision"] = figures
     per_rule["holds"], per_rule["precision_alone"] = _read_alone(rules, values, targets)
 
     per_class = fidelity_by_class(agrees, targets)

@@ -4,7 +4,14 @@ from evoxai.rules._model._adding import DECIMALS, AddingRules, ScoringRule
 from evoxai.rules._model._condition import Condition, borders_of, read_plainly
 from evoxai.rules._model._conditions import Missing, OneOf, Threshold
 from evoxai.rules._model._formula import Formula
-from evoxai.rules._model._inference import CompetingRules, Rule, Rules, favouring, winners
+from evoxai.rules._model._inference import (
+    TIE_TOLERANCE,
+    CompetingRules,
+    Rule,
+    Rules,
+    favouring,
+    winners,
+)
 from evoxai.rules._model._readable import (
     HasConditions,
     Membership,
@@ -25,6 +32,7 @@ from evoxai.rules._model._terms import (
     Term,
     honest_term,
 )
+from evoxai.rules._model._training import Source, TrainingSummary
 from evoxai.rules._model._words import (
     NUMBER,
     briefly,
@@ -49,6 +57,7 @@ __all__ = [
     "NOT_LOW",
     "NUMBER",
     "SHAPES",
+    "TIE_TOLERANCE",
     "AddingRules",
     "CompetingRules",
     "Condition",
@@ -62,8 +71,10 @@ __all__ = [
     "Rule",
     "Rules",
     "ScoringRule",
+    "Source",
     "Term",
     "Threshold",
+    "TrainingSummary",
     "borders_of",
     "briefly",
     "count_noun",

@@ -14,6 +14,7 @@ from evoxai.rules._model._condition import Condition
 from evoxai.rules._model._formula import Formula
 from evoxai.rules._model._origin import HasOrigin
 from evoxai.rules._model._terms import Term
+from evoxai.rules._model._training import TrainingSummary
 from evoxai.rules._model._words import count_noun
 from evoxai.rules._model.expression import Expression, Least
 
@@ -61,6 +62,7 @@ class ReadableModel(HasOrigin):
     """A model that is a few rules, and whose ``str()`` is the whole of it."""
 
     rules: Sequence[Any]  # each HasConditions
+    training: TrainingSummary | None = None
 
     adds_points: ClassVar[bool] = False  # whether all rules count, rather than one winner
 
@@ -110,6 +112,18 @@ class ReadableModel(HasOrigin):
     def has_risk_table(self) -> bool:
         """Whether one total of points gives the probability."""
         return False
+
+    @property
+    def has_probabilities(self) -> bool:
+        """False for written IF rules, which were never measured on rows."""
+        return self.task.is_classification and (self.adds_points or self.schema.complete)
+
+    @property
+    def probability_meaning(self) -> str:
+        """What the probabilities are measured against, in a sentence."""
+        if self.training is None:
+            return "These rules do not say what their probabilities were fitted to."
+        return self.training.probability_meaning
 
     @property
     def conditions(self) -> list[Condition]:

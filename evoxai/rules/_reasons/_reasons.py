@@ -1,19 +1,22 @@
 """Why rows got their answers: what the reasons of all kinds of rules share."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from evoxai._core.markup import html_table, html_text
-from evoxai._core.types import Booleans, Floats, Integers, Labels
+from evoxai._core.types import Floats, Integers, Labels
 from evoxai._tables import as_frame, as_table
-from evoxai.rules._model import ReadableModel, count_noun, format_label
+from evoxai.rules._model import count_noun, format_label
+from evoxai.rules._reasons._grounds import letter_reasons
+from evoxai.rules._reasons._letters import leading_reasons
+from evoxai.rules._reasons._unknown_cells import cautions
+from evoxai.rules._reasons._weighing import NO_RULE
 from evoxai.rules._text import percent, phrase_cells
 
 _PRINTED_ROWS = 10
-_NO_RULE = -1
 
 
 class Reasons:
@@ -23,7 +26,9 @@ class Reasons:
     does not is given with the cells that fail. ``str()`` is the text for the first ten rows.
     """
 
-    def __init__(self, model: ReadableModel, rows: Any) -> None:
+    _weighing_kind: ClassVar[type]
+
+    def __init__(self, model: Any, rows: Any) -> None:
         X = as_table(rows)
         frame = as_frame(X)
         self._model = model
@@ -32,7 +37,8 @@ class Reasons:
         places = model.schema.locate(X, model.used)
         self._cells = {column: frame.iloc[:, place].copy() for column, place in places.items()}
         self._answers = model.answers(self._values)
-        self._strengths = model.strengths(self._values)
+        self._weighing = self._weighing_kind(model, self._values)
+        self._strengths = self._weighing.strengths
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per reason.
@@ -44,38 +50,51 @@ class Reasons:
             ``rule``, that rule's ``strength`` from 0 to 1, for a scorecard the ``points`` that
             it gives, and the ``reason`` in words.
         """
-        rows, ranks = np.nonzero(self._ranking != _NO_RULE)
-        rules = self._ranking[rows, ranks]
-        columns = {"prediction": self._answers[rows], "rank": ranks + 1, "rule": rules + 1}
+        rows, ranks = np.nonzero(self._weighing.ranking != NO_RULE)
+        rules = self._weighing.ranking[rows, ranks]
+        numbers = np.array(self._model.rule_numbers, dtype=int)[rules]
+        columns = {"prediction": self._answers[rows], "rank": ranks + 1, "rule": numbers}
         for name, figures in self._figures().items():
             columns[name] = figures[rules, rows]
         columns["reason"] = self._sentences(rules, rows)
         return pd.DataFrame(columns, self._index[rows])
 
     def summary(self, n_reasons: int = 4) -> pd.DataFrame:
-        """Return a row per row, with its leading reasons side by side.
+        """Return a row per row, with its leading reasons side by side, in words fit for a letter.
+
+        Each names one column and one direction, such as ``income is below 3000``, and none speaks
+        for another answer. ``to_sql`` can give the same.
 
         Parameters
         ----------
         n_reasons : int, default=4
-            The most reasons. There are no more columns for them than there are rules.
+            The most reasons. There are no more columns for them than the rules can fill.
 
         Returns
         -------
         DataFrame
             The ``prediction``, for a class its ``probability``, and ``reason 1``, ``reason 2`` ...
-            Written rules have no probabilities, so theirs are NaN.
+            Written rules have no probabilities, so theirs are NaN. If any row has one of the
+            :attr:`cautions`, they come last, as ``caution``.
         """
         columns = {"prediction": self._answers}
         if self._model.task.is_classification:
             columns["probability"] = self._probability
-        ranking = self._ranking[:, :n_reasons]
-        rows, ranks = np.nonzero(ranking != _NO_RULE)
-        texts = np.full(ranking.shape, "", dtype=object)
-        texts[rows, ranks] = self._sentences(ranking[rows, ranks], rows)
-        for rank, column in enumerate(texts.T, start=1):
+        held, missed = self._weighing.held_and_missed()
+        texts = leading_reasons(letter_reasons(self._model), self._values, held, missed, n_reasons)
+        for rank, column in enumerate(texts, start=1):
             columns[f"reason {rank}"] = column
+        if self.cautions.any():
+            columns["caution"] = self.cautions.to_numpy()
         return pd.DataFrame(columns, self._index)
+
+    @cached_property
+    def cautions(self) -> pd.Series:
+        """For each row, a sentence if its answer could change with a cell that is not known.
+
+        That is a new category, or a missing cell in a column that had none in training.
+        """
+        return pd.Series(cautions(self._model, self._values), self._index, object, "caution")
 
     def __str__(self) -> str:
         blocks = []
@@ -83,7 +102,7 @@ class Reasons:
             lines = [self._verdict(row)]
             for rank, sentence in enumerate(self._sentences_of(row), start=1):
                 lines.append(f"{rank}. {sentence}")
-            blocks.append("\n".join(lines))
+            blocks.append("\n".join(lines + self._caution_lines(row)))
         return "\n\n".join(blocks + self._note_on_other_rows())
 
     __repr__ = __str__
@@ -96,21 +115,9 @@ class Reasons:
             if sentences:
                 ranks = range(1, len(sentences) + 1)
                 parts.append(html_table(pd.DataFrame({"Rank": ranks, "Reason": sentences})))
+            parts.extend(html_text(line) for line in self._caution_lines(row))
         parts.extend(html_text(note) for note in self._note_on_other_rows())
         return "".join(parts)
-
-    def _is_reason(self) -> Booleans:
-        """Say which rules are reasons for which rows, with the shape (rules, rows)."""
-        raise NotImplementedError
-
-    def _sort_keys(self) -> list[np.ndarray]:
-        """Return keys of the shape (rules, rows), the main one first. The lowest ranks first."""
-        raise NotImplementedError
-
-    @cached_property
-    def _roles(self) -> np.ndarray:
-        """Tell apart the parts that rules play for rows, with the shape (rules, rows)."""
-        raise NotImplementedError
 
     def _opening(self, rule: int, row: int) -> str:
         """Say what a rule does for a row. Only the rule's role and strength there may count."""
@@ -128,21 +135,13 @@ class Reasons:
         probability = self._probability[row]
         if np.isnan(probability):
             return label
-        return f"{label} (probability {percent(probability)})"
+        remark = getattr(self._model.training, "probability_remark", "")
+        return f"{label} (probability {percent(probability)}{remark})"
 
     @cached_property
     def _probability(self) -> Floats:
         is_answer = self._model.classes == self._answers[:, None]
         return self._model.probabilities(self._values)[is_answer]
-
-    @cached_property
-    def _ranking(self) -> Integers:
-        """Each row's rules by rank, then ``_NO_RULE``. The earlier rule leads on a tie."""
-        is_reason = self._is_reason()
-        keys = [~is_reason, *self._sort_keys()]
-        order = np.lexsort(keys[::-1], axis=0)  # NumPy takes the main key last.
-        is_ranked = np.take_along_axis(is_reason, order, axis=0)
-        return np.where(is_ranked, order, _NO_RULE).T
 
     def _sentences(self, rules: Integers, rows: Integers) -> Labels:
         """Put each pair of a rule and a row into words."""
@@ -155,7 +154,7 @@ class Reasons:
 
     def _openings(self, rule: int, rows: Integers) -> Labels:
         """Word each distinct opening once, since a table may have a million rows."""
-        cases = np.column_stack([self._roles[rule, rows], self._strengths[rule, rows]])
+        cases = np.column_stack([self._weighing.roles[rule, rows], self._strengths[rule, rows]])
         _, firsts, case_of_row = np.unique(cases, axis=0, return_index=True, return_inverse=True)
         openings = [self._opening(rule, row) for row in rows[firsts].tolist()]
         return np.array(openings, dtype=object)[case_of_row.ravel()]
@@ -177,8 +176,8 @@ class Reasons:
         return facts
 
     def _sentences_of(self, row: int) -> list[str]:
-        ranking = self._ranking[row]
-        rules = ranking[ranking != _NO_RULE]
+        ranking = self._weighing.ranking[row]
+        rules = ranking[ranking != NO_RULE]
         return self._sentences(rules, np.full(len(rules), row)).tolist()
 
     def _verdict(self, row: int) -> str:
@@ -186,6 +185,10 @@ class Reasons:
         if len(self._index) == 1:
             return f"The {verdict}"
         return f"Row {self._index[row]}: the {verdict}"
+
+    def _caution_lines(self, row: int) -> list[str]:
+        [caution] = cautions(self._model, self._values[:, [row]])
+        return [caution] if caution else []
 
     def _printed_rows(self) -> range:
         return range(min(len(self._index), _PRINTED_ROWS))

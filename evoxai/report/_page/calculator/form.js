@@ -40,6 +40,7 @@ function showAnswer() {
   const { answer, grounds, reasons } = why(model, row);
   byId("answer").textContent = `The answer is ${answer}.`;
   byId("grounds").textContent = grounds;
+  byId("unknown").textContent = unknownCells(model, row);
   byId("reasons").replaceChildren(...reasons.map((reason) => element("li", {}, reason)));
   byId("caution").textContent = [plainDissent(model, row), ...cautions(row)].join(" ").trim();
 }

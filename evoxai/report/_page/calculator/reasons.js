@@ -1,16 +1,21 @@
-// A row's answer and ranked reasons, as in rules/_rule_reasons.py and rules/_card_reasons.py.
+// A row's answer and ranked reasons, as in rules/_reasons.
 
 function why(model, row) {
-  const strengths = model.rules.map((rule) => strengthOf(rule, row));
-  const decide = model.kind === "card" ? addUp : compete;
-  const { answer, probability, grounds, reasons } = decide(model, strengths, row);
-  const chance = probability === null ? "" : ` (probability ${percent(probability)})`;
+  const { answer, probability, grounds, reasons } = decide(model, row);
+  const chance =
+    probability === null ? "" : ` (probability ${percent(probability)}${model.probabilityRemark})`;
   const ranked = reasons.filter((reason) => reason.counts).sort(byKeys);
   return {
     answer: answer + chance,
     grounds,
     reasons: ranked.map(({ opening, rule }) => `${opening}: ${facts(model, rule, row)}.`),
   };
+}
+
+// Beside the `answer` in words, `exact` is the class's position or the unrounded number.
+function decide(model, row) {
+  const strengths = model.rules.map((rule) => strengthOf(rule, row));
+  return model.kind === "card" ? addUp(model, strengths) : compete(model, strengths, row);
 }
 
 function byKeys(one, other) {
@@ -22,7 +27,8 @@ const [DECIDES, AGREES, MISSED, OVERRULED] = [0, 1, 2, 3];
 
 function compete(model, strengths, row) {
   const best = Math.max(0, ...strengths);
-  const winner = best > 0 ? strengths.indexOf(best) : model.rules.length;
+  const tiesWithBest = (strength) => strength >= best * (1 - model.tieTolerance);
+  const winner = best > 0 ? strengths.findIndex(tiesWithBest) : model.rules.length;
   const label = model.rules[winner]?.label ?? model.defaultLabel;
   const reasons = model.rules.map((rule, at) => {
     const [strength, isRival] = [strengths[at], rule.label !== label];
@@ -40,7 +46,8 @@ function compete(model, strengths, row) {
   const rank = model.kind === "fuzzy" ? "strongest" : "first that holds";
   const grounds =
     best > 0 ? `Rule ${winner + 1} decides, as the ${rank}.` : "No rule holds, so ELSE decides.";
-  return { answer: model.labels[label], probability: model.probabilities[winner], grounds, reasons };
+  const probability = model.probabilities[winner];
+  return { answer: model.labels[label], exact: label, probability, grounds, reasons };
 }
 
 // Tell a reader who follows only the numbers in brackets why they would reach another answer.
@@ -68,7 +75,7 @@ function addUp(card, strengths) {
       rule,
       counts: weight > 0 || !card.labels.length,
       keys: [Number(isAgainst), -weight, -Math.abs(stake(rule))],
-      opening: `${start} ${at + 1} gives ${spellGift(card, rule, strength)}`,
+      opening: `${start} ${card.numbers[at]} gives ${spellGift(card, rule, strength)}`,
     };
   });
   return { ...verdict, reasons };
@@ -78,22 +85,25 @@ function addUp(card, strengths) {
 function toNumber(card, [total]) {
   const grounds = `The card starts from ${formatNumber(card.base[0])}.`;
   const stake = (rule) => Math.abs(rule.points);
-  return { answer: briefly(total), probability: null, grounds, stake };
+  return { answer: briefly(total), exact: total, probability: null, grounds, stake };
 }
 
 function toClass(card, exactTotals) {
   const rounded = exactTotals.map((total) => nearestWhole(total * 1e9) / 1e9 + 0);
   const hasTwo = card.labels.length === 2;
-  const totals = hasTwo ? [0, ...rounded] : rounded;
-  const leads = hasTwo ? [card.cut, ...rounded] : rounded;
+  const totalsWith = (unscored) =>
+    card.labels.map((_, label) => rounded[card.scored.indexOf(label)] ?? unscored);
+  const totals = totalsWith(0);
+  const leads = totalsWith(card.cut);
   const [first, second] = [...leads.keys()].sort((one, other) => leads[other] - leads[one]);
   const odds = totals.map((total) => 2 ** ((total - Math.max(...totals)) / card.pointsToDouble));
   const [own, other] = [briefly(totals[first]), briefly(totals[second])];
   return {
     answer: card.labels[first],
+    exact: first,
     probability: odds[first] / odds.reduce((sum, each) => sum + each),
     grounds: hasTwo
-      ? spellAgainstCut(card, totals[1])
+      ? spellAgainstCut(card, rounded[0])
       : `Its total is ${own}, against ${other} for ${card.labels[second]}.`,
     stake: (rule) => rule.points * ((rule.label === first) - (rule.label === second)),
   };
@@ -102,8 +112,11 @@ function toClass(card, exactTotals) {
 function spellAgainstCut(card, total) {
   const [start, cut] = [formatNumber(card.base[0]), formatNumber(card.cut)];
   const end = briefly(total) === cut ? formatNumber(total) : briefly(total);
-  const side = total > card.cut ? "above" : "not above";
-  return `The points for ${card.labels[1]} start at ${start} and end at ${end}, ${side} ${cut}.`;
+  const [event] = card.scored;
+  const sides = event === 0 ? ["at least", "below"] : ["above", "not above"];
+  const isEvent = event === 0 ? total >= card.cut : total > card.cut;
+  const course = `start at ${start} and end at ${end}, ${sides[isEvent ? 0 : 1]} ${cut}`;
+  return `The points for ${card.labels[event]} ${course}.${card.cutRemark}`;
 }
 
 function spellGift(card, rule, strength) {
