@@ -1,15 +1,15 @@
 """The morphology of decision trees as a scikit-learn estimator."""
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 from evoxai._core.control import SearchControl
-from evoxai._core.types import Labels, Table
-from evoxai._learning import RuleEstimator
+from evoxai._core.types import ClassWeight, Labels, Seed, Table
+from evoxai._learning import RuleEstimator, aimed_size_penalty, check_limits
 from evoxai._tables import TrainingSet
 from evoxai.dendritic._ldnm import DendriticClassifier, LDNMClassifier
-from evoxai.dendritic._trees import front_of, published_trees, tuned_trees
+from evoxai.dendritic._trees import TreeLimits, front_of, published_trees, tuned_trees
 from evoxai.rules._evidence import Trust, find_trust
 
 
@@ -18,7 +18,16 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
 
     The trees are crisp rules joined by OR. With more than two classes they are listed by
     precision, and the first that holds decides; rows that none matches get the default class.
-    It takes the same parameters as :class:`LDNMClassifier`.
+
+    Parameters
+    ----------
+    max_total_conditions : int, optional
+        The size to aim at. Synapses and conditions then need add only a tenth of ``size_penalty``,
+        and the trees are shrunk and tuned again until they fit.
+    training, n_branches, epochs, learning_rate, n_starts, size_penalty
+        As in :class:`LDNMClassifier`.
+    class_weight, random_state, n_jobs, max_time, verbose
+        As in :class:`LDNMClassifier`.
 
     Attributes
     ----------
@@ -47,9 +56,47 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
     oracle_name = "neuron"
     stored_attributes = ("rules_", "front_", "ldnm_", "pruned_", "history_")
 
+    def __init__(
+        self,
+        *,
+        training: Literal["sparse", "published"] = "sparse",
+        n_branches: int | None = None,
+        epochs: int | None = None,
+        learning_rate: float | None = None,
+        n_starts: int = 8,
+        size_penalty: float = 0.0035,
+        max_total_conditions: int | None = None,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            training=training,
+            n_branches=n_branches,
+            epochs=epochs,
+            learning_rate=learning_rate,
+            n_starts=n_starts,
+            size_penalty=size_penalty,
+            class_weight=class_weight,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            max_time=max_time,
+            verbose=verbose,
+        )
+        self.max_total_conditions = max_total_conditions
+
+    def check_settings(self) -> None:
+        """Refuse impossible settings, before any work is done."""
+        super().check_settings()
+        check_limits(self.max_total_conditions, None)
+
     def fit_encoded(self, data: TrainingSet, X: Table, control: SearchControl) -> Self:
         """Learn from encoded rows, as a part of a larger fit. Of ``X`` only the columns count."""
-        self.ldnm_ = LDNMClassifier(**self.get_params()).fit_encoded(data, X, control)
+        settings = {name: getattr(self, name) for name in LDNMClassifier().get_params()}
+        settings["size_penalty"] = aimed_size_penalty(self.size_penalty, self.max_total_conditions)
+        self.ldnm_ = LDNMClassifier(**settings).fit_encoded(data, X, control)
         return super().fit_encoded(data, X, control)
 
     def oracle_answers(self, X: Table) -> Labels:
@@ -86,8 +133,9 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
     def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
         self.pruned_ = self.ldnm_.pruned_
         self.history_ = self.ldnm_.history_
+        limits = TreeLimits(self.ldnm_.size_penalty, self.max_total_conditions)
         if self.training == "published":
-            self.rules_ = published_trees(self.pruned_, data)
+            self.rules_ = published_trees(self.pruned_, data, limits)
         else:
-            self.rules_ = tuned_trees(self.pruned_, data, self.size_penalty, rng, control)
+            self.rules_ = tuned_trees(self.pruned_, data, limits, rng, control)
         self.front_ = front_of(self.rules_, self.ldnm_.neuron_, data, rng, control)

@@ -1,6 +1,6 @@
 """From a pruned neuron to its final trees, and the smaller ones of their front."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,9 +34,23 @@ _MAX_SIZE_TO_SHRINK = 60  # Shrinking takes time cubic in the size.
 _HURRIED_CONDITIONS = 4  # per rule
 
 
-def published_trees(pruned: DendriticModel, data: TrainingSet) -> RuleBase:
+@dataclass(frozen=True)
+class TreeLimits:
+    """An estimator's settings for the size of the trees."""
+
+    size_penalty: float
+    max_total_conditions: int | None = None
+
+    def is_too_large(self, rules: Rules) -> bool:
+        """Tell whether rules have more conditions than the stated size."""
+        return self.max_total_conditions is not None and size(rules) > self.max_total_conditions
+
+
+def published_trees(pruned: DendriticModel, data: TrainingSet, limits: TreeLimits) -> RuleBase:
     """Harden the branches as they are."""
     rules = round_thresholds(order_by_precision(harden(pruned), data), data)
+    if limits.is_too_large(rules):
+        return Selector(data).finish(_shrink_to_fit(rules, Selector(data), limits))
     if not data.task.is_binary:
         return Selector(data).finish(rules)
     # The paper's ELSE is the first class, unless a branch has no synapse and always fires.
@@ -47,21 +61,24 @@ def published_trees(pruned: DendriticModel, data: TrainingSet) -> RuleBase:
 def tuned_trees(
     pruned: DendriticModel,
     data: TrainingSet,
-    size_penalty: float,
+    limits: TreeLimits,
     rng: np.random.Generator,
     control: SearchControl,
 ) -> RuleBase:
     """Harden the branches, move their thresholds to follow the neuron, and drop what is idle."""
     sample = _sample(data, rng, control)
     rate = _BINARY_AGREEMENT_PER_LOSS if data.task.is_binary else _MULTICLASS_AGREEMENT_PER_LOSS
-    penalty = scaled_penalty(size_penalty * rate, sample)
+    penalty = scaled_penalty(limits.size_penalty * rate, sample)
     rules = order_by_precision(harden(pruned), sample)
     if control.should_stop():  # An unfinished neuron still has hundreds of idle synapses.
         rules = round_thresholds(cut_down(rules, sample, penalty, _HURRIED_CONDITIONS), sample)
-        return Selector(sample).finish(rules)
+        return Selector(sample).finish(_shrink_to_fit(rules, Selector(sample), limits))
     if rules:
         selector = Selector(_imitation_rows(pruned, sample, rng), penalty)
         rules = tune(rules, selector, rng)
+        if limits.is_too_large(rules):
+            rules = _shrink_to_fit(rules, selector, limits)
+            rules = tune(rules, selector, rng) if rules else ()
         if size(rules) <= _MAX_SIZE_TO_SHRINK:
             rules = selector.prune(rules)
     return Selector(data).finish(rules)
@@ -82,6 +99,21 @@ def front_of(
         smaller += [step for step, _ in Selector(imitated).shrink(trees.rules)]
     members = [trees, *map(Selector(sample).finish, smaller)]
     return Front.measure(members, sample if data.is_imitation else imitated)
+
+
+def _shrink_to_fit(rules: Rules, selector: Selector, limits: TreeLimits) -> Rules:
+    """Remove conditions until the stated size holds. Of a great many, whole rules go first."""
+    while limits.is_too_large(rules) and size(rules) > _MAX_SIZE_TO_SHRINK:
+        rules = _without_worst_rule(rules, selector)
+    steps = selector.shrink(rules)
+    while limits.is_too_large(rules):
+        rules, _ = next(steps)
+    return rules
+
+
+def _without_worst_rule(rules: Rules, selector: Selector) -> Rules:
+    fewer = [rules[:at] + rules[at + 1 :] for at in range(len(rules))]
+    return max(fewer, key=selector.merit)
 
 
 def _sample(data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> TrainingSet:

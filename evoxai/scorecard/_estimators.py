@@ -10,6 +10,8 @@ from evoxai._learning import (
     RuleEstimator,
     TableClassifier,
     TableRegressor,
+    aimed_size_penalty,
+    check_limits,
     monotone_signs,
 )
 from evoxai._tables import TrainingSet
@@ -29,6 +31,7 @@ class _CardEstimator(RuleEstimator):
         *,
         max_rules: int | None = None,
         max_conditions: int = 3,
+        max_total_conditions: int | None = None,
         steps: bool = False,
         size_penalty: float = 0.005,
         monotone: Monotone = None,
@@ -41,6 +44,7 @@ class _CardEstimator(RuleEstimator):
     ) -> None:
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.max_total_conditions = max_total_conditions
         self.steps = steps
         self.size_penalty = size_penalty
         self.monotone = monotone
@@ -56,6 +60,7 @@ class _CardEstimator(RuleEstimator):
         if self.max_rules is not None:
             check_count("max_rules", self.max_rules, most=200)
         check_count("max_conditions", self.max_conditions, most=50)
+        check_limits(self.max_total_conditions, None)
         if not isinstance(self.steps, bool | np.bool_):
             raise ValueError(f"steps must be True or False, not {self.steps!r}.")
         check_number("size_penalty", self.size_penalty, allow_zero=True)
@@ -66,10 +71,11 @@ class _CardEstimator(RuleEstimator):
         n_classes = max(len(data.classes), 2)  # A number gets as many rules as two classes do.
         default_rules = min(12 + 2 * n_classes, _MOST_RULES_BY_DEFAULT)
         settings = CardSettings(
-            self.max_rules or default_rules,
+            self.max_rules or self.max_total_conditions or default_rules,
             self.max_conditions,
+            self.max_total_conditions,
             self.steps,
-            self.size_penalty,
+            aimed_size_penalty(self.size_penalty, self.max_total_conditions),
             monotone_signs(self.monotone, data),
             self.population_size,
             self.generations,
@@ -89,6 +95,9 @@ class ScorecardClassifier(_CardEstimator, TableClassifier):
         The most rules. By default 12, and two for each class, up to 64.
     max_conditions : int, default=3
         The most conditions in one rule. With 1, each column's effect stands alone.
+    max_total_conditions : int, optional
+        The size to aim at: the search seeks the best card with at most so many conditions in all,
+        each of which need add only a tenth of ``size_penalty``.
     steps : bool, default=False
         Use thresholds in place of ramps, and small points, for a card to tick by hand. For two
         classes it is printed with a table from total to risk.
@@ -139,6 +148,7 @@ class ScorecardClassifier(_CardEstimator, TableClassifier):
         *,
         max_rules: int | None = None,
         max_conditions: int = 3,
+        max_total_conditions: int | None = None,
         steps: bool = False,
         size_penalty: float = 0.005,
         monotone: Monotone = None,
@@ -153,6 +163,7 @@ class ScorecardClassifier(_CardEstimator, TableClassifier):
         super().__init__(
             max_rules=max_rules,
             max_conditions=max_conditions,
+            max_total_conditions=max_total_conditions,
             steps=steps,
             size_penalty=size_penalty,
             monotone=monotone,
@@ -181,7 +192,9 @@ class ScorecardRegressor(_CardEstimator, TableRegressor):
     monotone : dict, optional
         1 or -1 by column name. With 1, a higher value never lowers the number, on any row; with
         -1, it never raises it.
-    max_conditions, steps, population_size, generations, random_state, n_jobs, max_time, verbose
+    max_conditions, max_total_conditions, steps
+        As in :class:`ScorecardClassifier`.
+    population_size, generations, random_state, n_jobs, max_time, verbose
         As in :class:`ScorecardClassifier`.
 
     Attributes

@@ -41,6 +41,7 @@ class CardSettings:
 
     max_rules: int
     max_conditions: int
+    max_total_conditions: int | None
     steps: bool
     size_penalty: float
     directions: Mapping[int, int]
@@ -69,6 +70,7 @@ def learn_cards(
         search = CardSearchSettings(
             settings.max_rules,
             settings.max_conditions,
+            settings.max_total_conditions or np.inf,
             penalty,
             settings.population_size,
             settings.generations,

@@ -36,6 +36,7 @@ class CardSearchSettings:
 
     max_rules: int
     max_conditions: int
+    max_size: float
     penalty: float
     population_size: int
     generations: int
@@ -136,6 +137,8 @@ class CardSearch:
         return scored
 
     def _fitness(self, draft: Draft) -> float:
+        if draft.size > self._settings.max_size:
+            return -np.inf
         return -draft.loss - self._settings.penalty * draft.size
 
     def _best(self) -> Draft:
@@ -143,7 +146,7 @@ class CardSearch:
 
     def _keep(self, draft: Draft | None) -> None:
         """Record a card, if it is the best of its size."""
-        if draft is None:
+        if draft is None or draft.size > self._settings.max_size:
             return
         rival = self._best_by_size.get(draft.size, draft)
         if draft.loss <= rival.loss:
@@ -155,6 +158,8 @@ class CardSearch:
         while draft is not None:
             self._keep(draft)
             if draft.size >= max(_FRONT_SIZE, self._best().size + _LOOKAHEAD):
+                return
+            if draft.size >= self._settings.max_size:
                 return
             if losses[-_LOOKAHEAD] - draft.loss < _NEGLIGIBLE * self._settings.penalty:
                 return
@@ -176,6 +181,8 @@ class CardSearch:
 
         rules = drop_random_conditions(genome.draft, genome.n_mutations, rng)
         draft = mutator.tune(Draft(self._best_by_size[0].base, rules), effort=2)
+        while draft.size > self._settings.max_size:
+            draft = mutator.remove_condition(draft, n_tries=1, to_beat=np.inf) or self._best()
         path = [draft]
         for mutate in (grow, shrink):
             while (changed := mutate(draft)) is not None:

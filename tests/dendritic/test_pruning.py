@@ -98,3 +98,14 @@ def test_the_front_measures_fidelity_to_the_neuron():
     for size, _, fidelity in model.front_.to_frame().itertuples(index=False):
         assert fidelity == pytest.approx(model.select(n_conditions=size).fidelity(X))
     assert fidelity > model.score(X, y) + 0.05
+
+
+@pytest.mark.parametrize("training", ["sparse", "published"])
+def test_the_trees_aim_at_a_stated_size(training):
+    X, y = plane()
+    small, large = (
+        MDTClassifier(training=training, max_total_conditions=size, random_state=0).fit(X, y)
+        for size in (2, 12)
+    )
+    assert 0 < small.rules_.n_conditions <= 2 < large.rules_.n_conditions <= 12
+    assert 0.7 < small.score(X, y) < large.score(X, y)

@@ -19,7 +19,7 @@ from evoxai.dendritic._kernels import (
     gradient,
 )
 from evoxai.dendritic._sparse import SparseTraining
-from evoxai.dendritic._trees import tuned_trees
+from evoxai.dendritic._trees import TreeLimits, tuned_trees
 
 
 def numpy_loss(parameters, x, targets, weights, cross_entropy):
@@ -138,7 +138,7 @@ def test_trees_of_a_neuron_that_was_cut_short_are_still_small(monkeypatch):
     )
     with SearchControl("test", None, 1e-9, False) as control:
         data, rng = TrainingSet.build(X, y), np.random.default_rng(0)
-        trees = tuned_trees(pruned, data, 0.0035, rng, control)
+        trees = tuned_trees(pruned, data, TreeLimits(0.0035), rng, control)
     assert pruned.n_synapses > 500
     assert trees.n_conditions < 80
     assert trees.score(X, y) > 0.6

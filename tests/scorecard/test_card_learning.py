@@ -232,3 +232,12 @@ def test_a_rare_risk_is_ranked_though_no_row_is_likely():
 
 def test_the_docstrings_examples():
     assert doctest.testmod(_estimators).failed == 0
+
+
+@pytest.mark.parametrize("size", [1, 4, 18])
+def test_the_search_aims_at_a_stated_size(size):
+    X = normal(1500, 20)
+    model = ScorecardRegressor(max_total_conditions=size, **QUICK).fit(X, X @ 0.9 ** np.arange(20))
+    assert model.rules_.n_conditions == size
+    assert max(card.n_conditions for card in model.front_) == size
+    assert "x0" in model.rules_.columns
