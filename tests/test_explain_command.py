@@ -176,7 +176,7 @@ def test_all_methods_are_those_that_can_serve_the_flags(evoxai, loans):
         ("--positive maybe", "positive is 'maybe', but the classes are ['no', 'yes']"),
         ("--target price --positive high", "positive class needs classes"),
         ("--method mdt --start {rules}", "--start cannot be used with the method 'mdt'"),
-        ("--keep {data}", "not an evoxai model or valid rules"),
+        ("--direct --start {data}", "Line 1 of the rules"),
         ("--model {data}", "not a model saved by joblib"),
     ],
 )

@@ -87,7 +87,13 @@ def _parse_monotone(X: pd.DataFrame, wish: str) -> tuple[str, int]:
 
 
 def _rules_in(path: Path) -> Any:
-    rules = read_rules(path)
-    if rules is None:
-        raise ValueError(f"{path} holds no rules.")
-    return rules
+    """Return a model file's rules, or text for the learner to parse, since it may lack an ELSE."""
+    if path.suffix.lower() == ".json":
+        rules = read_rules(path)
+        if rules is None:
+            raise ValueError(f"{path} holds no rules.")
+        return rules
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} cannot be read as rules. Save it as UTF-8 text.") from error
