@@ -73,7 +73,7 @@ def fit_to_target(learner: Any, train: Problem, arguments: Namespace) -> Any:
     check_monotone(learner, monotone)
     positive = None
     if arguments.positive is not None:
-        classes = np.unique(train.y)
+        classes = np.unique(np.asarray(train.y))
         positive = Event(arguments.positive).label_in(classes)
         if positive == classes[0]:
             monotone = reversed_signs(monotone)

@@ -77,7 +77,7 @@ class TreeRuleRegressor(_TreeRules, TableRegressor):
     def _as_rules(self, leaves: list[Leaf], data: TrainingSet) -> Scorecard:
         numbers = self.tree_.tree_.value.ravel()
         start = float(numbers[0])  # the root's: for a missing value where training had none
-        may_be_missing = np.isnan(data.values).any(axis=1)
+        may_be_missing = np.isnan(data.values).sum(axis=1) > 0
         rules = []
         for leaf in leaves:
             for conditions in leaf.regions(may_be_missing):
