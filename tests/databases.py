@@ -13,6 +13,7 @@ from pathlib import Path
 
 import duckdb
 import pg8000.dbapi
+import pyarrow as pa
 import pymysql
 import pytest
 from programs import find_program, missing
@@ -20,7 +21,9 @@ from programs import find_program, missing
 LOOPBACK = "127.0.0.1"
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 DATABASES = ["sqlite", "duckdb", "sqlite without a dialect", "duckdb without a dialect"]
-DATABASES += [pytest.param(name, marks=pytest.mark.slow) for name in ("postgresql", "mysql")]
+DATABASES += [
+    pytest.param(name, marks=pytest.mark.slow) for name in ("postgresql", "mysql", "spark")
+]
 
 
 @dataclass
@@ -30,7 +33,7 @@ class Database:
     cursor: object
 
     def quote(self, name):
-        mark = "`" if self.engine == "mysql" else '"'
+        mark = "`" if self.engine in {"mysql", "spark"} else '"'
         return mark + str(name).replace(mark, mark * 2) + mark
 
     def create(self, table, types, rows, schema=None):
@@ -44,6 +47,9 @@ class Database:
         values = ", ".join([f"({marks})"] * len(rows))
         self.cursor.execute(f"INSERT INTO {name} VALUES {values}", cells)
 
+    def execute(self, statement):
+        self.cursor.execute(statement)
+
     def run(self, query):
         """Return the result's column names, and its rows in the order of the first column."""
         self.cursor.execute(query)
@@ -54,7 +60,45 @@ class Database:
         return [row[-1] for row in self.run(query)[1]]
 
 
-def connect(engine):
+class SparkDatabase(Database):
+    """``cursor`` is the session. Tables are views of local rows, so that no job has to run."""
+
+    def create(self, table, types, rows, schema=None):
+        name = ".".join(map(self.quote, [schema, table] if schema else [table]))
+        cells = {"row_id": range(len(rows))}
+        selected = ["row_id"]
+        for at, (column, kind) in enumerate(types.items()):
+            cells[f"c{at}"] = pa.array([row[at] for row in rows])
+            kind = kind.replace("DOUBLE PRECISION", "DOUBLE").replace("TEXT", "STRING")
+            selected.append(f"CAST(c{at} AS {kind}) AS {self.quote(column)}")
+        frame = self.cursor.createDataFrame(pa.table(cells)).selectExpr(*selected)
+        if schema:
+            frame.write.saveAsTable(name)
+        else:
+            frame.createOrReplaceTempView(name)
+
+    def execute(self, statement):
+        self.cursor.sql(statement)
+
+    def run(self, query):
+        result = self.cursor.sql(query)
+        return result.columns, sorted(map(tuple, result.collect()), key=lambda row: row[0])
+
+
+@contextmanager
+def open_engine(name):
+    """Give one of ``DATABASES``, and then stop it."""
+    engine = name.split()[0]
+    dialect = engine if name == engine else None
+    if engine == "spark":
+        with _spark() as session:
+            yield SparkDatabase(engine, dialect, session)
+    else:
+        with _connect(engine) as connection:
+            yield Database(engine, dialect, connection.cursor())
+
+
+def _connect(engine):
     """Start an engine, and return a context manager that gives a connection and then stops it."""
     return {
         "sqlite": lambda: closing(sqlite3.connect(":memory:", isolation_level=None)),
@@ -99,6 +143,27 @@ def _mysql():
                 connection.query("CREATE DATABASE test")
                 connection.select_db("test")
                 yield connection
+
+
+@contextmanager
+def _spark():
+    from pyspark.sql import SparkSession  # Slow to import.
+
+    find_program("java")
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", LOOPBACK)
+        patch.setenv("SPARK_LOCAL_HOSTNAME", "localhost")
+        settings = {
+            "spark.driver.host": LOOPBACK,
+            "spark.driver.bindAddress": LOOPBACK,
+            "spark.ui.enabled": "false",
+            "spark.local.dir": folder,
+            "spark.sql.warehouse.dir": f"{folder}/warehouse",
+            # The tests are too short to repay Java's optimising compiler.
+            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        }
+        with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
+            yield session
 
 
 def _free_port():

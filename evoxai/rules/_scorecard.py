@@ -17,13 +17,13 @@ from evoxai.rules._evidence import (
     card_decisions,
     card_evidence,
 )
-from evoxai.rules._exports import Exports
+from evoxai.rules._exports import ScorecardExports
 from evoxai.rules._reasons import CardReasons, Reasons, leading_card_rules
 from evoxai.rules._text import ScorecardText
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scorecard(WorkingRules, ScorecardText, Exports):
+class Scorecard(WorkingRules, ScorecardText, ScorecardExports):
     """Rules that each give points, in the user's column names, units and class labels.
 
     A rule gives its points times the truth of its weakest condition, whatever the other rules do.

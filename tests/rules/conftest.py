@@ -2,7 +2,7 @@ from contextlib import ExitStack
 from functools import cache
 
 import pytest
-from databases import Database, connect
+from databases import open_engine
 
 
 @pytest.fixture(scope="session")
@@ -12,8 +12,6 @@ def open_database():
 
         @cache
         def open_once(name):
-            engine = name.split()[0]
-            cursor = started.enter_context(connect(engine)).cursor()
-            return Database(engine, engine if name == engine else None, cursor)
+            return started.enter_context(open_engine(name))
 
         yield open_once

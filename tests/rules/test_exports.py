@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 import sqlglot
@@ -12,7 +13,7 @@ from evoxai.rules import parse
 
 TABLE = 'my.own "table"'
 TYPES = ["INTEGER", "DOUBLE PRECISION", "DOUBLE PRECISION", "TEXT", "BOOLEAN", "INTEGER"]
-UNTESTED = {"spark": "spark", "bigquery": "bigquery", "snowflake": "snowflake", "sqlserver": "tsql"}
+UNTESTED = {"bigquery": "bigquery", "snowflake": "snowflake", "sqlserver": "tsql"}
 
 
 def in_python(model, table):
@@ -24,9 +25,13 @@ def in_python(model, table):
     return answers
 
 
-def in_sql(database, model, table):
+def store(database, table):
     rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
     database.create(TABLE, dict(zip(table, TYPES, strict=True)), rows)
+
+
+def in_sql(database, model, table):
+    store(database, table)
     return database.predict(model.to_sql(TABLE, database.dialect))
 
 
@@ -57,9 +62,9 @@ def test_two_hundred_rules(run, kind):
 def test_sql_for_engines_that_we_cannot_run_parses_and_keeps_users_text(kind, dialect):
     for seed in (3, 5, 15):
         model, table = random_model(kind, seed, n_rules=6)
-        (query,) = sqlglot.parse(model.to_sql("a `b]", dialect), UNTESTED[dialect])
+        (query,) = sqlglot.parse(model.to_sql("a `b]", dialect, n_reasons=2), UNTESTED[dialect])
         assert query.named_selects[-1] == "prediction"
-        assert query.find(sqlglot.exp.Table).name == "a `b]"
+        assert "a `b]" in {table.name for table in query.find_all(sqlglot.exp.Table)}
         columns = {column.name for column in query.find_all(sqlglot.exp.Column) if column.table}
         assert columns == {"*", *model.columns}
         texts = {node.name for node in query.find_all(sqlglot.exp.Literal, sqlglot.exp.National)}
@@ -81,3 +86,28 @@ def test_a_card_that_counts_towards_its_first_class(run, seed):
     turned = card.with_event(False)
     assert turned.predict(table).tolist() == card.predict(table).tolist()
     check(run, turned, table)
+
+
+def check_against_why(database, model, table, n_reasons):
+    has_classes = model.task.is_classification
+    expected = model.why(table).summary(n_reasons)
+    reasons = [name for name in expected if name.startswith("reason")]
+    store(database, table)
+    query = model.to_sql(TABLE, database.dialect, probability=has_classes, n_reasons=n_reasons)
+    names, rows = database.run(query)
+    found = pd.DataFrame(list(rows), columns=names)
+    last = ["probability"] * has_classes + reasons + ["prediction"]
+    assert names[-len(last) :] == last
+    assert found[reasons].to_numpy().tolist() == expected[reasons].to_numpy().tolist()
+    if has_classes:
+        np.testing.assert_allclose(found["probability"].astype(float), expected["probability"])
+
+
+@pytest.mark.parametrize("name", DATABASES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_sql_gives_the_probability_and_the_reasons_of_why(open_database, name, kind):
+    for seed, n_rules in [(0, 6), (1, 0), (3, 5), (4, 1), (8, 12)]:
+        model, table = random_model(kind, seed, n_rules)
+        if seed == 8 and model.task.is_binary:
+            model = model.with_event(False)
+        check_against_why(open_database(name), model, table[:100], n_reasons=4)

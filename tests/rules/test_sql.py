@@ -1,5 +1,8 @@
 """A query gives the same answers however the database stores a table."""
 
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
 from decimal import Decimal
 
 import duckdb
@@ -63,7 +66,7 @@ def test_a_gap_in_a_text_column_of_numbers_is_not_zero(database):
 @pytest.mark.parametrize("premise", ["x > 1.5", HIGH])
 @pytest.mark.parametrize("cell", ["many", "1,200", "12%", "3-4"])
 def test_text_that_is_no_number_gets_no_answer(database, premise, cell):
-    if database.engine in {"sqlite", "mysql"}:
+    if database.engine in {"sqlite", "mysql", "spark"}:
         assert answers(database, premise, "TEXT", [cell, "2"]) == [None, 1]
     else:
         with pytest.raises((duckdb.ConversionException, pg8000.dbapi.DatabaseError), match=cell):
@@ -108,25 +111,68 @@ def test_decimals_on_a_threshold(database):
 
 def test_categories_keep_their_case_in_a_column_that_ignores_it(database):
     if database.engine == "postgresql":
-        database.cursor.execute(
+        database.execute(
             "CREATE COLLATION IF NOT EXISTS nocase "
             "(provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
         )
-    kind = "TEXT CHARACTER SET latin1" if database.engine == "mysql" else "TEXT COLLATE nocase"
+    kinds = {"mysql": "TEXT CHARACTER SET latin1", "spark": "STRING COLLATE UNICODE_CI_AI_RTRIM"}
+    kind = kinds.get(database.engine, "TEXT COLLATE nocase")
     assert answers(database, "x is Süd", kind, ["Süd", "süd", "Sud", "Süd "]) == [1, 0, 0, 0]
+    assert answers(database, "x is not 1", kind, ["1", "1.0", "NaN", None]) == [0, 1, 1, 0]
+    assert answers(database, "x > 1", kind, ["2", "1", "NA"]) == [1, 0, 0]
 
 
-def test_categories_in_an_enum(database):
-    kind = {"sqlite": "TEXT", "postgresql": "grade"}.get(database.engine, "ENUM('b', '1', 'nan')")
+def test_sql_server_is_kept_from_ignoring_trailing_spaces():
+    """SQLite stands in for it, with a collation that ignores them as SQL Server's do."""
+    query = one_rule("x is a").to_sql("t", "sqlserver")
+    for theirs, ours in {"NVARCHAR(MAX)": "TEXT", "N'": "'", " + ": " || "}.items():
+        query = query.replace(theirs, ours)
+    query = query.replace("Latin1_General_BIN2", "RTRIM")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        pd.DataFrame({"x": ["a", "a ", None]}).to_sql("t", connection)
+        assert pd.read_sql(query, connection)["prediction"].tolist() == [1, 0, 0]
+
+
+def test_text_that_looks_like_a_variable_stays_text(database):
+    rules = parse('IF x is "${spark.app.name}" THEN "${java.version} $" ELSE "\\\\${a}"')
+    cells = ["${spark.app.name}", "other"]
+    assert answers(database, rules, "TEXT", cells) == ["${java.version} $", "\\${a}"]
+
+
+def test_spark_is_given_no_name_that_looks_like_a_variable():
+    with pytest.raises(ValueError, match="for a variable"):
+        one_rule('"${a}" > 1').to_sql("t", "spark")
+
+
+@pytest.mark.parametrize("negated", [False, True])
+def test_categories_stored_as_bytes(database, negated):
+    cells = [b"a", "Süd".encode(), "Süd".encode("latin-1"), b"it's \\", b"0", b"A", b"a ", None]
+    X = pd.DataFrame({"x": cells})
+    column = Column.infer(X["x"])
+    codes = tuple(int(column.code(cell)) for cell in cells[:5])
+    rules = rule_base(X, [0, 1] * 4, [([OneOf(0, codes, negated)], 1)], 0)
+    expected = [int(not negated)] * 5 + [int(negated)] * 2 + [0]
+    assert "b'" not in str(rules)
+    assert rules.predict(X).tolist() == expected
+    exec(rules.to_python(), namespace := {})
+    assert [namespace["predict"]({"x": cell}) for cell in cells] == expected
+    kind = {"postgresql": "BYTEA", "spark": "BINARY"}.get(database.engine, "BLOB")
+    assert answers(database, rules, kind, cells) == expected
+
+
+def test_categories_and_numbers_in_an_enum(database):
+    kind = "ENUM('b', '1', 'nan', '30', '2')"
     if database.engine == "postgresql":
-        database.cursor.execute("CREATE TYPE grade AS ENUM ('b', '1', 'nan')")
+        database.execute(f"CREATE TYPE grade AS {kind}")
+    kind = {"sqlite": "TEXT", "spark": "TEXT", "postgresql": "grade"}.get(database.engine, kind)
     assert answers(database, "x is not 1", kind, ["b", "1", "nan", None]) == [1, 0, 1, 0]
+    assert answers(database, "x > 4.5", kind, ["30", "2", None]) == [1, 0, 0]
 
 
 def test_a_schema(database):
-    schema = 'my "lab"'
+    schema = "my_lab" if database.engine == "spark" else 'my "lab"'  # Spark allows no other.
     create = "ATTACH ':memory:' AS" if database.engine == "sqlite" else "CREATE SCHEMA"
-    database.cursor.execute(f"{create} {database.quote(schema)}")
+    database.execute(f"{create} {database.quote(schema)}")
     database.create("t", {"x": DOUBLE}, [[0]])
     database.create("t", {"x": DOUBLE}, [[5]], schema)
     assert database.predict(one_rule(HIGH).to_sql("t", database.dialect, schema=schema)) == [1]
@@ -209,3 +255,17 @@ def test_a_tie_on_paper_is_a_tie_in_a_cards_query(database):
         ["evoxai_rule_1", "evoxai_rule_2", "evoxai_total_1"],
         (0.1, 0.2, 0.3),
     )
+
+
+def test_a_probability_far_from_even_odds(database):
+    card = parse("Start with -5000 for b.\nx > 1  +9000\nAbove 0 the answer is b, else a.")
+    database.create("t", {"x": DOUBLE}, [[0], [2]])
+    query = replace(card, points_to_double=1).to_sql("t", database.dialect, probability=True)
+    assert [tuple(row[-2:]) for row in database.run(query)[1]] == [(1, "a"), (1, "b")]
+
+
+def test_what_sql_cannot_add_is_refused():
+    with pytest.raises(ValueError, match="predicts a number"):
+        parse("Start with 3.").to_sql("t", probability=True)
+    with pytest.raises(ValueError, match="n_reasons"):
+        one_rule("x > 1").to_sql("t", n_reasons=-1)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from sqlglot import exp
 
 from evoxai._core.types import Scalar
+from evoxai.rules._exports._sql_bytes import in_hexadecimal, unchanged, with_escapes
 
 
 def _ascii_lower(name: str) -> bytes:
@@ -22,9 +24,12 @@ class Dialect:
 
     title: str
     sqlglot_name: str
-    is_text: str  # whether the cell is stored as text
+    is_text: str  # whether the cell is stored as text or as bytes
     number: str = "{double}"
+    category_number: str | None = None  # in place of `number`, if that is invalid for bytes
     exact_text: str = "{text}"  # text in which case, accents and trailing spaces count
+    exact_literal: str = "{}"  # a literal, to be compared with that
+    bytes_as_text: tuple[Callable[[str], str | None], ...] = ()  # see _sql_bytes.py
     is_surely_number: str | None = None  # spares most cells a slow conversion to text
     # Whether a filled cell is no number. Only for engines whose cast does not fail on one.
     is_unreadable: str | None = None
@@ -38,15 +43,21 @@ class Dialect:
     true: str = "TRUE"
     false: str = "FALSE"
     string_prefix: str = ""
+    expands_variables: bool = False  # whether it replaces ${name} anywhere, even within quotes
 
     def identifier(self, name: str) -> str:
         """Quote a name."""
+        if self.expands_variables and "${" in name:
+            raise ValueError(f"{self.title} would take part of {name!r} for a variable. Rename it.")
         return exp.to_identifier(name, quoted=True).sql(self.sqlglot_name)
 
     def literal(self, value: Scalar) -> str:
         """Format a value."""
         if isinstance(value, str):
-            return self.string_prefix + exp.Literal.string(value).sql(self.sqlglot_name)
+            quoted = exp.Literal.string(value).sql(self.sqlglot_name)
+            if self.expands_variables:
+                quoted = quoted.replace("${", r"\u0024{")
+            return self.string_prefix + quoted
         if isinstance(value, bool):
             return self.true if value else self.false
         if isinstance(value, float) and "e" not in str(value):
@@ -62,13 +73,16 @@ _SQLITE_NUMBER = "TYPEOF({cell}) IN ('integer', 'real')"  # It stores no NaN.
 # SQLite converts text that is compared with a number only if all of it is a number.
 _SQLITE_UNREADABLE = "TYPEOF({cell}) = 'text' AND {double} <> {cell}"
 # For engines that cast no boolean to a double.
-_BOOLEAN_AS_DIGIT = "REPLACE(REPLACE({text}, 'true', '1'), 'false', '0')"
+_BOOLEAN_AS_DIGIT = "REPLACE(REPLACE({}, 'true', '1'), 'false', '0')"
+_POSTGRESQL_TEXT = '{text} COLLATE "C"'  # REPLACE refuses a collation that ignores case.
+_MYSQL_TEXT = "COERCIBILITY({cell}) < 5"  # Its character set does not tell bytes from numbers.
 _DECIMAL = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"
 
 _SQLITE_AND_DUCKDB = Dialect(
     "SQLite and DuckDB",
     "duckdb",
-    is_text="SUBSTR(TYPEOF({cell}), 1, 4) IN ('text', 'VARC', 'ENUM')",
+    is_text="SUBSTR(TYPEOF({cell}), 1, 4) IN ('text', 'blob', 'VARC', 'ENUM', 'BLOB')",
+    bytes_as_text=(partial(unchanged, "TEXT"), with_escapes),
     exact_text='{text} COLLATE "binary"',
     is_surely_number=_SQLITE_NUMBER,
     is_unreadable=_SQLITE_UNREADABLE,
@@ -82,7 +96,8 @@ DIALECTS = {
     "sqlite": Dialect(
         "SQLite",
         "sqlite",
-        is_text="TYPEOF({cell}) = 'text'",
+        is_text="TYPEOF({cell}) IN ('text', 'blob')",
+        bytes_as_text=(partial(unchanged, "TEXT"),),
         exact_text="{text} COLLATE BINARY",
         is_surely_number=_SQLITE_NUMBER,
         is_unreadable=_SQLITE_UNREADABLE,
@@ -95,7 +110,8 @@ DIALECTS = {
     "duckdb": Dialect(
         "DuckDB",
         "duckdb",
-        is_text="SUBSTR(TYPEOF({cell}), 1, 4) IN ('VARC', 'ENUM')",
+        is_text="SUBSTR(TYPEOF({cell}), 1, 4) IN ('VARC', 'ENUM', 'BLOB')",
+        bytes_as_text=(with_escapes,),
         is_surely_number="NOT ISNAN(TRY_CAST({cell} AS DOUBLE))",
         exact_text='{text} COLLATE "binary"',
         fold=_ascii_lower,
@@ -107,8 +123,9 @@ DIALECTS = {
         is_text=(
             "PG_TYPEOF({cell}) <> ALL('{{bool,int2,int4,int8,numeric,float4,float8}}'::REGTYPE[])"
         ),
-        number=f"CAST({_BOOLEAN_AS_DIGIT} AS DOUBLE PRECISION)",
-        exact_text='{text} COLLATE "C"',
+        number=f"CAST({_BOOLEAN_AS_DIGIT.format(_POSTGRESQL_TEXT)} AS DOUBLE PRECISION)",
+        exact_text=_POSTGRESQL_TEXT,
+        bytes_as_text=(in_hexadecimal,),
         rounded="CAST(ROUND(CAST({value} AS NUMERIC), {decimals}) AS DOUBLE PRECISION)",
         fence="OFFSET 0",
         fold=str,
@@ -116,20 +133,37 @@ DIALECTS = {
     "mysql": Dialect(
         "MySQL",
         "mysql",
-        is_text="CHARSET({cell}) <> 'binary'",
-        is_surely_number="CHARSET({cell}) = 'binary' AND {cell} IS NOT NULL",
-        exact_text="CONVERT({cell} USING utf8mb4) COLLATE utf8mb4_0900_bin",
-        is_unreadable=f"CHARSET({{cell}}) <> 'binary' AND {{cell}} NOT REGEXP '{_DECIMAL}'",
+        is_text=_MYSQL_TEXT,
+        # Cast directly, an ENUM gives its position in the list.
+        number=f"IF({_MYSQL_TEXT}, CAST({{text}} AS DOUBLE), {{double}})",
+        is_surely_number=f"NOT {_MYSQL_TEXT} AND {{cell}} IS NOT NULL",
+        exact_text=(
+            "IF(CHARSET({cell}) = 'binary', CAST({cell} AS BINARY), "
+            "CAST(CONVERT({cell} USING utf8mb4) AS BINARY))"
+        ),
+        exact_literal="CONVERT({} USING utf8mb4)",
+        bytes_as_text=(partial(unchanged, "BINARY"),),
+        is_unreadable=f"{_MYSQL_TEXT} AND {{text}} NOT REGEXP '{_DECIMAL}'",
         fence="LIMIT 18446744073709551615",
     ),
     "spark": Dialect(
-        "Spark", "spark", is_text="TYPEOF({cell}) = 'string'", is_unreadable="{double} IS NULL"
+        "Spark",
+        "spark",
+        is_text="SUBSTR(TYPEOF({cell}), 1, 6) IN ('string', 'binary')",
+        # A plain cast of other text is an error in Spark 4, and NULL in Spark 3.
+        number="TRY_CAST({cell} AS DOUBLE)",
+        category_number=f"TRY_CAST({_BOOLEAN_AS_DIGIT.format('{text}')} AS DOUBLE)",
+        is_unreadable="TRY_CAST({cell} AS DOUBLE) IS NULL",
+        # This drops a collation in words that Spark 3, which has none, knows too.
+        exact_text="CAST(CAST({text} AS BINARY) AS STRING)",
+        bytes_as_text=(partial(unchanged, "STRING"),),
+        expands_variables=True,
     ),
     "bigquery": Dialect(
         "BigQuery",
         "bigquery",
         is_text="TYPEOF({cell}) = 'STRING'",
-        number=f"CAST({_BOOLEAN_AS_DIGIT} AS FLOAT64)",
+        number=f"CAST({_BOOLEAN_AS_DIGIT.format('{text}')} AS FLOAT64)",
     ),
     "snowflake": Dialect(
         "Snowflake",
@@ -143,7 +177,9 @@ DIALECTS = {
         "tsql",
         # No function gives the type of every column, but it prints 2.0 as 2 and true as 1 anyway.
         is_text="{cell} IS NOT NULL",
-        exact_text="CAST({cell} AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2",
+        # Under any collation it ignores trailing spaces, unless a character follows them.
+        exact_text="(CAST({cell} AS NVARCHAR(MAX)) + N'|') COLLATE Latin1_General_BIN2",
+        exact_literal="{} + N'|'",
         true="CAST(1 AS BIT)",
         false="CAST(0 AS BIT)",
         string_prefix="N",

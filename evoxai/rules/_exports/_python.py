@@ -23,7 +23,10 @@ def predict(row):
         return min(degree, 1.0) if degree > 0 else 0.0
 
     def one_of(name, values, texts):
-        return not missing(name) and (row[name] in values or str(row[name]) in texts)
+        value = row[name]
+        if isinstance(value, bytes) and str(value) not in texts:
+            value = value.decode(errors="backslashreplace")
+        return not missing(name) and (value in values or str(value) in texts)
 
     def first(cases, otherwise):
         return next((result for holds, result in cases if holds), otherwise)

@@ -6,6 +6,8 @@ from evoxai.rules._exports._dialects import Dialect, find_dialect
 from evoxai.rules._exports._sql_printer import SqlPrinter, case
 from evoxai.rules._model import Formula
 
+_MOST_NESTED = 5  # SQLite's parser overflows at about a dozen levels, the caller's included.
+
 
 def sql_query(
     formula: Formula, table: str, dialect_name: str | None, schema: str | Sequence[str] | None
@@ -15,18 +17,37 @@ def sql_query(
     _refuse_twins(formula, dialect)
     table = _table_name(table, schema, dialect)
     printer = SqlPrinter(formula, dialect)
-    outputs = {
-        name: _unless_unreadable(printer.print(expression), printer)
-        for name, expression in formula.outputs.items()
-    }
+    outputs = {}
+    for name, expression in formula.outputs.items():
+        alias = name if name.isidentifier() else dialect.identifier(name)
+        outputs[alias] = _unless_unreadable(printer.print(expression), printer)
+    outputs["prediction"] = outputs.pop("prediction")  # Callers take it from the last column.
 
     source = f"{table} AS source"
     if printer.layers and dialect.takes_first_of_a_name:
         source += _names_are_new(table, printer.layers)
+    if len(printer.layers) > _MOST_NESTED:
+        return _chained(source, printer.layers, outputs, dialect)
     for layer in printer.layers:
-        lines = ["(", _select(layer, source), dialect.fence, ") AS source"]
-        source = "\n".join(filter(None, lines))
+        source = f"{_subquery(layer, source, dialect)} AS source"
     return _select(outputs, source)
+
+
+def _chained(
+    source: str, layers: list[dict[str, str]], outputs: dict[str, str], dialect: Dialect
+) -> str:
+    """Write the layers one after another, under WITH. Such a query fits in fewer places."""
+    definitions = []
+    for number, layer in enumerate(layers, start=1):
+        name = f"evoxai_step_{number}"
+        definitions.append(f"{name} AS {_subquery(layer, source, dialect)}")
+        source = f"{name} AS source"
+    return "WITH " + ",\n".join(definitions) + "\n" + _select(outputs, source)
+
+
+def _subquery(columns: dict[str, str], source: str, dialect: Dialect) -> str:
+    lines = ["(", _select(columns, source), dialect.fence, ")"]
+    return "\n".join(filter(None, lines))
 
 
 def _select(columns: dict[str, str], source: str) -> str:

@@ -26,8 +26,7 @@ class SqlCell:
 
     def compares(self, operator: str, value: float) -> str:
         """Return whether the cell's number compares so with a value."""
-        operator = operator.replace("!=", "<>")
-        return f"{self._if_filled(self._number)} {operator} {self._literal(value)}"
+        return f"{self._if_filled(self._number)} {sql_operator(operator)} {self._literal(value)}"
 
     def is_missing(self, negated: bool) -> str:
         """Return whether the cell is missing or, if negated, filled."""
@@ -38,14 +37,16 @@ class SqlCell:
     def is_among(self, codes: Sequence[int], negated: bool) -> str:
         """Return whether the cell is one of some categories or, if negated, another."""
         texts = self._texts_of(self._column.decode(codes))
-        by_text = self._is_in(self._fill(self._dialect.exact_text), texts, negated)
+        by_text = _is_in(self._fill(self._dialect.exact_text), self._exact_literals(texts), negated)
         numbers = _numbers_among(texts)
         if numbers:
             # The number 2 may be stored as 2.0 or 2.00, and 1 as true; but the text 2.0 is not 2.
             is_text = self._fill(self._dialect.is_text)
             is_number = f"NOT ({is_text}) AND {self._is_none_of(_NAN)}"
-            number = f"CASE WHEN {is_number} THEN {self._number} END"
-            return f"({is_text} AND {by_text} OR {self._is_in(number, numbers, negated)})"
+            as_number = self._fill(self._dialect.category_number or self._dialect.number)
+            number = f"CASE WHEN {is_number} THEN {as_number} END"
+            by_number = _is_in(number, map(self._literal, numbers), negated)
+            return f"({is_text} AND {by_text} OR {by_number})"
         if negated:
             return f"{by_text} AND {self._is_filled()}"
         return by_text
@@ -73,11 +74,13 @@ class SqlCell:
                 texts += [word, word.lower(), word.upper()]
         return texts
 
-    def _is_in(self, value: str, options: Iterable[Scalar], negated: bool) -> str:
-        listed = ", ".join(map(self._dialect.literal, options))
-        if negated:
-            return f"{value} NOT IN ({listed})"
-        return f"{value} IN ({listed})"
+    def _exact_literals(self, texts: Iterable[str]) -> list[str]:
+        """Return all that ``exact_text`` can be for these texts, stored as text or as bytes."""
+        literals = []
+        for text in texts:
+            literals.append(self._dialect.exact_literal.format(self._dialect.literal(text)))
+            literals += filter(None, (shown(text) for shown in self._dialect.bytes_as_text))
+        return literals
 
     def _on_ramp(self, zero_at: float, one_at: float) -> str:
         zero = self._literal(zero_at)
@@ -113,6 +116,17 @@ class SqlCell:
 
     def _fill(self, template: str) -> str:
         return template.format(cell=self._cell, text=self._text, double=self._double)
+
+
+def sql_operator(operator: str) -> str:
+    """Return a comparison's sign in standard SQL."""
+    return operator.replace("!=", "<>")
+
+
+def _is_in(value: str, literals: Iterable[str], negated: bool) -> str:
+    if negated:
+        return f"{value} NOT IN ({', '.join(literals)})"
+    return f"{value} IN ({', '.join(literals)})"
 
 
 def _numbers_among(texts: Iterable[str]) -> list[float]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evoxai._core.types import Scalar
 from evoxai.rules._exports._dialects import Dialect
-from evoxai.rules._exports._sql_cells import SqlCell
+from evoxai.rules._exports._sql_cells import SqlCell, sql_operator
 from evoxai.rules._model import Formula
 from evoxai.rules._model import expression as nodes
 
@@ -35,6 +35,10 @@ class SqlPrinter:
         match expression:
             case nodes.Number(value):
                 return self._constant(float(value))
+            case nodes.Unknown():
+                return self._dialect.cast("NULL", "double")
+            case nodes.Text(words):
+                return self._constant(words)
             case nodes.Label(position):
                 return self._constant(self._formula.classes[position])
             case nodes.Reference(step, position):
@@ -48,7 +52,7 @@ class SqlPrinter:
             case nodes.CellOnRamps(column, ramps):
                 return self.cells[column].on_ramps(ramps)
             case nodes.Compare(left, operator, right):
-                return f"{self.print(left)} {operator} {self.print(right)}"
+                return f"{self.print(left)} {sql_operator(operator)} {self.print(right)}"
             case nodes.All(parts):
                 return "\n      AND ".join(self._print_all(parts))
             case nodes.Indicator(test):
@@ -58,14 +62,20 @@ class SqlPrinter:
             case nodes.Sum(parts):
                 return f"({' + '.join(self._print_all(parts))})"
             case nodes.Product(parts):
-                return " * ".join(self._print_all(parts))
+                return f"({' * '.join(self._print_all(parts))})"
+            case nodes.Difference(left, right):
+                return f"({self.print(left)} - {self.print(right)})"
+            case nodes.Quotient(left, right):
+                return f"({self.print(left)} / {self.print(right)})"
+            case nodes.PowerOfTwo(exponent):
+                return f"POWER({self._constant(2.0)}, {self.print(exponent)})"
             case nodes.Rounded(value, decimals):
                 return self._dialect.rounded.format(value=self.print(value), decimals=decimals)
             case nodes.First(tests, results, otherwise):
                 return case(self._print_all(tests), self._print_all([*results, otherwise]))
             case nodes.Highest(scores, results, tolerance):
-                tests = self._is_highest(self._print_all(scores), tolerance)
-                return case(tests, self._print_all(results))
+                is_highest = self._is_highest(self._print_all(scores), tolerance)
+                return case(is_highest, self._print_all(results))
         raise TypeError(f"{expression} has no form in SQL.")
 
     def _print_all(self, expressions: Sequence[nodes.Expression]) -> list[str]:

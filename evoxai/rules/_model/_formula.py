@@ -12,7 +12,7 @@ class Formula:
     """Steps that are worked out in order, and outputs that follow from them.
 
     A step is a list of expressions, such as one for each rule. Later expressions refer to its
-    values, so that nothing is worked out twice. The last output is the ``prediction``.
+    values, so that nothing is worked out twice. One output is the ``prediction``.
     """
 
     def __init__(self, model: Model) -> None:

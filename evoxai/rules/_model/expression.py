@@ -1,6 +1,6 @@
 """The nodes of the expression tree that every export prints.
 
-A node gives a truth, a number or a class. ``column`` is a position in the model's schema.
+A node gives a truth, a number, a class or a text. ``column`` is a position in the model's schema.
 """
 
 from dataclasses import dataclass, fields
@@ -26,6 +26,18 @@ class Number(Expression):
     """A constant."""
 
     value: float
+
+
+@dataclass(frozen=True)
+class Unknown(Expression):
+    """A number that the model does not have."""
+
+
+@dataclass(frozen=True)
+class Text(Expression):
+    """Constant words."""
+
+    value: str
 
 
 @dataclass(frozen=True)
@@ -124,6 +136,29 @@ class Product(Expression):
     """Numbers multiplied from left to right."""
 
     parts: tuple[Expression, ...]
+
+
+@dataclass(frozen=True)
+class Difference(Expression):
+    """One number less another."""
+
+    left: Expression
+    right: Expression
+
+
+@dataclass(frozen=True)
+class Quotient(Expression):
+    """One number divided by another."""
+
+    left: Expression
+    right: Expression
+
+
+@dataclass(frozen=True)
+class PowerOfTwo(Expression):
+    """Two to the power of a number."""
+
+    exponent: Expression
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from evoxai._core.types import Floats, Labels
 from evoxai._tables import UNSEEN, Column, format_number, plain
-from evoxai.rules._model import Condition, Term, format_category, format_name, format_term
+from evoxai.rules._model import Condition, format_category, format_name
 
 
 def phrase_cells(column: Column, conditions: Sequence[Condition], cells: pd.Series) -> Labels:
@@ -31,17 +31,6 @@ def phrase_cells(column: Column, conditions: Sequence[Condition], cells: pd.Seri
         else:
             phrases.append(f"{name} is {text}")
     return np.array(phrases, dtype=object)[positions]
-
-
-class Notes:
-    """What is said of a cell that has ``met`` a condition, has ``failed`` it, or lies between."""
-
-    def __init__(self, condition: Condition, column: Column) -> None:
-        self.met = condition.note_if_met(column)
-        self.failed = condition.note_if_failed(column)
-        if isinstance(condition, Term):
-            self.name = format_term(condition.name)
-            self.slopes = [f"of the way {ramp.describe()}" for ramp in condition.ramps]
 
 
 def _remarks(column: Column, conditions: Sequence[Condition], values: Floats) -> list[str]:
