@@ -165,8 +165,8 @@ class Column:
         if "categories" in record:
             categories = [typed(value, str, int, float) for value in record["categories"]]
             return cls(name, tuple(categories))
-        if record["range"] is None:
-            return cls(name)
+        if record["range"] is None:  # Written rules know no range, and version 1 stored none.
+            return cls(name, is_whole=typed(record.get("whole", False), bool))
         low, high = map(finite, record["range"])
         return cls(name, span=(low, high), is_whole=typed(record["whole"], bool))
 
