@@ -158,6 +158,16 @@ def test_a_surrogate_trains_a_booster_itself(library):
     assert clone(model).fit(X, Y).score(X, Y) > 0.9
 
 
+@pytest.mark.parametrize("library", ["catboost", "xgboost"])  # LightGBM takes no Enum.
+def test_a_model_that_was_trained_on_polars(library):
+    table = pl.from_pandas(X.astype({"ward": str, "branch code": int}))
+    table = table.cast({"ward": pl.Enum(["west", "?", "east"])})
+    model = unfitted(library, categories=["ward"]).fit(table, Y)
+    for rows in (table[::-1].select(table.columns[::-1]), AS_READ[::-1]):
+        answers = Oracle(model, rows).answers().targets
+        np.testing.assert_array_equal(answers[::-1], model.predict(table))
+
+
 def test_lightgbm_with_an_ordered_category_and_a_column_of_codes():
     table = X.assign(grade=pd.Categorical(Y * 2 + 1, [3, 1], ordered=True))
     model = unfitted("lightgbm").fit(table, Y)

@@ -85,6 +85,12 @@ def test_the_model_gets_the_form_that_it_was_trained_on():
         assert explained(on_array, frame).score(frame, y) > 0.9
 
 
+def test_a_pipeline_needs_no_column_that_it_drops():
+    X, y = patients()
+    model = column_pipeline().fit(X, y)
+    assert explained(model, X.drop(columns="dose")).fidelity(X.drop(columns="dose")) > 0.95
+
+
 def test_a_function_gets_later_rows_in_the_order_of_the_fit():
     frame = pd.DataFrame(plane()[0], columns=["a", "b", "c"])
     explainer = explained(lambda rows: rows.iloc[:, 0] > 0, frame)

@@ -16,7 +16,7 @@ from evoxai.surrogate._trained_inputs import TrainedInputs
 class _BoosterInputs(TrainedInputs):
     """A boosting library, which reads categories by their codes and all else as numbers."""
 
-    needs_pandas = True
+    is_booster = True
 
     def prepare(self, rows: pd.DataFrame, categories: Categories) -> pd.DataFrame:
         for position, (_, cells) in enumerate(rows.items()):

@@ -30,7 +30,7 @@ def recode(cells: pd.Series, trained: pd.Index) -> pd.Series:
 
 def as_numbers(cells: pd.Series) -> pd.Series:
     """Return a column that the model read as numbers, whatever dtype it has now."""
-    if isinstance(cells.dtype, np.dtype) and is_numeric_dtype(cells):
+    if isinstance(cells.dtype, np.dtype) and cells.dtype != object:
         return cells
     try:
         numbers = cells.astype(object).to_numpy(dtype=float, na_value=np.nan)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
@@ -59,7 +60,7 @@ class FittedSurrogate(CheckedRules):
         if hasattr(self, "rules_"):
             return super().predict(X)
         table = self._learner_table(X)
-        return self.surrogate_.predict(table).ravel()
+        return np.ravel(self.surrogate_.predict(table))
 
     def black_box_answers(self, X: Table) -> Labels:
         """Return the answers that the rules imitate."""

@@ -62,7 +62,7 @@ class InputForm:
         """Choose between an array, a pandas frame and the user's own kind of table."""
         if self._is_trained_on_array:
             return rows.to_numpy(copy=True)
-        if self._trained.needs_pandas:
+        if self._trained.is_booster:
             return rows
         if has_names(self.X):
             return like(self.X, rows)
@@ -76,7 +76,7 @@ class InputForm:
             return False
         # scikit-learn records no names unless they are text, so those of training may be these.
         has_text_names = self.frame.columns.inferred_type == "string"
-        return self._trained.needs_pandas or (has_text_names and has_names(self.X))
+        return self._trained.is_booster or (has_text_names and has_names(self.X))
 
     def _find_columns(self) -> list[Any]:
         """Return the table's columns that the black box takes, in the order of its training."""
@@ -86,11 +86,13 @@ class InputForm:
             return self._by_position()
         by_stored_name = {self._trained.stored_name(column): column for column in columns}
         absent = [name for name in names if name not in by_stored_name]
-        if absent == names and len(columns) == len(names) and self._trained.needs_pandas:
+        if not absent:
+            return [by_stored_name[name] for name in names]
+        if not self._trained.is_booster:  # It checks names itself, and may not need them all.
+            return columns
+        if absent == names and len(columns) == len(names):
             return self._by_position()
-        if absent:
-            raise ValueError(f"The black box was trained on {absent}, which the table lacks.")
-        return [by_stored_name[name] for name in names]
+        raise ValueError(f"The black box was trained on {absent}, which the table lacks.")
 
     def _by_position(self) -> list[Any]:
         columns = list(self.frame.columns)

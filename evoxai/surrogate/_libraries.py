@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from evoxai.surrogate._boosters import CatBoostInputs, LightGBMInputs, XGBoostInputs
@@ -10,8 +11,6 @@ from evoxai.surrogate._trained_inputs import TrainedInputs
 _BY_LIBRARY = {"catboost": CatBoostInputs, "lightgbm": LightGBMInputs, "xgboost": XGBoostInputs}
 # scikit-learn's wrappers that hand their table on unchanged, and where they keep the fitted part.
 _WRAPPERS = {
-    "CalibratedClassifierCV": "calibrated_classifiers_",
-    "_CalibratedClassifier": "estimator",
     "FrozenEstimator": "estimator",
     "FixedThresholdClassifier": "estimator_",
     "TunedThresholdClassifierCV": "estimator_",
@@ -50,9 +49,13 @@ def _read_inputs(model: Any) -> TrainedInputs:
 
 def _first_part(model: Any) -> Any:
     """Return the model within a wrapper that is the first to get its table, or ``None``."""
+    if not isinstance(model, BaseEstimator):
+        return None
     if isinstance(model, Pipeline):
         steps = (step for _, step in model.steps if step not in (None, "passthrough"))
         return next(steps, None)
+    if hasattr(model, "calibrated_classifiers_"):
+        return model.calibrated_classifiers_[0].estimator
     part = getattr(model, _WRAPPERS.get(type(model).__name__, "best_estimator_"), None)
     if isinstance(part, list):
         return part[0]

@@ -21,14 +21,15 @@ class TrainedInputs:
         The number of columns.
     category_positions : sequence of int
         The columns that the model says it takes as categories.
-    needs_pandas : bool
-        Whether the rows go to the model as a pandas frame, whatever the user's table is.
+    is_booster : bool
+        Whether it is a boosting library's. Those may read columns by position without a check, and
+        get a pandas frame, whatever the user's table is.
     gives_risk : bool
         Whether ``predict`` returns the probability of the second of two classes.
     """
 
     category_positions: Sequence[int] = ()
-    needs_pandas = False
+    is_booster = False
     gives_risk = False
 
     def __init__(self, model: Any) -> None:
