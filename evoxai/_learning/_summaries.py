@@ -50,10 +50,12 @@ def with_truth(models: list[Any], X: Table, y: ArrayLike) -> list[Any]:
     values = first.schema.encode(X, {column for model in models for column in model.used})
     sample = _sample(np.arange(values.shape[1]))
     targets = as_column(y, values.shape[1])[sample]
+    are_comparable = targets.dtype.kind in "biuf"
     if first.task.is_classification:
         targets = LabelCodes(first.classes).encode(targets)
-        if not (targets < len(first.classes)).any():  # The model does not answer in these labels.
-            return models
+        are_comparable = bool((targets < len(first.classes)).any())
+    if not are_comparable:  # The imitated model answers in other terms, such as a score for labels.
+        return models
     rows = _Rows(values[:, sample], targets.astype(float), np.ones(len(sample)))
     return [_with(model, has_truth=True, **_figures(model, rows)) for model in models]
 

@@ -1,6 +1,5 @@
 """``evoxai explain``."""
 
-import textwrap
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -38,8 +37,13 @@ def run(arguments: Namespace) -> None:
 
     with announce_compiling():
         model, truth = _fit(train, test, arguments)
-    scores = Scores.measure(model, test.X, truth, is_direct=arguments.direct)
-    _print(model, scores, len(test.X))
+    if truth is not None:
+        model.record_truth(train.X, train.y)
+    cuts_the_target = arguments.threshold is not None and train.threshold is None
+    scores = Scores.measure(
+        model, test.X, truth, is_direct=arguments.direct, can_cut=not cuts_the_target
+    )
+    _print(model, scores)
     if arguments.out:
         _write(model, scores, test, arguments)
     if arguments.stability:  # It comes last, so that Ctrl-C during the refits loses nothing.
@@ -75,14 +79,8 @@ def _true_targets(test: Problem, model: Any) -> pd.Series | None:
     return None
 
 
-def _print(model: Any, scores: Scores, n_rows: int) -> None:
-    print(f"{model.rules_}\n\nOn {n_rows:,} held-out rows:")
-    width = max(map(len, scores.figures)) + 2
-    for name, figure in scores.figures.items():
-        print(f"  {name + ':':<{width}}{figure}")
-    print(f"Fidelity is how closely the rules follow the {scores.oracle}.")
-    for warning in scores.warnings:
-        print("", textwrap.fill(f"Warning: {warning}", 100, break_on_hyphens=False), sep="\n")
+def _print(model: Any, scores: Scores) -> None:
+    print(f"{model.rules_}\n\n{scores.as_text()}")
     if model.stop_reason_ != "completed":
         print(f"The search stopped early ({model.stop_reason_}); these are its best rules so far.")
 

@@ -71,7 +71,10 @@ class Surrogate(FittedSurrogate):
         with self._start_fit() as control:
             streams = Streams.of(self.random_state)
             oracle = self._make_oracle(X, y, sample_weight, streams, control)
-            return self._ask_and_imitate(oracle, sample_weight, streams, control)
+            self._ask_and_imitate(oracle, sample_weight, streams, control)
+        if y is not None and hasattr(self, "rules_") and not is_precomputed(self.black_box):
+            self.record_truth(X, y)
+        return self
 
     def fit_oracle(self, oracle: Oracle, sample_weight: ArrayLike | None) -> Self:
         """Imitate a fitted black box that may already have been asked about its table."""

@@ -28,8 +28,7 @@ class CheckedRules(RuleEstimator):
 
     def black_box_probabilities(self, X: Table) -> pd.DataFrame | None:
         """Return the black box's probabilities, if it has any."""
-        oracle = self._fitted_oracle(X)  # type: ignore[attr-defined]
-        return oracle.answers(with_probabilities=True).probabilities
+        raise NotImplementedError
 
     def evidence(self, X: Table) -> Any:
         """Measure the rules against the black box."""

@@ -104,6 +104,7 @@ class FittedSurrogate(CheckedRules):
         else:
             probabilities = probabilities.reindex(columns=self.rules_.classes)
             evidence = self.rules_.evidence(X, answers, probabilities)
+        evidence = replace(evidence, against=f"the {self.oracle_name}")
         if not hasattr(self, "unconstrained_rules_"):
             return evidence
 

@@ -151,7 +151,7 @@ def test_a_surrogate_says_what_its_precision_then_is_measured_against():
     X, y = loans()
     X = X.drop(columns="home")
     both = SurrogateClassifier(LogisticRegression(), quick("list"), n_queries=300, random_state=0)
-    found = check(both.fit(X, y).record_truth(X, y).select(n_conditions=2), X, y)
+    found = check(both.fit(X, y).select(n_conditions=2), X, y)
     np.testing.assert_allclose(found.rules["precision_then"], found.rules["precision_now"])
     assert found.drift["psi"].max() < 1e-9  # The made-up rows do not count.
     imitation = explain(both.black_box_, X, surrogate=quick("list"), n_queries=300)

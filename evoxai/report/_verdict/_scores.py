@@ -57,11 +57,14 @@ class Scores:
     evidence: Any
     plain: Any
     against_truth: AgainstTruth | None
-    oracle_probabilities: pd.DataFrame | None
+    _probabilities_to_cut: pd.DataFrame | None
 
     @classmethod
-    def measure(cls, model: Any, X: Table, y: ArrayLike | None, *, is_direct: bool = False) -> Self:
-        """Score an estimator, or rules. Without a model, or if direct, they imitate the target."""
+    def measure(cls, model: Any, X: Table, y: ArrayLike | None, *, is_direct: bool = False, can_cut: bool = True) -> Self:
+        """Score an estimator, or rules. Without a model, or if direct, they imitate the target.
+
+        Unless the user ``can_cut`` the model's probability, no cure asks for that.
+        """
         rules = rules_of(model)
         own = model.predict(X)
         truth = None
@@ -93,6 +96,8 @@ class Scores:
         if truth is not None:
             answers[RULES] = Answers.of_rules(rules, rules.schema.encode(X, rules.used))
             against_truth = AgainstTruth.measure(rules, truth, answers)
+        if not can_cut or oracle == "neuron":  # With a threshold, an MDT imitates a network.
+            probabilities = None
         return cls(rules, oracle, own, wanted, truth, evidence, plain, against_truth, probabilities)
 
     @property
@@ -198,11 +203,9 @@ class Scores:
 
     @cached_property
     def _rankings_to_cut(self) -> dict[Any, Ranking]:
-        """Rank the rows by each probability that ``--threshold`` can cut: not by a neuron's."""
-        probabilities = self.oracle_probabilities
-        if probabilities is None or self.oracle == "neuron":
-            return {}
-        if not Task.of(probabilities.columns).is_binary:
+        """Rank the rows by each probability that ``--threshold`` can cut."""
+        probabilities = self._probabilities_to_cut
+        if probabilities is None or not Task.of(probabilities.columns).is_binary:
             return {}
         return {
             label: Ranking.count(column.to_numpy(), self.truth == label)
