@@ -9,10 +9,21 @@ import numpy as np
 from evoxai.report._verdict._truth import AgainstTruth
 from evoxai.rules._evidence import Ranking
 
-BALANCE = 'weigh the classes equally (--balanced, or class_weight="balanced")'
+_BALANCE = 'weigh the classes equally (--balanced, or class_weight="balanced")'
 MORE_CONDITIONS = "allow more conditions (--conditions, or select)"
-ALL_METHODS = "compare all methods (--method all)"
+_ALL_METHODS = "compare all methods (--method all)"
+FOR_A_BIASED_MEAN = (
+    "A fit discounts a few very large targets. Take the answers as typical values, and do not add "
+    "them up."
+)
 _FOLLOW_PROBABILITIES = "--method scorecard"
+
+
+def ways_to_weigh(rules: Any) -> str:
+    """List what may make rules heed a rare class, without what has been done already."""
+    if rules.training is not None and rules.training.is_reweighted:
+        return f"{MORE_CONDITIONS}, or {_ALL_METHODS}"
+    return f"{_BALANCE}, {MORE_CONDITIONS}, or {_ALL_METHODS}"
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class Cures:
     def for_a_missed_class(self, label: Any) -> str:
         """Say how to catch more of a true class."""
         if label not in self.rankings:
-            return f"To catch more, {BALANCE}."
+            return f"To catch more, {ways_to_weigh(self.truth.rules)}."
         cut = np.format_float_positional(self.rankings[label].even_cut())
         flags = f"{_FOLLOW_PROBABILITIES} --positive {shlex.quote(str(label))} --threshold {cut}"
         return f"To catch more, follow the {self.oracle}'s probability and cut it lower: {flags}"
@@ -38,10 +49,10 @@ class Cures:
     def for_a_poor_ranking(self) -> str:
         """Say how to rank the rows as the imitated model does."""
         if self.truth.rules.adds_points:
-            return f"To rank them better, {MORE_CONDITIONS}, or {ALL_METHODS}."
+            return f"To rank them better, {MORE_CONDITIONS}, or {_ALL_METHODS}."
         return (
             f"To rank them better, follow the {self.oracle}'s probability "
-            f"({_FOLLOW_PROBABILITIES}), or {ALL_METHODS}."
+            f"({_FOLLOW_PROBABILITIES}), or {_ALL_METHODS}."
         )
 
     def for_no_skill(self) -> str:
@@ -50,20 +61,13 @@ class Cures:
             cause = "The columns may say too little about the target."
             if self.truth.rules.task.is_regression:
                 return f"{cause} Do not read meaning into these rules."
-            return f"{cause} If a rare class matters, {BALANCE}; else {ALL_METHODS}."
+            return f"{cause} To be sure, {ways_to_weigh(self.truth.rules)}."
         if not self._oracle_has_skill():
             return (
                 f"The {self.oracle} does no better, so the columns may say too little about the "
                 "target. Do not read meaning into these rules."
             )
-        return f"The {self.oracle} does better, so {MORE_CONDITIONS}, or {ALL_METHODS}."
-
-    def for_a_biased_mean(self) -> str:
-        """Say what to try if the answers are too low, or too high, on the whole."""
-        advice = "Do not add the answers up. A few very large targets can cause this"
-        if self.oracle is None:
-            return f"{advice}; check them for errors."
-        return f"{advice}; try fitting the card to the target itself (--direct)."
+        return f"The {self.oracle} does better, so {MORE_CONDITIONS}, or {_ALL_METHODS}."
 
     def is_a_matter_of_the_cut(self) -> bool:
         """Whether some model tells the classes apart, so that only its cut hides that."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from evoxai.report._verdict._cures import ALL_METHODS, BALANCE, MORE_CONDITIONS, Cures
+from evoxai.report._verdict._cures import FOR_A_BIASED_MEAN, MORE_CONDITIONS, Cures, ways_to_weigh
 from evoxai.report._verdict._printing import three_digits
 from evoxai.report._verdict._truth import AgainstTruth
 from evoxai.rules._evidence import Performance
@@ -33,14 +33,15 @@ def merged(doubts: Iterable[Doubt]) -> list[Doubt]:
     return [Doubt(" ".join(own), cure) for cure, own in findings.items()]
 
 
-def doubts_on_fidelity(fidelity: Performance, oracle: str) -> Iterator[Doubt]:
-    """Say where the rules fail to stand for the model that they imitate."""
+def doubts_on_fidelity(to_oracle: AgainstTruth, oracle: str) -> Iterator[Doubt]:
+    """Say where the rules fail to stand for their model, whose answers are the truth here."""
+    fidelity = to_oracle.own
     if fidelity.by_class.empty:
         if not fidelity.scores["r2"] >= _WEAK_R2:
             finding = f"The card explains less than half of how the {oracle} varies."
             yield Doubt(finding, f"Do not rely on it; {MORE_CONDITIONS}.")
         return
-    cure = f"To follow it better, {BALANCE}, {MORE_CONDITIONS}, or {ALL_METHODS}."
+    cure = f"To follow it better, {ways_to_weigh(to_oracle.rules)}."
     if _is_no_better_than_a_constant(fidelity):
         commonest = format_label(fidelity.by_class["rows"].idxmax())
         yield Doubt(
@@ -68,7 +69,7 @@ def _doubts_on_numbers(truth: AgainstTruth, cures: Cures) -> Iterator[Doubt]:
         yield Doubt(f"{finding}.", cures.for_no_skill())
     bias = _biased_mean(truth)
     if bias:
-        yield Doubt(bias, cures.for_a_biased_mean())
+        yield Doubt(bias, FOR_A_BIASED_MEAN)
 
 
 def _biased_mean(truth: AgainstTruth) -> str:

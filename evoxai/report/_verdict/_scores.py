@@ -60,7 +60,15 @@ class Scores:
     _probabilities_to_cut: pd.DataFrame | None
 
     @classmethod
-    def measure(cls, model: Any, X: Table, y: ArrayLike | None, *, is_direct: bool = False, can_cut: bool = True) -> Self:
+    def measure(
+        cls,
+        model: Any,
+        X: Table,
+        y: ArrayLike | None,
+        *,
+        is_direct: bool = False,
+        can_cut: bool = True,
+    ) -> Self:
         """Score an estimator, or rules. Without a model, or if direct, they imitate the target.
 
         Unless the user ``can_cut`` the model's probability, no cure asks for that.
@@ -136,7 +144,7 @@ class Scores:
         doubts: list[Doubt] = []
         if self.is_imitation:
             to_oracle = AgainstTruth.measure(self.rules, self.wanted, {RULES: Answers(self.own)})
-            doubts += doubts_on_fidelity(to_oracle.own, self.oracle)
+            doubts += doubts_on_fidelity(to_oracle, self.oracle)
         if self.against_truth is not None:
             oracle = self.oracle if self.is_imitation else None
             cures = Cures(self.against_truth, oracle, self._rankings_to_cut)
