@@ -5,9 +5,14 @@ import resource
 import numpy as np
 import pandas as pd
 from common import PAPER_TASKS, folds, show, timed
+from sklearn.tree import DecisionTreeClassifier
 
 from evoxai import FuzzyRuleClassifier, MDTClassifier, SurrogateClassifier
-from evoxai.experiments._cart import Cart
+from evoxai.surrogate import TreeRuleClassifier
+
+
+def cart(n_leaves):
+    return TreeRuleClassifier(DecisionTreeClassifier(max_leaf_nodes=n_leaves, random_state=0))
 
 
 def means(tasks, measure, shuffle=0):
@@ -34,7 +39,7 @@ def mixed(X, y, X_test, y_test):
     rules = FuzzyRuleClassifier(random_state=0, n_jobs=2).fit(X, y)
     whole = SurrogateClassifier(random_state=0, n_jobs=2).fit(X, y)
     rare = y_test == np.bincount(y).argmin()
-    scores = {"CART, 8 leaves": 100 * Cart(random_state=0).fit(X, y).score(X_test, y_test)}
+    scores = {"CART, 8 leaves": 100 * cart(8).fit(X, y).score(X_test, y_test)}
     for name, model in [("rules on labels", rules), ("rules on network", whole)]:
         scores[name] = 100 * model.score(X_test, y_test)
         scores[f"conditions ({name.split()[-1]})"] = model.rules_.n_conditions
@@ -46,13 +51,13 @@ def mixed(X, y, X_test, y_test):
 
 def multiclass(X, y, X_test, y_test):
     model, seconds = timed(MDTClassifier(random_state=0).fit, X, y)
-    cart = Cart(model.rules_.n_conditions + 1, random_state=0).fit(X, y)
+    tree = cart(model.rules_.n_conditions + 1).fit(X, y)
     return {
         "LDNM": 100 * model.ldnm_.score(X_test, y_test),
         "MDT": 100 * model.score(X_test, y_test),
         "fidelity": 100 * model.fidelity(X_test),
         "conditions": model.rules_.n_conditions,
-        "CART, as many splits": 100 * cart.score(X_test, y_test),
+        "CART, as many splits": 100 * tree.score(X_test, y_test),
         "seconds": seconds,
     }
 

@@ -1,9 +1,9 @@
-"""Set imodels' FIGS beside evoxai's rules, as surrogates of your own forest. Needs imodels."""
+"""Set FIGS beside a scorecard at equal sizes, as surrogates of a forest. Needs imodels."""
 
 from imodels import FIGSClassifier
 from sklearn.ensemble import RandomForestClassifier
 
-from evoxai import SurrogateClassifier, compare, datasets
+from evoxai import ScorecardClassifier, compare, datasets
 
 
 def figs_size(figs):
@@ -18,10 +18,12 @@ comparison = compare(
     cv=3,
     pipelines=[],
     black_box=RandomForestClassifier(50),
-    # Without extra queries, both learners see the same rows and the same answers.
-    surrogates={"fuzzy": SurrogateClassifier(n_queries=0), "FIGS": FIGSClassifier(max_rules=6)},
+    # Both learners get the same rows, queries and answers, and are fitted once for each size.
+    surrogates={"scorecard": ScorecardClassifier(), "FIGS": lambda n: FIGSClassifier(max_rules=n)},
+    n_queries=1000,
+    sizes=[3, 6],
     size={"FIGS": figs_size},
     random_state=0,
 )
-print(comparison.summary[["accuracy", "fidelity", "n_rules", "n_conditions"]].round(3), end="\n\n")
-print(comparison.to_latex(["accuracy", "fidelity", "n_conditions"]))
+print(comparison.summary[["size", "accuracy", "fidelity", "n_conditions"]].round(3), end="\n\n")
+print(comparison.at_size(6).to_latex(["accuracy", "fidelity", "n_conditions"]))

@@ -18,17 +18,19 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from evoxai import datasets
-from evoxai._core.records import Record
 from evoxai._reproductions import _ldnm_paper as paper
 from evoxai._reproductions._results import Page, Reproduction, by_task, with_mean
 from evoxai.dendritic import MDTClassifier
 from evoxai.experiments import (
+    NEURON_PIPELINES,
     Comparison,
     DendriticStage,
     Entry,
     EstimatorStage,
     Fold,
     LabelledTable,
+    Measuring,
+    Outcome,
     Stage,
     friedman_holm,
 )
@@ -77,11 +79,11 @@ _TABLES = [
 
 
 class _Baseline(EstimatorStage):
-    def run(self, fold: Fold) -> Iterator[Record]:
+    def run(self, fold: Fold, measuring: Measuring) -> Iterator[Outcome]:
         with warnings.catch_warnings():  # The paper's MLP stops at scikit-learn's default limit.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            records = list(super().run(fold))
-        yield from records
+            outcomes = list(super().run(fold, measuring))
+        yield from outcomes
 
 
 def binary_task(name: str) -> LabelledTable:
@@ -95,8 +97,8 @@ def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
     page = Page("The logic dendritic neuron and its trees", "dendritic", reproduction)
     tasks = {name: binary_task(name) for name in paper.TASKS}
     stages: list[Stage] = [
-        DendriticStage(MDTClassifier(training="published"), "_published"),
-        DendriticStage(MDTClassifier()),
+        _neuron_stage(MDTClassifier(training="published"), suffix="_published"),
+        _neuron_stage(MDTClassifier(), suffix=""),
     ]
     for name, model in _BASELINES.items():
         stages.append(_Baseline(Entry(name, make_pipeline(MinMaxScaler(), model))))
@@ -113,6 +115,10 @@ def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
         _beside_paper(page, comparison, table)
     _figures(page, tasks, reproduction.seed)
     return page.finish(comparison)
+
+
+def _neuron_stage(model: MDTClassifier, suffix: str) -> DendriticStage:
+    return DendriticStage({view: Entry(view + suffix, model) for view in NEURON_PIPELINES})
 
 
 def _beside_paper(page: Page, comparison: Comparison, table: _PaperTable) -> None:

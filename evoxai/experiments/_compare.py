@@ -1,7 +1,7 @@
 """Comparing pipelines by repeated cross-validation."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
@@ -9,12 +9,18 @@ from sklearn.base import BaseEstimator
 from evoxai._core.settings import check_count, draw_seed, make_generator
 from evoxai._core.types import Seed, Table
 from evoxai._tables import is_continuous
-from evoxai.experiments._comparison import Comparison, collect
+from evoxai.experiments._collect import collect
+from evoxai.experiments._comparison import Comparison
+from evoxai.experiments._equal_terms import check_sizes
 from evoxai.experiments._labelled_table import LabelledTable
 from evoxai.experiments._lineup import Lineup
+from evoxai.experiments._measuring import Measuring
 from evoxai.experiments._runner import Execution, Folder, Plan, run_folds
+from evoxai.experiments._scorers import Scoring, read_scoring
 from evoxai.experiments._sizes import Sizer
 from evoxai.experiments._splits import Splitter, make_splits
+
+Learners: TypeAlias = Mapping[str, BaseEstimator | Callable[[int], BaseEstimator]]
 
 
 def compare(
@@ -25,10 +31,14 @@ def compare(
     cv: Splitter = 5,
     n_repeats: int = 1,
     pipelines: Sequence[str] | None = None,
-    estimators: Mapping[str, BaseEstimator] | None = None,
+    estimators: Learners | None = None,
     black_box: Any = None,
-    surrogates: Mapping[str, BaseEstimator] | None = None,
+    surrogates: Learners | None = None,
+    n_queries: int | None = None,
+    sizes: Iterable[int] | None = None,
     size: Sizer | Mapping[str, Sizer] | None = None,
+    scoring: Scoring = None,
+    keep_models: bool = False,
     checkpoint: Folder | None = None,
     scheduler: str | None = None,
     random_state: Seed = None,
@@ -52,18 +62,29 @@ def compare(
         Repeats with other shuffles, if ``cv`` is a number.
     pipelines : sequence of str, optional
         Built-in pipelines, such as ``network``, ``rules_on_network``, ``list_on_labels``, ``mdt``
-        and ``cart`` (8 leaves). By default all that suit the target.
+        and ``cart`` (8 leaves). By default all that suit the target, but
+        ``cart_on_network`` only with ``sizes``.
     estimators : dict, optional
         Further estimators, by name. They get the raw table, as the kind of frame that it is.
     black_box : estimator or function, optional
         Takes the network's place, also in the pipelines' names: ``rules_on_black_box``. It is
         fitted once on each fold, unless it is a function or a ``FrozenEstimator``.
     surrogates : dict, optional
-        Further learners that imitate the black box or the network, by name. evoxai's surrogate
-        estimators get it as their ``black_box``; any other is fitted to its answers.
+        Further learners that imitate the black box or the network, by name. On each fold, all
+        surrogates learn from the same rows, queries and answers.
+    n_queries : int, optional
+        How many queries every surrogate gets; 0 for none. By default, what evoxai's surrogate
+        estimators here are set to, which is as many as bring the table to 12,000 rows.
+    sizes : list of int, optional
+        Fit each rule learner and decision tree once for each of these limits on its conditions.
+        Any other estimator or surrogate takes part as a function from the limit to an estimator.
     size : function or dict of functions by name, optional
-        Sizes a fitted learner that is neither evoxai's nor a decision tree. It returns the number
-        of conditions, a dict with keys such as ``n_rules`` and ``n_conditions``, or ``None``.
+        Measures a fitted learner. It returns the number of conditions, a dict of any measures by
+        name, or ``None``. What it returns replaces the usual measure of that name.
+    scoring : str, scorer, list of str or dict, optional
+        Further scores against the true targets, as in scikit-learn's ``cross_validate``.
+    keep_models : bool, default=False
+        Keep every fit, in the result's ``models``.
     checkpoint : str or path, optional
         A folder in which each finished fit is kept at once. A later call with the same data,
         settings, seed and versions takes up from there.
@@ -90,7 +111,11 @@ def compare(
     """
     if pipelines is not None:
         pipelines = list(pipelines)
-    lineup = Lineup(pipelines, estimators or {}, surrogates or {}, black_box, size)
+    sizes = check_sizes(sizes)
+    lineup = Lineup(
+        pipelines, estimators or {}, surrogates or {}, black_box, size, sizes, n_queries
+    )
+    measuring = Measuring(read_scoring(scoring), keep_models)
     seed = _seed_of(random_state)
     if isinstance(cv, Iterator):
         cv = list(cv)  # Every dataset needs the pairs.
@@ -99,10 +124,11 @@ def compare(
     for name, dataset in _by_name(X, y, groups).items():
         table, own_groups = _read_dataset(dataset, lineup)
         splits = make_splits(table, cv, n_repeats, seed, own_groups)
-        plans[name] = Plan(table, splits, lineup.stages(table.is_numeric))
+        plans[name] = Plan(table, splits, lineup.stages(table.is_numeric), measuring)
     _check_all_take_part(plans, lineup)
-    records = run_folds(plans, seed, Execution(n_jobs, scheduler, checkpoint, verbose))
-    return collect([record for record in records if lineup.shows(record["pipeline"])])
+    results = run_folds(plans, seed, Execution(n_jobs, scheduler, checkpoint, verbose))
+    shown = [result for result in results if lineup.shows(result.outcome.pipeline)]
+    return collect(shown, list(measuring.scorers))
 
 
 def _seed_of(random_state: Seed) -> int:
@@ -143,15 +169,21 @@ def _is_numeric(y: ArrayLike | None, lineup: Lineup) -> bool:
 
 
 def _check_all_take_part(plans: Mapping[str, Plan], lineup: Lineup) -> None:
-    staged = set()
+    staged = []
     for dataset, plan in plans.items():
         if not plan.stages:
             kind = "regressor" if plan.table.is_numeric else "classifier"
             raise ValueError(f"The target of {dataset!r} needs a {kind}, and none takes part.")
         for stage in plan.stages:
-            staged.update(stage.pipelines)
+            staged.extend(stage.entries)
+    if lineup.sizes and all(entry.size is None for entry in staged):
+        raise ValueError(
+            "sizes applies to no pipeline here. Name a rule learner or a decision tree, or give a "
+            "function from the size to an estimator."
+        )
+    names = {entry.name for entry in staged}
     for name in lineup.required:
-        if name not in staged:
+        if name not in names:
             raise ValueError(
                 f"{name!r} suits no target here: a classifier needs classes, a regressor numbers, "
                 "and a surrogate a black box of its own kind."

@@ -1,27 +1,27 @@
 """The results of a comparison: per fold, summed up, tested and exported."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
+from itertools import compress
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from evoxai._core.markup import html_table, html_text, latex_table, markdown_table
-from evoxai._core.records import Record
 from evoxai._core.settings import check_choice, check_count
 from evoxai._core.spreadsheet import csv_table
-from evoxai.experiments._metrics import HIGHER_IS_BETTER, METRICS, metrics_for
-from evoxai.experiments._paper_table import DEFAULT_COLUMNS, paper_table
+from evoxai.experiments._metrics import HIGHER_IS_BETTER
+from evoxai.experiments._paper_table import PaperTable
+from evoxai.experiments._runner import FoldResult
 from evoxai.experiments._statistics import Difference, Ranking, friedman_holm, paired_test
+from evoxai.experiments._summary import keys_in, measures_in, summarise
 from evoxai.report._plots import main_score
 
-_KEYS = ["dataset", "pipeline"]
-_MAIN_SCORES = ("accuracy", "r2")
 NUMERIC_NOTE = (
     "The target was taken as a number: r2 and fidelity are R², and errors are in its units."
 )
+_QUERIES_NOTE = "The surrogates got different numbers of queries; compare's n_queries sets one."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,25 +32,79 @@ class Comparison:
     ----------
     folds : DataFrame
         A row per dataset, fold and pipeline, with its measures, the ``columns`` that it used, its
-        rules as text in ``model``, and the ``error`` of a fit that failed.
+        rules as text in ``model``, and the ``error`` of a fit that failed. With ``sizes`` there is
+        a row per ``size`` too, which is missing for a pipeline whose size cannot be set.
     """
 
     folds: pd.DataFrame
+    _results: Sequence[FoldResult] = ()  # one for each row of the folds
+    _scorers: Sequence[str] = ()
 
     @property
     def summary(self) -> pd.DataFrame:
-        """Means over folds, in a row per pipeline and dataset, indexed by pipeline.
+        """Means over folds, in a row per dataset, pipeline and any size, indexed by pipeline.
 
         ``stability`` is the mean overlap (Jaccard index) between the columns used on two folds.
         """
-        groups = self.folds.groupby(_KEYS, sort=False)
-        summary = groups[self._metrics].mean()
-        for score in summary.columns.intersection(_MAIN_SCORES):
-            beside_mean = summary.columns.get_loc(score) + 1
-            summary.insert(beside_mean, f"{score}_sd", groups[score].std())
-        summary["stability"] = groups["columns"].agg(_stability).astype(float)
-        summary["n_failed"] = groups["error"].count()
-        return summary.reset_index("dataset")
+        return summarise(self.folds)
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """The rows of ``folds`` that have a ``size``: the held-out scores against it."""
+        if "size" not in self.folds:
+            return self.folds.assign(size=0).iloc[:0]
+        return self.folds.dropna(subset="size").astype({"size": int}).reset_index(drop=True)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Every out-of-fold ``prediction``, with the ``row``'s position and its true ``target``."""
+        keys = self.folds[keys_in(self.folds)]
+        parts = []
+        for position, result in enumerate(self._results):
+            if result.outcome.has_failed:
+                continue
+            part = keys.iloc[[position] * len(result.test_rows)]
+            answers = result.outcome.predictions
+            parts.append(
+                part.assign(row=result.test_rows, target=result.y_test, prediction=answers)
+            )
+        if not parts:
+            return pd.DataFrame(columns=[*keys, "row", "target", "prediction"])
+        return pd.concat(parts, ignore_index=True)
+
+    @property
+    def models(self) -> dict[tuple[Any, ...], Any]:
+        """The fits that ``keep_models=True`` kept, by dataset, pipeline, any size, and fold."""
+        models = {}
+        for result in self._results:
+            row = result.to_row()
+            if result.outcome.model is not None:
+                models[tuple(row[key] for key in keys_in(self.folds))] = result.outcome.model
+        return models
+
+    def at_size(self, size: int) -> "Comparison":
+        """Return the comparison at one of ``sizes``, for tests, ranks and tables.
+
+        A pipeline whose size cannot be set takes part unless it ever has more conditions.
+
+        Parameters
+        ----------
+        size : int
+
+        Returns
+        -------
+        Comparison
+        """
+        if not self._sizes:
+            raise ValueError("This comparison has no sizes: pass sizes to compare.")
+        if size not in self._sizes:
+            raise ValueError(f"size must be one of {self._sizes}, not {size!r}.")
+        folds = self.folds
+        largest = folds.groupby("pipeline")["n_conditions"].transform("max")
+        is_small_enough = folds["size"].isna() & (largest.fillna(0) <= size)
+        is_chosen = (folds["size"].isin([size]) | is_small_enough).to_numpy(bool)
+        chosen = folds[is_chosen].drop(columns="size").reset_index(drop=True)
+        return Comparison(chosen, tuple(compress(self._results, is_chosen)), self._scorers)
 
     def paired_test(
         self, first: str, second: str, metric: str | None = None, dataset: str | None = None
@@ -70,6 +124,7 @@ class Comparison:
         -------
         Difference
         """
+        self._require_one_size()
         names = self.folds["dataset"].unique().tolist()
         if dataset is None and len(names) == 1:
             dataset = names[0]
@@ -98,10 +153,11 @@ class Comparison:
         -------
         Ranking
         """
+        self._require_one_size()
         metric = self._choose_metric(metric, self.folds)
         scores = self.folds.pivot_table(metric, index="dataset", columns="pipeline", sort=False)
         scores = scores.dropna(axis="columns")
-        return friedman_holm(scores, control, higher_is_better=metric in HIGHER_IS_BETTER)
+        return friedman_holm(scores, control, higher_is_better=metric in self._higher_is_better)
 
     def to_csv(self, *, per_fold: bool = False) -> str:
         """Return the summary, or the rows of ``folds``, as CSV."""
@@ -123,7 +179,8 @@ class Comparison:
         Parameters
         ----------
         columns : sequence of str, optional
-            Columns of ``summary``. By default the main scores, fidelity, rules and conditions.
+            Columns of ``summary``. By default the main scores, those of ``scoring``, fidelity,
+            rules and conditions.
         digits : int, optional
             Decimal places for every column. By default each has what suits it.
         per_fold : bool, default=False
@@ -137,14 +194,13 @@ class Comparison:
         if digits is not None:
             check_count("digits", digits, least=0)
         table = flat_table(self, per_fold)
+        keys = keys_in(table)
         if not per_fold:
+            paper_table = PaperTable(self.folds, self._scorers, digits)
             if columns is None:
-                measured = table.dropna(axis="columns", how="all")
-                columns = [column for column in DEFAULT_COLUMNS if column in measured]
-            chosen = _choose_columns(columns, table.columns.drop(_KEYS))
-            return paper_table(self.folds, self.summary, chosen, digits)
+                columns = paper_table.default_columns()
+            return paper_table.format(_choose_columns(columns, table.columns.drop(keys)))
 
-        keys = [*_KEYS, "fold"]
         if columns is not None:
             table = table[keys + _choose_columns(columns, table.columns.drop(keys))]
         if digits is None:
@@ -154,12 +210,20 @@ class Comparison:
     def _choose_metric(self, metric: str | None, folds: pd.DataFrame) -> str:
         if metric is None:
             metric = main_score(folds)
-        check_choice("metric", metric, self._metrics)
+        check_choice("metric", metric, measures_in(self.folds))
         return metric
 
+    def _require_one_size(self) -> None:
+        if len(self._sizes) > 1:
+            raise ValueError(f"Choose one of the sizes first, as in at_size({self._sizes[0]}).")
+
     @property
-    def _metrics(self) -> list[str]:
-        return [name for name in METRICS if name in self.folds]
+    def _sizes(self) -> list[int]:
+        return sorted(self.curves["size"].unique().tolist())
+
+    @property
+    def _higher_is_better(self) -> list[str]:
+        return [*HIGHER_IS_BETTER, *self._scorers]
 
     def __repr__(self) -> str:
         table = self.summary.to_string(float_format="{:.3f}".format, na_rep="")
@@ -173,23 +237,14 @@ class Comparison:
 
     @property
     def _notes(self) -> list[str]:
+        notes = []
         if "r2" in self.folds:
-            return [NUMERIC_NOTE]
-        return []
-
-
-def collect(records: list[Record]) -> Comparison:
-    """Make a comparison of records, and warn of failed fits."""
-    errors = [record["error"] for record in records if "error" in record]
-    if errors:
-        message = f"{len(errors)} of {len(records)} fits failed. The first error: {errors[0]}"
-        warnings.warn(message, stacklevel=3)
-    is_numeric = [record["is_numeric"] for record in records]
-    metrics = metrics_for(has_classes=not all(is_numeric), has_numbers=any(is_numeric))
-    texts = ["columns", "model", "error"]
-    folds = pd.DataFrame(records, columns=[*_KEYS, "fold", *metrics, "n_train", "n_test", *texts])
-    types = dict.fromkeys(metrics, float) | dict.fromkeys(texts, object)
-    return Comparison(folds.astype(types))
+            notes.append(NUMERIC_NOTE)
+        if "n_queries" in self.folds:
+            n_distinct = self.folds.groupby(["dataset", "fold"])["n_queries"].nunique()
+            if (n_distinct > 1).any():
+                notes.append(_QUERIES_NOTE)
+        return notes
 
 
 def flat_table(comparison: Comparison, per_fold: bool) -> pd.DataFrame:
@@ -197,7 +252,8 @@ def flat_table(comparison: Comparison, per_fold: bool) -> pd.DataFrame:
     if per_fold:
         return comparison.folds.drop(columns=["columns", "model"])
     summary = comparison.summary.reset_index()
-    return summary[[*_KEYS, *summary.columns.drop(_KEYS)]]
+    keys = keys_in(summary)
+    return summary[[*keys, *summary.columns.drop(keys)]]
 
 
 def _choose_columns(columns: Sequence[str], available: pd.Index) -> list[str]:
@@ -206,17 +262,3 @@ def _choose_columns(columns: Sequence[str], available: pd.Index) -> list[str]:
     for column in columns:
         check_choice("Each of columns", column, available)
     return list(dict.fromkeys(columns))
-
-
-def _stability(columns_by_fold: pd.Series) -> float:
-    """Return the mean Jaccard index over all pairs of folds."""
-    used = [set(columns) for columns in columns_by_fold.dropna()]
-    if len(used) < 2:
-        return np.nan
-    return float(np.mean([_jaccard(first, second) for first, second in combinations(used, 2)]))
-
-
-def _jaccard(first: set[str], second: set[str]) -> float:
-    if not first and not second:
-        return 1.0
-    return len(first & second) / len(first | second)

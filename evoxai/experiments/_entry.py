@@ -18,12 +18,16 @@ class Role(Enum):
 
 
 class Entry(NamedTuple):
-    """A pipeline, built in or the user's, with its unfitted model."""
+    """A pipeline, built in or the user's, with its unfitted model.
+
+    ``size`` is the limit on conditions that the model was given, if any.
+    """
 
     name: str
     model: Any
     role: Role = Role.ON_LABELS
     sizer: Sizer | None = None
+    size: int | None = None
 
     def suits(self, is_numeric: bool) -> bool:
         """Tell whether the model can learn a number, or classes."""

@@ -1,22 +1,56 @@
-"""Fitting a model to one fold's training rows, and measuring it on the test rows."""
+"""One fold of a dataset, and fitting models to its training rows."""
 
 import time
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
 
-from evoxai._core.records import Record
 from evoxai._core.types import Labels, Table
 from evoxai._tables import Task
-from evoxai.experiments._metrics import agreement, score_predictions
-from evoxai.experiments._sizes import Sizer, measure_size, own_rules
+from evoxai.experiments._entry import Entry
 from evoxai.experiments._wrappers import unwrap
-from evoxai.surrogate import Oracle, freeze
+from evoxai.surrogate import (
+    Oracle,
+    Surrogate,
+    SurrogateClassifier,
+    SurrogateRegressor,
+    TransferSet,
+    ask_black_box,
+    clone_model,
+)
+
+
+class Fit(NamedTuple):
+    """A pipeline that was fitted on one fold.
+
+    Attributes
+    ----------
+    model : estimator, plain model or function
+        It predicts from raw rows.
+    learner : object
+        What a user's function for sizes gets: the entry's own estimator, without wrappers.
+    imitated : ndarray, optional
+        For a surrogate, the black box's answers on the test rows.
+    """
+
+    entry: Entry
+    model: Any
+    learner: Any
+    seconds: float
+    imitated: Labels | None = None
+    n_queries: int | None = None
+
+
+class Lesson(NamedTuple):
+    """All that a black box answered on one fold, and the seconds that it took to fit and ask it."""
+
+    transfer_set: TransferSet
+    test_answers: Labels
+    seconds: float
 
 
 class Fold(NamedTuple):
-    """One split of one dataset, and the seed for every model fitted on it."""
+    """One split of one dataset, and the seed for its queries and for every model fitted on it."""
 
     X_train: Table
     y_train: Labels
@@ -25,76 +59,77 @@ class Fold(NamedTuple):
     classes: Labels  # of the whole dataset; empty if the target is a number
     seed: int
 
-    def fit(self, template: Any) -> tuple[Any, float]:
-        """Fit a clone, seeded where it has no seed. Return it, and the seconds that it took."""
-        if not hasattr(template, "fit"):  # A function needs no fitting.
-            return template, 0.0
-        model = clone(template)
+    @property
+    def task(self) -> Task:
+        """The kind of target."""
+        return Task.of(self.classes)
+
+    def fit(self, entry: Entry) -> Fit:
+        """Fit a copy of an entry's model to the labels."""
+        if not hasattr(entry.model, "fit"):  # A function needs no fitting.
+            return Fit(entry, entry.model, entry.model, seconds=0.0)
+        model = self._seeded(entry.model)
         start = time.perf_counter()
+        model.fit(self.X_train, self.y_train)
+        seconds = time.perf_counter() - start
+        _raise_if_interrupted(model)
+        return Fit(entry, model, unwrap(model).learner, seconds)
+
+    def ask(self, black_box: Fit, n_queries: int | None) -> Lesson:
+        """Ask a black box about the training rows, queries near them, and the test rows."""
+        start = time.perf_counter()
+        transfer_set = ask_black_box(
+            black_box.model,
+            self.X_train,
+            n_queries=n_queries,
+            is_numeric=self.task.is_regression,
+            random_state=self.seed,
+        )
+        seconds = black_box.seconds + time.perf_counter() - start
+        return Lesson(transfer_set, self.predict(black_box.model), seconds)
+
+    def imitate(self, entry: Entry, lesson: Lesson) -> Fit:
+        """Fit a copy of an entry's model to a black box's answers."""
+        surrogate = self._seeded(self._as_surrogate(entry.model))
+        start = time.perf_counter()
+        surrogate.fit_transfer_set(lesson.transfer_set)
+        seconds = lesson.seconds + time.perf_counter() - start
+        _raise_if_interrupted(surrogate)
+
+        model = surrogate
+        learner = surrogate
+        if not isinstance(entry.model, Surrogate):
+            learner = unwrap(surrogate.surrogate_).learner
+            if not hasattr(surrogate, "rules_"):  # The user's learner then needs no wrapper.
+                model = surrogate.surrogate_
+        imitated = lesson.test_answers
+        if surrogate.event().threshold is not None:
+            imitated = surrogate.black_box_answers(self.X_test)
+        return Fit(entry, model, learner, seconds, imitated, surrogate.n_queries_)
+
+    def predict(self, model: Any) -> Labels:
+        """Return one answer for each test row, also from a function that gives scores."""
+        if hasattr(model, "fit"):
+            return np.ravel(model.predict(self.X_test))
+        return Oracle(model, self.X_test).answers().targets
+
+    def _as_surrogate(self, learner: Any) -> Surrogate:
+        if isinstance(learner, Surrogate):
+            return learner
+        if self.task.is_regression:
+            return SurrogateRegressor(surrogate=learner)
+        return SurrogateClassifier(surrogate=learner)
+
+    def _seeded(self, template: Any) -> Any:
+        """Return a clone that has the fold's seed wherever it had none."""
+        model = clone_model(template)
         for name, value in model.get_params().items():
             if name.split("__")[-1] == "random_state" and value is None:
                 model.set_params(**{name: self.seed})
-        model.fit(self.X_train, self.y_train)
-        if getattr(unwrap(model).learner, "stop_reason_", None) == "interrupted":
-            raise KeyboardInterrupt  # A search that was cut short must not pass as a result.
-        return model, time.perf_counter() - start
-
-    def imitate(self, black_box: Any, template: BaseEstimator) -> tuple[Any, float]:
-        """Fit a surrogate around a fitted black box, or any other learner to its answers."""
-        if "black_box" in template.get_params():
-            return self.fit(clone(template).set_params(black_box=freeze(black_box)))
-        answers = _predict(black_box, self.X_train)
-        return self._replace(y_train=answers).fit(template)
-
-    def measure(
-        self,
-        pipeline: str,
-        model: Any,
-        seconds: float,
-        black_box: Any = None,
-        sizer: Sizer | None = None,
-    ) -> Record:
-        """Measure a model's scores, its size, and its fidelity to the model that it stands for."""
-        fitted = unwrap(model)
-        predictions = _predict(model, self.X_test)
-        record: Record = {"pipeline": pipeline, "seconds": seconds}
-        record.update(score_predictions(self.y_test, predictions, self.classes))
-        record.update(self._fidelities(model, predictions, black_box))
-        record.update(measure_size(fitted, sizer))
-        rules = own_rules(fitted.learner)
-        if rules is not None:
-            record["model"] = str(rules)
-        return record
-
-    def _fidelities(self, model: Any, predictions: Labels, black_box: Any) -> Record:
-        fitted = unwrap(model)
-        learner = fitted.learner
-        if black_box is None and not hasattr(learner, "fidelity"):
-            return {}
-        task = Task.of(self.classes)
-        X = fitted.prepare(self.X_test)
-        answers = None
-        if hasattr(learner, "black_box_answers") and (black_box is None or learner is model):
-            answers = learner.black_box_answers(X)  # These follow a surrogate's own threshold.
-        elif black_box is not None:
-            answers = _predict(black_box, self.X_test)
-
-        if answers is None:  # It imitates a model of its own, as an MDT does its neuron.
-            fidelities = {"fidelity": learner.fidelity(X)}
-        else:
-            fidelities = {"fidelity": agreement(answers, predictions, task)}
-        rules = own_rules(learner)
-        if rules is None:
-            return fidelities
-        if rules.has_plain_reading and answers is not None:
-            fidelities["plain_fidelity"] = agreement(answers, rules.plain().predict(X), task)
-        else:
-            fidelities["plain_fidelity"] = fidelities["fidelity"]
-        return fidelities
+        return model
 
 
-def _predict(model: Any, X: Table) -> Labels:
-    """Return one answer for each row, also from a function that gives scores."""
-    if hasattr(model, "fit"):
-        return np.ravel(model.predict(X))
-    return Oracle(model, X).answers().targets
+def _raise_if_interrupted(model: Any) -> None:
+    """Keep a search that Ctrl-C cut short from passing as a result."""
+    if getattr(unwrap(model).learner, "stop_reason_", None) == "interrupted":
+        raise KeyboardInterrupt

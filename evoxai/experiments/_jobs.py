@@ -7,17 +7,17 @@ from typing import NamedTuple, TypeAlias
 
 import joblib
 
-from evoxai._core.records import Record
 from evoxai.experiments._fold import Fold
 from evoxai.experiments._labelled_table import LabelledTable
+from evoxai.experiments._measuring import Measuring, Outcome
 from evoxai.experiments._splits import Split
-from evoxai.experiments._stages import Stage, failures, run_stage
+from evoxai.experiments._stages import Stage, run_stage
 
 _CONNECT_SECONDS = 10
 _BATCH_PER_WORKER = 4  # Few fits are lost to a kill, and workers seldom wait for each other.
 
-# Jobs finish in any order, so each one's records come with its number.
-Finished: TypeAlias = Iterator[tuple[int, list[Record]]]
+# Jobs finish in any order, so each one's outcomes come with its number.
+Finished: TypeAlias = Iterator[tuple[int, list[Outcome]]]
 
 
 class Job(NamedTuple):
@@ -29,6 +29,7 @@ class Job(NamedTuple):
     split: Split
     seed: int
     stage: Stage
+    measuring: Measuring
 
 
 def run_with_joblib(
@@ -69,13 +70,14 @@ def run_on_dask(jobs: list[Job], tables: Mapping[str, LabelledTable], scheduler:
         for future in as_completed(submitted, loop=client.loop):
             if future.status == "error":  # The fit killed its workers, or they lack a library.
                 job = submitted[future]
-                yield job.number, failures(job.stage.pipelines, future.exception())
+                cause = future.exception()
+                yield job.number, [Outcome.of_failure(entry, cause) for entry in job.stage.entries]
             else:
                 yield future.result()
 
 
-def _perform(job: Job, table: LabelledTable) -> tuple[int, list[Record]]:
+def _perform(job: Job, table: LabelledTable) -> tuple[int, list[Outcome]]:
     X_train, y_train = table.take(job.split.train)
     X_test, y_test = table.take(job.split.test)
     fold = Fold(X_train, y_train, X_test, y_test, table.classes, job.seed)
-    return job.number, run_stage(job.stage, fold)
+    return job.number, run_stage(job.stage, fold, job.measuring)

@@ -10,18 +10,15 @@ CLASS_SCORES = ("accuracy", "balanced_accuracy", "precision", "recall")
 NUMBER_SCORES = ("r2", "rmse", "mae")
 FIDELITIES = ("fidelity", "plain_fidelity")
 SIZES = ("n_rules", "n_conditions", "conditions_per_rule", "n_columns", "n_weights", "n_branches")
-METRICS = (*CLASS_SCORES, *NUMBER_SCORES, *FIDELITIES, *SIZES, "seconds")
+COSTS = ("n_queries", "n_evaluations", "seconds")
 HIGHER_IS_BETTER = (*CLASS_SCORES, "r2", *FIDELITIES, "stability")
 
-
-def metrics_for(has_classes: bool, has_numbers: bool) -> list[str]:
-    """Return the measures that apply to targets of these kinds."""
-    unused: list[str] = []
-    if not has_classes:
-        unused.extend(CLASS_SCORES)
-    if not has_numbers:
-        unused.extend(NUMBER_SCORES)
-    return [name for name in METRICS if name not in unused]
+# The columns of a comparison's folds that are no measures: those before them, and those after.
+KEYS = ("dataset", "pipeline", "size", "fold")
+DETAILS = ("n_train", "n_test", "columns", "model", "error")
+_IN_SUMMARY = ("accuracy_sd", "r2_sd", "stability", "n_failed")
+# A user's own measure cannot have one of these names.
+RESERVED = (*KEYS, *CLASS_SCORES, *NUMBER_SCORES, *FIDELITIES, *COSTS, *DETAILS, *_IN_SUMMARY)
 
 
 def score_predictions(truth: Labels, predictions: Labels, classes: Labels) -> dict[str, float]:

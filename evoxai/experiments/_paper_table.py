@@ -2,42 +2,101 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
 from evoxai._core.markup import Latex, latex_table
 from evoxai.experiments._metrics import CLASS_SCORES, FIDELITIES, HIGHER_IS_BETTER, SIZES
+from evoxai.experiments._summary import summarise
 
-DEFAULT_COLUMNS = ("accuracy", "r2", "rmse", *FIDELITIES, "n_rules", "n_conditions")
-_TITLES = {"r2": Latex("$R^2$"), "rmse": "RMSE", "mae": "MAE"}
+_TITLES: dict[str, str | Latex] = {"r2": Latex("$R^2$"), "rmse": "RMSE", "mae": "MAE"}
 _SHARES = (*CLASS_SCORES, *FIDELITIES, "accuracy_sd")
-_UNRANKED = ("accuracy_sd", "r2_sd", "n_failed")
+_UNRANKED = ("accuracy_sd", "r2_sd", "n_queries", "n_failed")
 
 
-def paper_table(
-    folds: pd.DataFrame, summary: pd.DataFrame, columns: Sequence[str], digits: int | None
-) -> str:
-    """Return means with their standard deviations over folds, and each dataset's best in bold."""
-    sections = []
-    for dataset, means in summary.groupby("dataset", sort=False):
-        own_folds = folds[folds["dataset"] == dataset]
-        section = {
-            "Dataset": [dataset] + [""] * (len(means) - 1),
-            "Pipeline": _pipeline_names(means["n_failed"]),
-        }
+@dataclass(frozen=True, eq=False)
+class PaperTable:
+    """Means with their standard deviations over folds, in a section per dataset and size.
+
+    Each section's best is in bold. ``scorers`` names the user's own scores, which are best high.
+    """
+
+    folds: pd.DataFrame
+    scorers: Sequence[str]
+    digits: int | None
+
+    def default_columns(self) -> list[str]:
+        """Name the main measures that were taken."""
+        main = ["accuracy", "r2", "rmse", *self.scorers, *FIDELITIES, "n_rules", "n_conditions"]
+        measured = self.folds.dropna(axis="columns", how="all")
+        return [column for column in main if column in measured]
+
+    def format(self, columns: Sequence[str]) -> str:
+        """Return a ``tabular`` with these columns of the summary."""
+        headings = []
+        if self.folds["dataset"].nunique() > 1:
+            headings.append("dataset")
+        if "size" in self.folds:
+            headings.append("size")
+        sections = []
+        for _, of_dataset in self.folds.groupby("dataset", sort=False):
+            for folds in _by_size(of_dataset):
+                sections.append(self._section(folds, headings, columns))
+        layout = "l" * (len(headings) + 1) + "r" * len(columns)
+        lengths = [len(section) for section in sections]
+        return latex_table(pd.concat(sections), layout=layout, sections=lengths)
+
+    def _section(
+        self, folds: pd.DataFrame, headings: list[str], columns: Sequence[str]
+    ) -> pd.DataFrame:
+        summary = summarise(folds)
+        parts = []
+        for heading in headings:
+            cells = [summary[heading].iloc[0]] + [""] * (len(summary) - 1)
+            parts.append(pd.Series(cells, name=heading.capitalize(), dtype=object))
+        parts.append(pd.Series(_pipeline_names(summary["n_failed"]), name="Pipeline"))
         for column in columns:
             # Beside R², a column of fidelities may hold both kinds, so nothing is a percentage.
             in_percent = column in _SHARES and "r2" not in summary
-            cells = _format_column(own_folds, means, column, in_percent, digits)
-            section[_title(column, in_percent)] = cells
-        sections.append(pd.DataFrame(section))
+            cells = self._format_column(folds, summary, column, in_percent)
+            parts.append(pd.Series(cells, name=_title(column, in_percent)))
+        return pd.concat(parts, axis="columns")
 
-    table = pd.concat(sections)
-    if len(sections) == 1:
-        table = table.drop(columns="Dataset")
-    n_text_columns = table.shape[1] - len(columns)
-    layout = "l" * n_text_columns + "r" * len(columns)
-    return latex_table(table, layout=layout, sections=[len(section) for section in sections])
+    def _format_column(
+        self, folds: pd.DataFrame, summary: pd.DataFrame, column: str, in_percent: bool
+    ) -> list[Latex]:
+        """Return a cell for each pipeline of one section."""
+        cells = pd.DataFrame({"mean": summary[column], "sd": math.nan})
+        if column in folds:
+            cells["sd"] = folds.groupby("pipeline")[column].std()
+        if in_percent:
+            cells = 100 * cells
+        digits = self.digits
+        if digits is None:
+            digits = _suitable_digits(column, cells["mean"], in_percent)
+        # Means tie as they are printed. The format's z turns -0.0 into 0.0.
+        cells["mean"] = [float(f"{mean:z.{digits}f}") for mean in cells["mean"]]
+        has_no_failures = summary["n_failed"] == 0
+        winners = self._winners(column, cells["mean"][has_no_failures].dropna())
+        return [
+            _format_cell(mean, sd, digits, name in winners) for name, mean, sd in cells.itertuples()
+        ]
+
+    def _winners(self, column: str, means: pd.Series) -> list[str]:
+        """Name the pipelines with the best mean, if there is a contest."""
+        if len(means) < 2 or column in _UNRANKED:
+            return []
+        if column in HIGHER_IS_BETTER or column in self.scorers:
+            return list(means.index[means == means.max()])
+        return list(means.index[means == means.min()])
+
+
+def _by_size(folds: pd.DataFrame) -> list[pd.DataFrame]:
+    """Split folds by size, smallest first. The pipelines that have none come last."""
+    if "size" not in folds:
+        return [folds]
+    return [rows for _, rows in folds.groupby("size", dropna=False)]
 
 
 def _pipeline_names(n_failed: pd.Series) -> list[str]:
@@ -59,28 +118,8 @@ def _title(column: str, in_percent: bool) -> str | Latex:
     return title
 
 
-def _format_column(
-    folds: pd.DataFrame, summary: pd.DataFrame, column: str, in_percent: bool, digits: int | None
-) -> list[Latex]:
-    """Return a cell for each pipeline on one dataset."""
-    cells = pd.DataFrame({"mean": summary[column], "sd": math.nan})
-    if column in folds:
-        cells["sd"] = folds.groupby("pipeline")[column].std()
-    if in_percent:
-        cells = 100 * cells
-    if digits is None:
-        digits = _suitable_digits(column, cells["mean"], in_percent)
-    # Means tie as they are printed. The format's z turns -0.0 into 0.0.
-    cells["mean"] = [float(f"{mean:z.{digits}f}") for mean in cells["mean"]]
-    has_no_failures = summary["n_failed"] == 0
-    winners = _winners(column, cells["mean"][has_no_failures].dropna())
-    return [
-        _format_cell(mean, sd, digits, name in winners) for name, mean, sd in cells.itertuples()
-    ]
-
-
 def _suitable_digits(column: str, means: pd.Series, in_percent: bool) -> int:
-    if column == "n_failed":
+    if column in ("n_queries", "n_evaluations", "n_failed"):
         return 0
     if in_percent or column in SIZES:
         return 1
@@ -90,15 +129,6 @@ def _suitable_digits(column: str, means: pd.Series, in_percent: bool) -> int:
     # Errors and times have any magnitude: the smallest gets three digits, within reason.
     least = max(positive.min(), positive.max() / 100)
     return max(0, 2 - math.floor(math.log10(least)))
-
-
-def _winners(column: str, means: pd.Series) -> list[str]:
-    """Name the pipelines with the best mean, if there is a contest."""
-    if len(means) < 2 or column in _UNRANKED:
-        return []
-    if column in HIGHER_IS_BETTER:
-        return list(means.index[means == means.max()])
-    return list(means.index[means == means.min()])
 
 
 def _format_cell(mean: float, sd: float, digits: int, is_bold: bool) -> Latex:

@@ -13,9 +13,11 @@ from tqdm import tqdm
 from evoxai._core.environment import versions
 from evoxai._core.records import Record
 from evoxai._core.settings import draw_seed
+from evoxai._core.types import Integers, Labels
 from evoxai.experiments._checkpoints import keep, recall
 from evoxai.experiments._jobs import Job, run_on_dask, run_with_joblib
 from evoxai.experiments._labelled_table import LabelledTable
+from evoxai.experiments._measuring import Measuring, Outcome
 from evoxai.experiments._splits import Split
 from evoxai.experiments._stages import Stage
 
@@ -33,29 +35,55 @@ class Execution:
 
 
 class Plan(NamedTuple):
-    """A dataset, its folds, and the work on each of them."""
+    """A dataset, its folds, the work on each of them, and what to measure of it."""
 
     table: LabelledTable
     splits: Sequence[Split]
     stages: Sequence[Stage]
+    measuring: Measuring = Measuring()
 
 
-def run_folds(plans: Mapping[str, Plan], seed: int, execution: Execution) -> list[Record]:
-    """Return a record per dataset, fold and pipeline, in that order."""
+class FoldResult(NamedTuple):
+    """One pipeline's outcome, with the fold that it comes from."""
+
+    dataset: str
+    fold: int
+    is_numeric: bool
+    n_train: int
+    test_rows: Integers
+    y_test: Labels
+    outcome: Outcome
+
+    def to_row(self) -> Record:
+        """Return its row in the table of folds."""
+        return {
+            "dataset": self.dataset,
+            "pipeline": self.outcome.pipeline,
+            "size": self.outcome.size,
+            "fold": self.fold,
+            "n_train": self.n_train,
+            "n_test": len(self.test_rows),
+            **self.outcome.measures,
+        }
+
+
+def run_folds(plans: Mapping[str, Plan], seed: int, execution: Execution) -> list[FoldResult]:
+    """Return a result per dataset, fold, pipeline and size, in that order."""
     tables = {name: plan.table for name, plan in plans.items()}
     jobs = _list_jobs(plans, seed)
     done = _run_jobs(jobs, tables, execution)
-    records = []
+    results = []
     for job in jobs:
-        about_fold = {
-            "dataset": job.dataset,
-            "fold": job.fold,
-            "is_numeric": tables[job.dataset].is_numeric,
-            "n_train": len(job.split.train),
-            "n_test": len(job.split.test),
-        }
-        records.extend(about_fold | record for record in done[job.number])
-    return records
+        table = tables[job.dataset]
+        train, test = job.split
+        y_test = table.y[test]
+        for outcome in done[job.number]:
+            results.append(
+                FoldResult(
+                    job.dataset, job.fold, table.is_numeric, len(train), test, y_test, outcome
+                )
+            )
+    return results
 
 
 def _list_jobs(plans: Mapping[str, Plan], seed: int) -> list[Job]:
@@ -64,20 +92,20 @@ def _list_jobs(plans: Mapping[str, Plan], seed: int) -> list[Job]:
         for fold, split in enumerate(plan.splits):
             fold_seed = draw_seed(np.random.default_rng([seed, fold]))
             for stage in plan.stages:
-                jobs.append(Job(len(jobs), dataset, fold, split, fold_seed, stage))
+                jobs.append(Job(len(jobs), dataset, fold, split, fold_seed, stage, plan.measuring))
     return jobs
 
 
 def _run_jobs(
     jobs: list[Job], tables: Mapping[str, LabelledTable], execution: Execution
-) -> dict[int, list[Record]]:
-    """Return each job's records by its number, and run only the jobs that have no checkpoint."""
+) -> dict[int, list[Outcome]]:
+    """Return each job's outcomes by its number, and run only the jobs that have no checkpoint."""
     files = {}
     if execution.checkpoint is not None:
         files = _checkpoint_files(jobs, tables, Path(execution.checkpoint))
     done = {}
     for number, file in files.items():
-        kept = recall(file)
+        kept = recall(file, with_models=jobs[number].measuring.keep_models)
         if kept is not None:
             done[number] = kept
 
@@ -87,11 +115,11 @@ def _run_jobs(
     else:
         finished = run_with_joblib(pending, tables, execution.n_jobs)
     with tqdm(total=len(jobs), initial=len(done), unit="fit", disable=not execution.verbose) as bar:
-        for number, records in finished:
-            done[number] = records
-            has_failed = any("error" in record for record in records)
+        for number, outcomes in finished:
+            done[number] = outcomes
+            has_failed = any(outcome.has_failed for outcome in outcomes)
             if number in files and not has_failed:  # A failure is tried again by the next run.
-                keep(files[number], records)
+                keep(files[number], outcomes)
             bar.update()
     return done
 
@@ -105,6 +133,6 @@ def _checkpoint_files(
     files = {}
     for job in jobs:
         cells = tables[job.dataset].fingerprint
-        key = joblib.hash((cells, job.split, job.seed, job.stage, environment))
+        key = joblib.hash((cells, job.split, job.seed, job.stage, job.measuring, environment))
         files[job.number] = folder / f"{key}.json"
     return files

@@ -4,22 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from evoxai._core.records import Record
-from evoxai.dendritic import MDTClassifier
 from evoxai.experiments._entry import Entry
-from evoxai.experiments._fold import Fold
-
-NEURON_PIPELINES = ("ldnm", "pruned_ldnm", "mdt")
+from evoxai.experiments._equal_terms import settle_queries
+from evoxai.experiments._fold import Fit, Fold, Lesson
+from evoxai.experiments._measuring import Measuring, Outcome
 
 
 class Stage(Protocol):
-    """A unit of work, of caching and of failure."""
+    """A unit of work, and of checkpoints."""
 
     @property
-    def pipelines(self) -> list[str]:
-        """The names of the records that it yields."""
+    def entries(self) -> list[Entry]:
+        """The pipelines whose outcomes it yields, in order."""
 
-    def run(self, fold: Fold) -> Iterator[Record]:
+    def run(self, fold: Fold, measuring: Measuring) -> Iterator[Outcome]:
         """Fit and measure."""
 
 
@@ -29,55 +27,64 @@ class EstimatorStage:
 
     estimator: Entry
     surrogates: Sequence[Entry] = ()
+    n_queries: int | None = None
 
     @property
-    def pipelines(self) -> list[str]:
-        """The estimator's name, then its surrogates'."""
-        return [entry.name for entry in [self.estimator, *self.surrogates]]
+    def entries(self) -> list[Entry]:
+        """The estimator, then its surrogates."""
+        return [self.estimator, *self.surrogates]
 
-    def run(self, fold: Fold) -> Iterator[Record]:
-        """Fit the estimator once. A surrogate's time includes the estimator's."""
-        model, seconds = fold.fit(self.estimator.model)
-        yield fold.measure(self.estimator.name, model, seconds, sizer=self.estimator.sizer)
-        for entry in self.surrogates:
-            surrogate, own_seconds = fold.imitate(model, entry.model)
-            yield fold.measure(entry.name, surrogate, seconds + own_seconds, model, entry.sizer)
+    def run(self, fold: Fold, measuring: Measuring) -> Iterator[Outcome]:
+        """Fit the estimator once, and ask it once for each number of queries."""
+        black_box = fold.fit(self.estimator)
+        yield measuring.measure(black_box, fold)
+        lessons: dict[int | None, Lesson] = {}
+        counts = settle_queries(self.surrogates, self.n_queries)
+        for entry, n_queries in zip(self.surrogates, counts, strict=True):
+            if n_queries not in lessons:
+                lessons[n_queries] = fold.ask(black_box, n_queries)
+            try:
+                outcome = measuring.measure(fold.imitate(entry, lessons[n_queries]), fold)
+            except Exception as error:  # The other surrogates do not need this one.
+                outcome = Outcome.of_failure(entry, error)
+            yield outcome
 
 
 @dataclass(frozen=True)
 class DendriticStage:
-    """A neuron, the same after pruning, and its trees."""
+    """The parts of one ``MDTClassifier``: its neuron, the same after pruning, and its trees.
 
-    estimator: MDTClassifier
-    suffix: str = ""
+    ``views`` has an entry for each part that is wanted, by the name of the part's pipeline.
+    """
+
+    views: dict[str, Entry]
 
     @property
-    def pipelines(self) -> list[str]:
-        """The three names, each with the suffix."""
-        return [name + self.suffix for name in NEURON_PIPELINES]
+    def entries(self) -> list[Entry]:
+        """The entries of the views, which all have the same model."""
+        return list(self.views.values())
 
-    def run(self, fold: Fold) -> Iterator[Record]:
+    def run(self, fold: Fold, measuring: Measuring) -> Iterator[Outcome]:
         """Train the neuron once."""
-        mdt, seconds = fold.fit(self.estimator)
-        whole, pruned, trees = self.pipelines
-        yield fold.measure(whole, mdt.ldnm_, seconds)
-        yield fold.measure(pruned, mdt.pruned_, seconds, black_box=mdt.ldnm_)
-        yield fold.measure(trees, mdt, seconds)
+        trees = fold.fit(self.entries[0])
+        mdt = trees.model
+        for view, entry in self.views.items():
+            if view == "ldnm":
+                fit = Fit(entry, mdt.ldnm_, mdt.ldnm_, trees.seconds)
+            elif view == "pruned_ldnm":
+                fit = Fit(entry, mdt.pruned_, mdt.pruned_, trees.seconds, fold.predict(mdt.ldnm_))
+            else:
+                fit = trees._replace(entry=entry)
+            yield measuring.measure(fit, fold)
 
 
-def run_stage(stage: Stage, fold: Fold) -> list[Record]:
+def run_stage(stage: Stage, fold: Fold, measuring: Measuring) -> list[Outcome]:
     """Run a stage. If it fails, the pipelines that it did not reach record the error."""
-    records = []
+    outcomes = []
     try:
-        for record in stage.run(fold):
-            records.append(record)
+        for outcome in stage.run(fold, measuring):
+            outcomes.append(outcome)
     except Exception as error:
-        not_reached = stage.pipelines[len(records) :]
-        records.extend(failures(not_reached, error))
-    return records
-
-
-def failures(pipelines: list[str], error: BaseException) -> list[Record]:
-    """Record an error for each pipeline."""
-    message = f"{type(error).__name__}: {error}"
-    return [{"pipeline": name, "error": message} for name in pipelines]
+        not_reached = stage.entries[len(outcomes) :]
+        outcomes.extend(Outcome.of_failure(entry, error) for entry in not_reached)
+    return outcomes

@@ -12,6 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from evoxai._core.markup import Latex, latex_table
+from evoxai._core.settings import check_count
+
 _LEVEL = 0.05  # of significance
 
 
@@ -35,6 +38,42 @@ class Ranking:
     control: str
     p_value: float
     critical_difference: float = np.nan
+
+    def to_latex(self, *, digits: int = 3) -> str:
+        """Return the ranks and their tests as a table for a paper, with Friedman's test below.
+
+        Parameters
+        ----------
+        digits : int, default=3
+            Decimal places of the p-values. Those that are significant at 5% are in bold.
+
+        Returns
+        -------
+        str
+            A ``tabular`` that needs no package.
+        """
+        check_count("digits", digits)
+        rows: list[list[object]] = []
+        for name, rank, p, p_holm in self.table[["rank", "p", "p_holm"]].itertuples():
+            if name == self.control:
+                rows.append([f"{name} (control)", f"{rank:.2f}", Latex("--"), Latex("--")])
+            else:
+                rows.append([name, f"{rank:.2f}", _format_p(p, digits), _format_p(p_holm, digits)])
+        rows.append(["Friedman's test", "", _format_p(self.p_value, digits), ""])
+        rows.append(["Critical difference", f"{self.critical_difference:.2f}", "", ""])
+        titles = ["Pipeline", "Mean rank", Latex("$p$"), Latex("$p$ (Holm)")]
+        table = pd.DataFrame(rows, columns=titles)
+        return latex_table(table, layout="lrrr", sections=[len(self.table)])
+
+
+def _format_p(p_value: float, digits: int) -> Latex:
+    least = 10**-digits
+    text = f"{p_value:.{digits}f}"
+    if p_value < least:
+        text = f"{{<}}{least:.{digits}f}"
+    if p_value < _LEVEL:
+        text = rf"\mathbf{{{text}}}"
+    return Latex(f"${text}$")
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,7 @@ def test_surrogates_share_one_fit_of_the_users_black_box(monkeypatch):
     X, y = plane()
     stump, biased = DecisionTreeClassifier(max_depth=1), GaussianNB(priors=[0.97, 0.03])
     surrogates = {"fuzzy": quick("surrogate"), "stump": stump}
-    folds = only(X, y, black_box=biased, surrogates=surrogates, cv=KFold(2)).folds
+    folds = only(X, y, black_box=biased, surrogates=surrogates, n_queries=0, cv=KFold(2)).folds
     assert (len(fits), folds["pipeline"].tolist()) == (2, ["black_box", "fuzzy", "stump"] * 2)
     assert (folds["fidelity"] > folds["accuracy"]).tolist() == [False, True, True] * 2
     answers = biased.fit(X[150:], y[150:]).predict(X)
@@ -165,11 +165,14 @@ def test_the_plain_reading_stands_beside_fuzzy_fidelity(threshold):
     )
     models = {"estimators": {"alone": own}, "surrogates": {"shared": own}}
     cv = [(range(400), range(400, 5000))]
-    summary = only(X, y, black_box=GaussianNB(), cv=cv, **models).summary
-    evidence = own.fit(X[:400], y[:400]).evidence(X[400:])
-    assert evidence.fidelity != evidence.plain_fidelity
-    measured = summary.loc[["alone", "shared"], ["fidelity", "plain_fidelity"]]
-    np.testing.assert_allclose(measured, [[evidence.fidelity, evidence.plain_fidelity]] * 2)
+    result = only(X, y, black_box=GaussianNB(), cv=cv, keep_models=True, **models)
+    fits = {"alone": own.fit(X[:400], y[:400]), "shared": result.models["data", "shared", 0]}
+    for name, model in fits.items():
+        evidence = model.evidence(X[400:])
+        assert evidence.fidelity != evidence.plain_fidelity
+        measured = result.summary.loc[name, ["fidelity", "plain_fidelity"]].tolist()
+        assert measured == pytest.approx([evidence.fidelity, evidence.plain_fidelity])
+        assert model.threshold == threshold
 
 
 @pytest.mark.parametrize("library", ["polars", "pyarrow"])
@@ -226,7 +229,7 @@ def test_a_damaged_checkpoint_is_fitted_again(tmp_path, monkeypatch):
     expected = only(*plane(), NEAREST, **settings)
     files = sorted(tmp_path.iterdir())
     whole, edited = files[-1].read_bytes(), json.loads(files[0].read_bytes())
-    edited["records"][0]["accuracy"] = 0.1
+    edited["records"][0]["measures"]["accuracy"] = 0.1
     damages = [json.dumps(edited).encode(), whole[:50], b"", b"\xff\x00\x9c", b"[]", b"{}", whole]
     for file, damage in zip(files, damages, strict=False):
         file.write_bytes(damage)
@@ -255,7 +258,9 @@ def test_fidelity_to_a_regressor_is_r2_and_small_errors_rank_best():
     X, y = prices()
     trees = {f"depth_{n}": DecisionTreeRegressor(max_depth=n, random_state=0) for n in (1, 3)}
     both = {"a": (X, y), "b": (X, -y)}
-    comparison = only(both, None, black_box=LinearRegression(), surrogates=trees, cv=KFold(2))
+    comparison = only(
+        both, None, black_box=LinearRegression(), surrogates=trees, n_queries=0, cv=KFold(2)
+    )
     answers = LinearRegression().fit(X[100:], y[100:]).predict(X)
     expected = trees["depth_1"].fit(X[100:], answers[100:]).score(X[:100], answers[:100])
     assert comparison.folds.loc[1, ["fidelity", "n_conditions"]].tolist() == [expected, 1]
@@ -324,7 +329,7 @@ def test_a_target_declared_as_classes_or_as_a_number_stays_so(evoxai, tmp_path, 
         ({"size": 3}, "size must be"),
         ({"size": {"other": len}}, "name in size"),
         ({"surrogates": NEAREST}, "'nearest' is taken"),
-        ({"estimators": {"ldnm": GaussianNB()}, "pipelines": ["mdt"]}, "'ldnm' is taken"),
+        ({"estimators": {"network": GaussianNB()}, "pipelines": None}, "'network' is taken"),
         ({"estimators": {}}, "nothing to compare"),
         ({"estimators": NEAREST | {"line": LinearRegression()}}, "'line' suits no target"),
         ({"y": prices(300)[1]}, "continuous"),

@@ -5,22 +5,21 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from evoxai.experiments import Ranking
-from evoxai.experiments._comparison import collect
+from evoxai.experiments import Outcome, Ranking, collect
+from evoxai.experiments._runner import FoldResult
 from evoxai.report import plot_comparison, plot_critical_difference
 
 
 def comparison(datasets, is_numeric=False):
-    return collect(
-        [
-            {"dataset": dataset, "pipeline": name, "fold": fold, "is_numeric": is_numeric}
-            | {"n_train": 8, "n_test": 2}
-            | {measure: values[fold] for measure, values in measures.items()}
-            for dataset, pipelines in datasets.items()
-            for name, measures in pipelines.items()
-            for fold in range(2)
-        ]
-    )
+    results = []
+    for dataset, pipelines in datasets.items():
+        for name, measures in pipelines.items():
+            for fold in range(2):
+                cells = {key: values[fold] for key, values in measures.items()}
+                cells = {key: value for key, value in cells.items() if value is not None}
+                outcome = Outcome(name, None, cells)
+                results.append(FoldResult(dataset, fold, is_numeric, 8, [0, 1], [0, 1], outcome))
+    return collect(results)
 
 
 CLASSIFIERS = {

@@ -1,6 +1,6 @@
 """The arguments of ``evoxai compare``."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 
 from evoxai.cli._arguments._shared import (
     DATA_HELP,
@@ -24,6 +24,25 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=_names,
         help="such as network,rules_on_network,rules_on_labels,mdt,cart (all that suit the target)",
     )
+    add(
+        "--sizes",
+        metavar="3,7,15",
+        type=_whole_numbers,
+        help="fit each rule learner and tree at each of these limits on its conditions",
+    )
+    add(
+        "--scoring",
+        metavar="A,B",
+        type=_names,
+        default=[],
+        help="further scores, by scikit-learn's names, such as f1_macro,roc_auc",
+    )
+    add(
+        "--queries",
+        type=int,
+        metavar="N",
+        help="extra rows that the network answers for every surrogate; 0 for none (up to 12,000)",
+    )
     add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask scheduler")
     add_run_options(parser, "write tables and plots here; a killed run resumes from here")
     add_column_options(parser)
@@ -32,3 +51,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
+
+
+def _whole_numbers(text: str) -> list[int]:
+    try:
+        return [int(number) for number in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"give whole numbers such as 3,7,15, not {text!r}") from None

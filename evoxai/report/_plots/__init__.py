@@ -1,6 +1,7 @@
 """Plots, which take and return matplotlib axes."""
 
 from evoxai.report._plots._comparisons import main_score, plot_comparison, plot_critical_difference
+from evoxai.report._plots._curves import plot_curves
 from evoxai.report._plots._dendrites import neuron_size, plot_neuron, plot_trees, trees_size
 from evoxai.report._plots._front import plot_front
 from evoxai.report._plots._history import plot_convergence, plot_operators
@@ -15,6 +16,7 @@ __all__ = [
     "plot_comparison",
     "plot_convergence",
     "plot_critical_difference",
+    "plot_curves",
     "plot_front",
     "plot_network",
     "plot_neuron",

@@ -1,7 +1,7 @@
 """Charts of a comparison of pipelines."""
 
 from itertools import cycle
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from evoxai._core.settings import check_choice
 from evoxai.report._plots._style import BLUE, GREY, RED, axes, label
 
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "fidelity", "plain_fidelity")
-_MARKERS = "osD^vPX"
+MARKERS = "osD^vPX"
 _BAR_SPACING = 0.5  # in the diagram of ranks, where names are 1 apart
 
 
@@ -45,7 +45,8 @@ def plot_comparison(
 ) -> Axes:
     """Draw each pipeline's score against its size, averaged over datasets.
 
-    A pipeline without rules, such as the network, is a level line.
+    A pipeline without rules, such as the network, is a level line. One that was fitted at several
+    sizes has a point for each.
 
     Parameters
     ----------
@@ -64,21 +65,24 @@ def plot_comparison(
     check_choice("metric", metric, summary.columns)
     ax = axes(ax)
     scored = summary.dropna(subset=metric)
-    means = scored.groupby("pipeline", sort=False)[["n_conditions", metric]].mean()
-    markers = cycle(_MARKERS)
-    for position, (name, size, score) in enumerate(means.itertuples()):
-        style = {"color": f"C{position}", "label": label(name.replace("_", " "))}
+    if "size" not in scored:
+        scored = scored.assign(size=0)
+    markers = cycle(MARKERS)
+    for position, (name, rows) in enumerate(scored.groupby("pipeline", sort=False)):
+        means = rows.groupby("size", dropna=False)[["n_conditions", metric]].mean()
+        style: dict[str, Any] = {"color": f"C{position}", "label": label(name.replace("_", " "))}
         marker = next(markers)
-        if np.isnan(size):
-            ax.axhline(score, linestyle="--", linewidth=1, **style)
+        if means["n_conditions"].isna().all():
+            ax.axhline(means[metric].mean(), linestyle="--", linewidth=1, **style)
         else:
-            ax.plot(size, score, marker, markersize=8, **style)
+            ax.plot(means["n_conditions"], means[metric], marker=marker, markersize=8, **style)
     ax.set_xlim(left=0)
-    _label_score_against_size(ax, scored, metric)
+    label_score_against_size(ax, scored, metric)
     return ax
 
 
-def _label_score_against_size(ax: Axes, results: pd.DataFrame, metric: str) -> None:
+def label_score_against_size(ax: Axes, results: pd.DataFrame, metric: str) -> None:
+    """Name the axes, and put the legend beside them."""
     ax.set_xlabel("conditions")
     if metric == "r2":
         ax.set_ylabel("R²")
