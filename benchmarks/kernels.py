@@ -27,11 +27,8 @@ from evoxai._learning._rule_search._vocabulary import Vocabulary
 from evoxai._tables._training import TrainingSet
 from evoxai.dendritic._blocks import make_blocks, make_scratch
 from evoxai.dendritic._kernels import descend, gradient
-from evoxai.network import _arrays as network_arrays
-from evoxai.network import _descent as network_descent
-from evoxai.network._grammar import Layout
-from evoxai.network._kernels import backward, forward, output_loss
-from evoxai.network._network import WiredNeuron
+from evoxai.network._training import Objective, block_rows, wire
+from evoxai.network._training._passes import evaluate
 
 # Arithmetic instructions per element, counted from the source.
 EXP, LOG = 11, 13
@@ -75,19 +72,14 @@ def rates():
     rng, rows = np.random.default_rng(0), []
 
     data = TrainingSet.build(*synthetic(768, 30), None, None)
-    hidden = WiredNeuron("tg", tuple(range(31)))
-    layout = Layout(tuple(range(30)), (hidden,) * 4 + (WiredNeuron("out", (0, 31, 32, 33, 34)),))
-    wiring = network_arrays.wire(layout)
-    blocks = network_arrays.block_rows(data.values, data.labels, data)
-    scratch = (
-        network_arrays.new_workspace(wiring, blocks),
-        network_descent.new_memory(layout.n_weights),
-    )
-    weights = rng.normal(size=(2000, layout.n_weights)).astype(np.float32)
-    work = 2000 * 768 * (layout.n_weights + 4 * (EXP + 4) + EXP + LOG + 10)
-    seconds = seconds_for(
-        network_descent.descend, wiring, blocks, *scratch, weights, 0.0, 0, np.zeros(2000)
-    )
+    connected = np.zeros((5, 36), bool)  # four tanh neurons that read 30 inputs, and an output
+    connected[:4, :31] = True
+    connected[4, [0, 31, 32, 33, 34]] = True
+    blocks = block_rows(data.values, data.labels, "cross_entropy", data)
+    objective = Objective(wire(connected, ["tg"] * 4), blocks)
+    weights = rng.normal(size=(2000, connected.sum())).astype(np.float32)
+    work = 2000 * 768 * (connected.sum() + 4 * (EXP + 4) + EXP + LOG + 10)
+    seconds = seconds_for(objective.score, weights)
     rows.append(["network loss", "arithmetic", 100 * work / seconds / arithmetic])
 
     blocks = make_blocks(rng.random((13, 256)), rng.integers(2, size=256), np.ones(256))
@@ -114,7 +106,7 @@ def rates():
 
 def assembly():
     rows = []
-    for function in (forward, output_loss, backward, gradient, weight_right):
+    for function in (evaluate, gradient, weight_right):
         code = function.inspect_asm(function.signatures[0])
         wide = re.findall(
             r"^\tv(?:fn?m|mul|add|sub|div|min|max|pmin|pmax|padd)\w+\t.*%([yz]mm)", code, re.M
@@ -129,8 +121,8 @@ def where_time_goes():
     X, y, *_ = next(folds("breast_cancer"))
     rows = []
     for model, kernels in [
-        (evoxai.EvolvedNetworkClassifier(random_state=0), {"descend", "next_generation"}),
-        (evoxai.SurrogateClassifier(random_state=0), {"descend", "next_generation", "improve"}),
+        (evoxai.EvolvedNetworkClassifier(random_state=0), {"descend", "evaluate"}),
+        (evoxai.SurrogateClassifier(random_state=0), {"descend", "evaluate", "improve"}),
         (evoxai.FuzzyRuleClassifier(random_state=0), {"improve"}),
         (evoxai.MDTClassifier(random_state=0), {"adam", "gradient"}),
     ]:

@@ -77,7 +77,7 @@ print(json.dumps([each.data["dispatcher"].py_func.__module__ for _, each in even
 """
     cold = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_NUM_THREADS": "2"}
     compiled_here = run_python("-c", script, str(tmp_path / "two"), **cold)
-    assert "evoxai.network._descent" in compiled_here
+    assert "evoxai.network._training._descent" in compiled_here
     assert [
         module for module in compiled_here if module.startswith("evoxai._learning._rule_search")
     ] == []

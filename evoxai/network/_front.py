@@ -9,6 +9,7 @@ import pandas as pd
 from evoxai._core.markup import html_table
 from evoxai._core.records import Record, finite, require, typed
 from evoxai._core.settings import check_count
+from evoxai._core.trade_off import TradeOff
 from evoxai._tables import Schema
 from evoxai.network._network import Network
 
@@ -27,7 +28,8 @@ class NetworkFront:
 
     Each has a lower loss than the one before. The loss is the cross-entropy or, for a number, the
     logarithm of the typical miss as a share of the target's spread. It is estimated from the rows
-    that the search held out, and so is a little optimistic.
+    that the search trained on and those that it held out, and so is optimistic. With ``scoring``
+    it is minus the score on the held-out rows.
     """
 
     designs: tuple[Design, ...]
@@ -43,8 +45,16 @@ class NetworkFront:
 
     def to_frame(self) -> pd.DataFrame:
         """Return ``n_weights``, ``n_hidden``, ``loss`` and ``tree`` for each network."""
-        rows = [(n.n_weights, n.n_hidden, loss, tree) for n, tree, loss in self.designs]
+        rows = []
+        for network, tree, loss in self.designs:
+            rows.append((network.n_weights, network.n_hidden, loss, tree))
         return pd.DataFrame(rows, columns=["n_weights", "n_hidden", "loss", "tree"])
+
+    def trade_off(self) -> TradeOff:
+        """Return what ``plot_front`` draws."""
+        frame = self.to_frame()
+        axes = {"weights": frame["n_weights"], "estimated loss": frame["loss"]}
+        return TradeOff(axes, size_attribute="n_weights", is_log=True)
 
     def select(self, *, n_weights: int) -> Network:
         """Choose a network.
@@ -75,20 +85,20 @@ class NetworkFront:
 
     def to_record(self) -> Record:
         """Return the stored form."""
-        members = [d._asdict() | {"network": d.network.to_record()} for d in self.designs]
+        members = []
+        for network, tree, loss in self.designs:
+            members.append({"network": network.to_record(), "tree": tree, "loss": loss})
         return {"members": members}
 
     @classmethod
     def from_record(cls, record: Record, schema: Schema) -> Self:
         """Read the stored form."""
-        designs = tuple(
-            Design(
-                Network.from_record(m["network"], schema), typed(m["tree"], str), finite(m["loss"])
-            )
-            for m in record["members"]
-        )
+        designs = []
+        for member in record["members"]:
+            network = Network.from_record(member["network"], schema)
+            designs.append(Design(network, typed(member["tree"], str), finite(member["loss"])))
         require(designs, "a front is empty")
-        return cls(designs)
+        return cls(tuple(designs))
 
     def __repr__(self) -> str:
         return self.to_frame().to_string(index=False)

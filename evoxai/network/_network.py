@@ -1,32 +1,30 @@
 """A fitted network: plain arrays that predict with NumPy."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
-from evoxai._core.records import Record, at_position, finite, finite_array, require
+from evoxai._core.markup import html_text
+from evoxai._core.records import Record, at_position, finite_array, require
 from evoxai._core.types import Floats, Labels
 from evoxai._model import Model, in_batches
-from evoxai._tables import FeatureMap, Schema
-from evoxai.network._python import export
+from evoxai._tables import FeatureMap, Schema, Task
+from evoxai.network._activations import ACTIVATIONS
+from evoxai.network._exports import format_equations, format_python
 from evoxai.network._target import TargetScale
 
-ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
-    "rl": lambda total: np.maximum(total, 0),
-    "gs": lambda total: np.exp(-(total**2)),
-    "sg": expit,
-    "tg": np.tanh,
-}
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
 OUTPUT = "out"
 BIAS = 0
 
 
 class WiredNeuron(NamedTuple):
-    """An activation, or ``OUTPUT``, and the units that feed it.
+    """An activation's code, or ``OUTPUT``, and the units that feed it.
 
     Units are numbered: ``BIAS`` is the constant 1, then come the inputs, then the neurons in order.
     """
@@ -37,15 +35,17 @@ class WiredNeuron(NamedTuple):
 
 def count_outputs(classes: Labels) -> int:
     """Return how many outputs a network has: one for a number, and one for two classes."""
-    return len(classes) if len(classes) > 2 else 1
+    if Task.of(classes) is Task.MULTICLASS:
+        return len(classes)
+    return 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network(Model):
     """A feed-forward network with skip connections and mixed activations.
 
-    Two classes share one output, the log-odds of the second. More classes have one each. A
-    number has one, which is scaled back to its units.
+    It prints as equations in the table's own units. Two classes share one output, the log-odds of
+    the second. More classes have one each. A number has one, which is scaled back to its units.
 
     Attributes
     ----------
@@ -82,8 +82,10 @@ class Network(Model):
 
     def probabilities(self, values: Floats) -> Floats:
         """Return the class probabilities of encoded rows."""
-        logits = in_batches(self._outputs, values)
-        return softmax(np.hstack([0 * logits, logits]) if logits.shape[1] == 1 else logits, axis=1)
+        scores = in_batches(self._outputs, values)
+        if self.task.is_binary:
+            scores = np.hstack([np.zeros_like(scores), scores])
+        return softmax(scores, axis=1)
 
     def answers(self, values: Floats) -> Labels:
         """Return the class, or the number, for encoded rows."""
@@ -91,25 +93,63 @@ class Network(Model):
             return super().answers(values)
         return self.target_scale.to_numbers(in_batches(self._outputs, values)[:, 0])
 
+    def incoming(self) -> list[dict[int, float]]:
+        """Return each neuron's weights, by the unit that they come from."""
+        weights = iter(self.weights.tolist())
+        return [dict(zip(neuron.sources, weights, strict=False)) for neuron in self.neurons]
+
+    def unit_names(self) -> list[str]:
+        """Name the bias, the inputs, the hidden neurons and the outputs, in order."""
+        names = ["bias", *(feature.describe(self.schema) for feature in self.inputs.features)]
+        for number, neuron in enumerate(self.neurons[: self.n_hidden], start=1):
+            names.append(f"{neuron.activation}{number}")
+        if self.task.is_regression:
+            return [*names, "prediction"]
+        labels = self.classes[-count_outputs(self.classes) :]
+        return names + [f"class {label}" for label in labels]
+
     def to_python(self) -> str:
         """Return the source of ``predict(row)``, which takes a dict of raw values.
 
         It holds the scaling of the inputs, and imports only ``math``. For classes it comes with
         ``predict_proba(row)``, which returns a dict.
         """
-        weights = iter(self.weights.tolist())
-        neurons = [
-            (activation, {source: next(weights) for source in sources})
-            for activation, sources in self.neurons
-        ]
-        return export(self.schema, self.inputs, neurons, self.target_scale or self.classes)
+        return format_python(self)
+
+    def to_onnx(self) -> "ModelProto":
+        """Return an ONNX model that takes raw values. It needs the ``onnx`` extra.
+
+        Each of ``columns`` is an input with a value per row: text for a column of text, with ``""``
+        where it is missing, and else a double, with NaN. The outputs are ``label`` and
+        ``probabilities`` or, for a number, ``prediction``.
+
+        Returns
+        -------
+        onnx.ModelProto
+        """
+        try:
+            from evoxai.network._exports.onnx_graph import build_onnx
+        except ModuleNotFoundError as error:
+            raise ImportError("to_onnx needs onnx: pip install 'evoxai[onnx]'") from error
+        return build_onnx(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the ``source``, ``target`` and ``weight`` of each connection.
+
+        Weights on numeric inputs apply to standardised values, unlike those that are printed.
+        """
+        names = self.unit_names()
+        rows = []
+        for target, weights in zip(names[-len(self.neurons) :], self.incoming(), strict=True):
+            rows += [(names[source], target, weight) for source, weight in weights.items()]
+        return pd.DataFrame(rows, columns=["source", "target", "weight"])
 
     def to_record(self) -> Record:
         """Return the stored form."""
         return {
             "classes": self.classes,
             "inputs": self.inputs.to_records(self.schema),
-            "neurons": [{"activation": n.activation, "sources": n.sources} for n in self.neurons],
+            "neurons": [neuron._asdict() for neuron in self.neurons],
             "weights": self.weights,
             "target_scale": self.target_scale and self.target_scale._asdict(),
         }
@@ -117,34 +157,27 @@ class Network(Model):
     @classmethod
     def from_record(cls, record: Record, schema: Schema) -> Self:
         """Read the stored form."""
-        classes, inputs = record["classes"], FeatureMap.from_records(record["inputs"], schema)
-        neurons = tuple(
-            WiredNeuron(n["activation"], tuple(at_position(range(unit), s) for s in n["sources"]))
-            for unit, n in enumerate(record["neurons"], start=1 + len(inputs))
-        )
+        classes = record["classes"]
+        inputs = FeatureMap.from_records(record["inputs"], schema)
+        neurons = []
+        for unit, neuron in enumerate(record["neurons"], start=1 + len(inputs)):
+            sources = tuple(at_position(range(unit), source) for source in neuron["sources"])
+            require(len(set(sources)) == len(sources), "a connection is repeated")
+            neurons.append(WiredNeuron(neuron["activation"], sources))
+
         n_outputs = count_outputs(classes)
         kinds = [neuron.activation for neuron in neurons]
         require(kinds[-n_outputs:] == [OUTPUT] * n_outputs, "the outputs do not match the classes")
         require(set(kinds[:-n_outputs]) <= set(ACTIVATIONS), "an activation is unknown")
-        weights = finite_array(record["weights"], (sum(len(n.sources) for n in neurons),))
-        if len(classes):
-            return cls(classes, schema, inputs, neurons, weights)
-        scale = TargetScale(*(finite(record["target_scale"][name]) for name in TargetScale._fields))
-        return cls(classes, schema, inputs, neurons, weights, scale)
+        n_weights = sum(len(neuron.sources) for neuron in neurons)
+        weights = finite_array(record["weights"], (n_weights,))
+        scale = None
+        if Task.of(classes).is_regression:
+            scale = TargetScale.from_record(record["target_scale"])
+        return cls(classes, schema, inputs, tuple(neurons), weights, scale)
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return the ``source``, ``target`` and ``weight`` of each connection.
-
-        Weights on numeric inputs apply to standardised values, which ``to_python`` spells out.
-        """
-        names = self.unit_names()
-        targets = names[-len(self.neurons) :]
-        pairs = [
-            (names[source], target)
-            for neuron, target in zip(self.neurons, targets, strict=True)
-            for source in neuron.sources
-        ]
-        return pd.DataFrame(pairs, columns=["source", "target"]).assign(weight=self.weights)
+    def __str__(self) -> str:
+        return format_equations(self)
 
     def __repr__(self) -> str:
         return (
@@ -152,17 +185,17 @@ class Network(Model):
             f"{self.n_weights} weights)"
         )
 
-    def unit_names(self) -> list[str]:
-        """Name the bias, the inputs, the hidden neurons and the outputs, in order."""
-        inputs = [feature.describe(self.schema) for feature in self.inputs.features]
-        hidden = [f"{n.activation}{at + 1}" for at, n in enumerate(self.neurons[: self.n_hidden])]
-        outputs = [f"class {label}" for label in self.classes[self.n_hidden - len(self.neurons) :]]
-        return ["bias", *inputs, *hidden, *(outputs or ["prediction"])]
+    def _repr_html_(self) -> str:
+        return html_text(str(self), tag="pre")
 
     def _outputs(self, values: Floats) -> Floats:
-        units = [np.ones(values.shape[1]), *self.inputs.transform(values)]
-        weights = iter(self.weights)
-        for activation, sources in self.neurons:
-            total = sum((next(weights) * units[source] for source in sources), 0 * units[0])
-            units.append(total if activation == OUTPUT else ACTIVATIONS[activation](total))
-        return np.column_stack(units[self.n_hidden - len(self.neurons) :])
+        n_rows = values.shape[1]
+        units = [np.ones(n_rows), *self.inputs.transform(values)]
+        for neuron, weights in zip(self.neurons, self.incoming(), strict=True):
+            total = np.zeros(n_rows)
+            for source, weight in weights.items():
+                total += weight * units[source]
+            if neuron.activation != OUTPUT:
+                total = ACTIVATIONS[neuron.activation].function(total)
+            units.append(total)
+        return np.column_stack(units[-count_outputs(self.classes) :])

@@ -4,39 +4,56 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from evoxai._core.records import Record, finite, require
 from evoxai._core.types import Floats
+from evoxai.network._links import LOGARITHM, Link
+from evoxai.network._losses import LINKS
 
-LINEAR_SPREADS = 2  # from the median, within which the scaling is about linear
-_WIDE_TO_QUARTILES = 2.44  # In a normal distribution, the middle 90% against the middle half.
+LARGEST_OUTPUT = 700.0  # Beyond this a link's exponential would overflow.
 
 
 class TargetScale(NamedTuple):
-    """Centres a target and shortens its tails, about as a logarithm does.
+    """The units of a target, for the link of a loss.
 
-    Else a few huge values would be all that training sees. Predictions stay within the ``lowest``
-    and ``highest`` target, because undoing the scale magnifies a stray output.
+    Predictions stay within the ``lowest`` and ``highest`` target, because a link can magnify a
+    stray output.
     """
 
-    median: float
+    loss: str
+    centre: float
     spread: float
     lowest: float
     highest: float
 
     @classmethod
-    def fit(cls, numbers: Floats) -> Self:
-        """Measure a target. Its spread is the interquartile range, or more if that is crowded."""
-        lowest, low, first, median, third, high, highest = np.quantile(
-            numbers, [0, 0.05, 0.25, 0.5, 0.75, 0.95, 1]
-        ).tolist()
-        spread = max(third - first, (high - low) / _WIDE_TO_QUARTILES) or float(numbers.std())
-        return cls(median, spread or 1.0, lowest, highest)
+    def fit(cls, loss: str, numbers: Floats, weights: Floats) -> Self:
+        """Measure a target."""
+        lowest = float(numbers.min())
+        if LINKS[loss] is LOGARITHM and lowest < 0:
+            raise ValueError(f"loss={loss!r} needs targets of at least 0, but one is {lowest:g}.")
+        centre, spread = LINKS[loss].measure(numbers, weights)
+        return cls(loss, centre, spread or 1.0, lowest, float(numbers.max()))
 
-    def to_levels(self, numbers: Floats) -> Floats:
-        """Return what a network should output for these numbers."""
-        return LINEAR_SPREADS * np.arcsinh((numbers - self.median) / self.spread / LINEAR_SPREADS)
+    @property
+    def link(self) -> Link:
+        """The function from an output to a scaled number."""
+        return LINKS[self.loss]
 
-    def to_numbers(self, levels: Floats) -> Floats:
+    def to_targets(self, numbers: Floats) -> Floats:
+        """Return what the loss is given for these numbers."""
+        return self.link.to_target((numbers - self.centre) / self.spread)
+
+    def to_numbers(self, outputs: Floats) -> Floats:
         """Return the numbers that a network's outputs stand for."""
         with np.errstate(over="ignore"):
-            numbers = self.median + self.spread * LINEAR_SPREADS * np.sinh(levels / LINEAR_SPREADS)
+            numbers = self.centre + self.spread * self.link.function(outputs)
         return numbers.clip(self.lowest, self.highest)
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        """Read the stored form. Before version 3 the loss was Huber's, about the ``median``."""
+        if "median" in record:
+            record = record | {"loss": "huber", "centre": record["median"]}
+        require(record["loss"] in LINKS, "the loss is unknown")
+        numbers = [finite(record[name]) for name in ("centre", "spread", "lowest", "highest")]
+        return cls(record["loss"], *numbers)

@@ -1,55 +1,155 @@
+"""Equations, Python and ONNX each give the network's own answers."""
+
+import math
+import re
+
 import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
 import pytest
 from helpers import patients, quick
 
-from evoxai import EvolvedNetworkRegressor
-from evoxai._tables._features import FeatureMap
-from evoxai._tables._training import TrainingSet
-from evoxai.network._network import ACTIVATIONS, Network, WiredNeuron
+from evoxai import EvolvedNetworkRegressor, load
+from evoxai._tables import FeatureMap, TrainingSet
+from evoxai.network import ACTIVATIONS
+from evoxai.network._losses import LINKS
+from evoxai.network._network import Network, WiredNeuron
+from evoxai.network._search._inputs import simplify_scaling
+from evoxai.network._target import TargetScale
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # The rows stray on purpose.
 AWKWARD_NAME = 'a"ge\'\n{0}"""'
+TARGETS = ["binary", "multiclass", *LINKS]
 
 
 def table(seed):
     X, y = patients(seed=seed)
+    X["year"] = 1e6 + X.pop("dose")
+    X["label"] = np.resize([3, 7, 9], len(X))
+    X = X.astype({"age": float, "label": "category"})
+    X.loc[6:9, "ward"] = None
     if seed:
-        X = X.astype({"age": float})
-        X.loc[:5, "ward"], X.loc[6:9, "ward"] = "north", None
+        X.loc[:5, "ward"] = "north"
         X.loc[10:13, "age"] = [np.nan, 1e30, -1e30, 200]
-    return X.rename(columns={"age": AWKWARD_NAME}), y
+    return X, y
 
 
-def exported(network, function, X):
+def random_network(target, name="age"):
+    """A neuron of each activation, which all read every kind of input."""
+    X, y = table(0)
+    X = X.rename(columns={"age": name})
+    y = {"binary": y == "urgent", "multiclass": y}.get(target, X[name] ** 2)
+    data = TrainingSet.build(X, y, is_numeric=target in LINKS)
+    inputs = simplify_scaling(FeatureMap.fit(data, "standard"), data)
+    neurons = []
+    for code in [*ACTIVATIONS, *["out"] * (3 if target == "multiclass" else 1)]:
+        n_units = 1 + len(inputs) + min(len(neurons), len(ACTIVATIONS))
+        neurons.append(WiredNeuron(code, tuple(range(n_units))))
+    weights = np.random.default_rng(0).normal(0, 0.3, sum(len(n.sources) for n in neurons))
+    scale = TargetScale.fit(target, data.numbers, data.weights) if target in LINKS else None
+    network = Network(data.classes, data.schema, inputs, tuple(neurons), weights, scale)
+    return network, table(1)[0].rename(columns={"age": name})
+
+
+def check_python(network, X):
     namespace = {}
     exec(network.to_python(), namespace)
-    return [namespace[function](row) for row in X.to_dict("records")]
+    rows = X.to_dict("records")
+    answers = [namespace["predict"](row) for row in rows]
+    if network.task.is_regression:
+        np.testing.assert_allclose(answers, network.predict(X))
+        return
+    assert answers == network.predict(X).tolist()
+    shares = [list(namespace["predict_proba"](row).values()) for row in rows]
+    np.testing.assert_allclose(shares, network.predict_proba(X), atol=1e-12)
 
 
-@pytest.mark.parametrize("is_binary", [False, True])
-def test_exported_classifiers_give_the_same_probabilities(is_binary):
-    (X, y), (X_new, _) = table(0), table(1)
-    for network in quick("network").fit(X, y == "urgent" if is_binary else y).front_:
-        assert exported(network, "predict", X_new) == network.predict(X_new).tolist()
-        shares = [list(row.values()) for row in exported(network, "predict_proba", X_new)]
-        np.testing.assert_allclose(shares, network.predict_proba(X_new), atol=1e-12)
+def check_onnx(network, X):
+    model = network.to_onnx()
+    onnx.checker.check_model(model, full_check=True)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    feed = {}
+    for column in session.get_inputs():
+        cells = X[column.name]
+        is_text = column.type == "tensor(string)"
+        feed[column.name] = cells.fillna("").to_numpy(object) if is_text else cells.to_numpy(float)
+    answers, *shares = session.run(None, feed)
+    if network.task.is_regression:
+        np.testing.assert_allclose(answers, network.predict(X))
+        return
+    assert answers.tolist() == network.predict(X).tolist()
+    np.testing.assert_allclose(shares[0], network.predict_proba(X), atol=1e-7)
 
 
-def test_an_exported_regressor_gives_the_same_numbers():
-    (X, _), (X_new, _) = table(0), table(1)
-    y = X[AWKWARD_NAME] ** 2 * (1 + X["smoker"])
-    network = EvolvedNetworkRegressor(generations=2, random_state=0).fit(X, y).network_
-    np.testing.assert_allclose(exported(network, "predict", X_new), network.predict(X_new))
+def read_with_a_pencil(text, row):
+    """Work out each equation from the printed page alone."""
+    equations, notes = text.replace("\n    ", " ").split("\n\n")
+    known = dict(vars(math))
+    for name, formula in re.findall(r"(\w+)\(x\) is (.*)\.", notes):
+        known[name] = eval(f"lambda x: {formula}", known)
+    scalings = r"(\w+) is (\S+) if missing, and is kept within (\S+) and (\S+)\.(?: (.*))?$"
+    for name, if_missing, low, high, tails in re.findall(scalings, notes, re.M):
+        number = float(if_missing) if pd.isna(row[name]) else row[name]
+        pairs = re.findall(r"(\S+) as (\S+),", tails) or [(low, low), (high, high)]
+        known[name] = np.interp(number, *np.array(pairs, float).T)
+
+    def truth(match):
+        cell = row[match[1]]
+        return str(pd.isna(cell) if match[2] == "missing" else str(cell) == match[2])
+
+    for line in equations.splitlines():
+        name, formula = line.split(" = ")
+        known[name] = eval(re.sub(r"\[(\w+) is (\w+)\]", truth, formula), known)
+    if "prediction" in known:
+        low, high = re.search(r"prediction is kept within (\S+) and (\S+)\.", notes).groups()
+        known["prediction"] = np.clip(known["prediction"], float(low), float(high))
+    return known
 
 
-@pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_each_activation_and_kind_of_input_is_exported(activation):
-    (X, y), (X_new, _) = table(0), table(1)
-    data = TrainingSet.build(X, y == "urgent")
-    inputs = FeatureMap.fit(data, "standard")
-    hidden = WiredNeuron(activation, tuple(range(1 + len(inputs))))
-    neurons = hidden, WiredNeuron("out", (1 + len(inputs),))
-    weights = np.random.default_rng(0).normal(size=len(inputs) + 2)
-    network = Network(data.classes, data.schema, inputs, neurons, weights)
-    shares = [row[True] for row in exported(network, "predict_proba", X_new)]
-    np.testing.assert_allclose(shares, network.predict_proba(X_new)[:, 1])
+@pytest.mark.parametrize("check", [check_python, check_onnx])
+@pytest.mark.parametrize("target", TARGETS)
+def test_each_activation_input_and_target_is_exported(target, check):
+    check(*random_network(target, AWKWARD_NAME))
+
+
+@pytest.mark.parametrize("check", [check_python, check_onnx])
+def test_fitted_networks_are_exported_down_to_one_weight(check):
+    X, y = table(0)
+    regressor = EvolvedNetworkRegressor(population_size=2, generations=1, random_state=0)
+    for model in (quick("network").fit(X, y), regressor.fit(X, X["age"] ** 2)):
+        assert model.front_[0].n_weights == 1
+        for network in (model.front_[0], model.front_[3], model.network_):
+            check(network, table(1)[0])
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_reader_of_the_equations_reaches_the_networks_answer(target):
+    network, X = random_network(target)
+    X = X[:40]
+    pages = pd.DataFrame([read_with_a_pencil(str(network), row) for row in X.to_dict("records")])
+    if target in LINKS:
+        limit = 0.005 * network.target_scale.spread
+        np.testing.assert_allclose(pages["prediction"], network.predict(X), 0.005, limit)
+        return
+    logs = np.log(network.predict_proba(X))
+    if target == "binary":
+        np.testing.assert_allclose(pages["log-odds of True"], logs[:, 1] - logs[:, 0], atol=0.005)
+    else:
+        scores = pages[[f"score of {label}" for label in network.classes]].to_numpy()
+        np.testing.assert_allclose(scores - scores[:, :1], logs - logs[:, :1], atol=0.005)
+
+
+def test_a_straight_line_prints_in_its_own_units():
+    X = pd.DataFrame({"floor area": np.linspace(50, 150, 2000)})
+    model = EvolvedNetworkRegressor(max_weights=2, generations=1, random_state=0)
+    first_line = str(model.fit(X, 3 * X["floor area"] + 100).network_).splitlines()[0]
+    slope, constant = re.fullmatch(
+        r"prediction = (.*) \* `floor area` \+ (.*)", first_line
+    ).groups()
+    assert (float(slope), float(constant)) == pytest.approx((3, 100), rel=0.001)
+
+
+def test_a_network_of_format_1_prints(request):
+    network = load(request.config.rootpath / "tests/fixtures/format1/network.json").network_
+    assert all(column in str(network) for column in network.columns)

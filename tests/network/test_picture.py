@@ -1,6 +1,7 @@
 from itertools import combinations
 
 import numpy as np
+from helpers import patients, quick
 from matplotlib.figure import Figure
 
 from evoxai._tables._features import FeatureMap
@@ -31,4 +32,12 @@ def test_a_wide_network_stays_legible_and_says_what_it_leaves_out():
     assert len(ax.patches) == 150
     assert "150 strong connections of 1,430" in ax.get_legend().get_title().get_text()
     entries = {text.get_text() for text in ax.get_legend().get_texts()}
-    assert {"rl: ReLU neuron", "tg: tanh neuron", "negative weight"} < entries
+    assert {"rl: relu neuron", "tg: tanh neuron", "negative weight"} < entries
+
+
+def test_a_sparse_network_is_drawn_in_full_with_the_names_of_its_equations():
+    front = quick("network").fit(*patients()).front_
+    for network in (front[0], front[-1]):
+        ax = plot_network(network, Figure().add_subplot())
+        assert len(ax.patches) == network.n_weights
+        assert [text.get_text() for text in ax.texts] == network.unit_names()

@@ -2,6 +2,7 @@ import pickle
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import patients
 from sklearn.base import clone
@@ -43,15 +44,43 @@ def test_outliers_and_cauchy_noise_do_not_steer():
     X = rng.normal(size=(800, 3))
     truth = X[:, 0] + abs(X[:, 1])
     y = np.where(rng.random(800) < 0.02, 1e9, truth + 0.1 * rng.standard_cauchy(800))
-    assert EvolvedNetworkRegressor(random_state=0).fit(X, y).score(X, truth) > 0.9
+    assert EvolvedNetworkRegressor(loss="huber", random_state=0).fit(X, y).score(X, truth) > 0.9
 
 
-def test_a_long_tail_is_followed_at_both_ends():
+@pytest.mark.parametrize("loss", ["huber", "poisson"])
+def test_a_long_tail_is_followed_at_both_ends(loss):
     X = np.random.default_rng(0).normal(size=(1500, 2))
     y = np.exp(1.5 * X.sum(axis=1))
-    model = EvolvedNetworkRegressor(random_state=0).fit(X[:1000], y[:1000])
+    model = EvolvedNetworkRegressor(loss=loss, random_state=0).fit(X[:1000], y[:1000])
     assert np.median(abs(model.predict(X[1000:]) / y[1000:] - 1)) < 0.15
     assert y[:1000].min() <= model.predict(X).min() <= model.predict(X).max() <= y[:1000].max()
+
+
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+def test_the_mean_of_a_skewed_cost_is_predicted(loss):
+    rng = np.random.default_rng(0)
+    X = rng.random((400, 3))
+    y = 200 + 200 * X[:, 0] + np.where(rng.random(400) < 0.04, rng.lognormal(9, 0.5, 400), 0)
+    model = EvolvedNetworkRegressor(loss=loss, random_state=0).fit(X, y)
+    assert y.mean() > 2 * np.median(y)
+    for network in (model.network_, model.front_[0]):
+        assert network.predict(X).mean() == pytest.approx(y.mean(), rel=0.03)
+
+
+def test_poisson_refuses_a_negative_target():
+    with pytest.raises(ValueError, match="at least 0, but one is -2"):
+        quick_regressor(loss="poisson").fit([[0], [1], [2]], [1, -2, 3])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_category_with_a_large_effect_is_kept(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"x": rng.normal(size=400), "site": rng.integers(40, size=400).astype(str)})
+    X.loc[:3, "site"] = "offshore"
+    y = 10 * X["x"] + 100 * (X["site"] == "offshore") + rng.normal(0, 2, 400)
+    model = EvolvedNetworkRegressor(random_state=0).fit(X, y)
+    effects = model.predict(X[:4]) - model.predict(X[:4].assign(site="0"))
+    assert effects.mean() == pytest.approx(100, abs=10)
 
 
 def test_a_constant_target_and_constant_columns():
@@ -74,7 +103,8 @@ def test_global_random_state_is_left_alone():
 
 
 @pytest.mark.parametrize(
-    ("setting", "value"), [("training", "adam"), ("generations", 0), ("size_penalty", -1)]
+    ("setting", "value"),
+    [("training", "adam"), ("generations", 0), ("size_penalty", -1), ("loss", "cross_entropy")],
 )
 def test_an_impossible_setting_is_named(setting, value):
     with pytest.raises(ValueError, match=setting):
@@ -83,7 +113,7 @@ def test_an_impossible_setting_is_named(setting, value):
 
 def test_sample_weights_pull_the_prediction():
     model = quick_regressor().fit(np.ones((40, 1)), [0.0, 1.0] * 20, sample_weight=[0.5, 1.5] * 20)
-    assert model.predict([[1]]) == pytest.approx(0.75, abs=0.05)  # Decay pulls toward 0.5.
+    assert model.predict([[1]]) == pytest.approx(0.75, abs=0.05)
 
 
 @pytest.mark.parametrize("max_time", [1e-9, 0.3])

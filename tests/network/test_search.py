@@ -1,11 +1,15 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import patients, plane, quick
 from sklearn.datasets import load_breast_cancer, load_digits, make_classification
+from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
 from evoxai import EvolvedNetworkClassifier, load
+from evoxai.network import NetworkFront
 
 
 def default(**settings):
@@ -23,7 +27,7 @@ def test_xor_needs_and_gets_hidden_neurons(training):
 
 
 def test_published_training_takes_no_gradient_steps(monkeypatch):
-    monkeypatch.delattr("evoxai.network._training.WeightSearch._mutate_by_gradient")
+    monkeypatch.delattr("evoxai.network._training.Objective.descend")
     assert quick("network", training="published").fit(*patients()).score(*patients(seed=1)) > 0.9
 
 
@@ -48,7 +52,7 @@ def test_a_rare_class_is_worth_its_weights():
 
 @pytest.mark.parametrize(
     ("load_data", "least_accuracy", "most_weights"),
-    [(load_breast_cancer, 0.94, 100), (load_digits, 0.955, 1_500)],
+    [(load_breast_cancer, 0.94, 100), (load_digits, 0.955, 750)],
 )
 def test_accuracy_floor_of_the_defaults(load_data, least_accuracy, most_weights):
     X, y = load_data(return_X_y=True)
@@ -56,6 +60,9 @@ def test_accuracy_floor_of_the_defaults(load_data, least_accuracy, most_weights)
     model = default().fit(X_train, y_train)
     assert model.score(X_test, y_test) > least_accuracy
     assert model.network_.n_weights <= most_weights
+    sizes = [network.n_weights for network in model.front_]
+    assert sizes[0] == 1
+    assert all(larger <= 2 * smaller for smaller, larger in pairwise(sizes) if smaller < 20)
 
 
 def test_fifteen_classes_in_ninety_columns_and_few_rows():
@@ -89,10 +96,18 @@ def test_repeated_rows_count_in_full(n_rows):
     assert default().fit(X, y).score(X, y) == 1
 
 
-def test_the_default_search_ends_when_it_stops_gaining_but_given_generations_all_run():
+def test_a_search_for_one_size_ends_when_it_stops_gaining_but_given_generations_all_run():
     X, y = plane(100)  # The very first design is the best.
-    assert len(default(population_size=6).fit(X, y).history_) < 16
-    assert len(default(population_size=6, generations=16).fit(X, y).history_) == 16
+    assert len(default(max_weights=3, population_size=2).fit(X, y).history_) < 30
+    assert len(default(max_weights=3, population_size=2, generations=40).fit(X, y).history_) == 40
+
+
+def test_evolution_beats_the_pruning_of_its_first_generation():
+    X, y = load_digits(return_X_y=True)
+    pruned, evolved = (default(max_weights=30, generations=n).fit(X, y) for n in (1, 30))
+    assert evolved.network_.n_weights <= 30
+    assert log_loss(y, evolved.predict_proba(X)) < 0.97 * log_loss(y, pruned.predict_proba(X))
+    assert len(evolved.network_.columns) < 20
 
 
 def test_the_front_trades_weights_for_loss():
@@ -109,7 +124,7 @@ def test_the_front_trades_weights_for_loss():
     assert model.front_.select(n_weights=10**6) is model.front_[-1]
     np.testing.assert_array_equal(small.predict_proba(X), model.front_[1].predict_proba(X))
     with pytest.raises(ValueError, match="No network has at most 1 weights"):
-        model.select(n_weights=1)
+        NetworkFront(model.front_.designs[1:]).select(n_weights=1)
 
 
 def test_a_network_of_format_1_says_that_it_has_no_front(request):

@@ -2,91 +2,125 @@ import numpy as np
 import pytest
 from helpers import plane
 from scipy.optimize import minimize
-from scipy.special import huber, log_softmax
+from scipy.special import expit, huber, log_softmax, xlogy
 
 from evoxai._core import fastmath
-from evoxai._tables._training import TrainingSet
-from evoxai.evolution._engine._trees import TreeBreeder
-from evoxai.network._arrays import block_rows, new_workspace, wire
-from evoxai.network._descent import descend, new_memory
-from evoxai.network._grammar import Grammar
-from evoxai.network._kernels import HUBER_LIMIT, LEAST_VARIANCE, objective
-from evoxai.network._network import ACTIVATIONS, count_outputs
-from evoxai.network._training import WeightSearch, WeightSettings
-from evoxai.network._weight_ga import encode, levels_by_code
+from evoxai._tables import TrainingSet
+from evoxai.network._training import Objective, WeightSearch, WeightSettings, block_rows, wire
+from evoxai.network._training._gray_weights import encode, levels_by_code
+from evoxai.network._training._passes import LEAST_VARIANCE
 
-DECAY = 0.01
+DECAY = 2.0
+N_INPUTS = 7
+FUNCTIONS = {
+    "rl": lambda x: np.maximum(x, 0),
+    "gs": lambda x: np.exp(-(x**2)),
+    "sg": expit,
+    "tg": np.tanh,
+}
+NUMBER_LOSSES = {
+    "squared": lambda output, y: (output - y) ** 2 / 2,
+    "huber": lambda output, y: huber(2, output - y),
+    "poisson": lambda output, y: xlogy(y, y / np.exp(output)) - y + np.exp(output),
+}
 each_target = pytest.mark.parametrize(
-    ("n_rows", "n_classes"), [(7, 2), (500, 2), (333, 4), (400, 0)]
+    ("n_rows", "target"),
+    [(7, 2), (500, 2), (333, 4), (400, "squared"), (128, "huber"), (200, "poisson")],
 )
 
 
-def problem(n_rows, n_classes):
-    """Return weighted rows, with a numeric target if there are no classes, and their grammar."""
+def problem(n_rows, target):
+    """Return weighted rows with so many classes, or with numbers for a named loss."""
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(n_rows, 6))
-    y = np.arange(n_rows) % n_classes if n_classes else X[:, 0] + rng.standard_t(2, n_rows)
-    data = TrainingSet.build(X, y, rng.random(n_rows), is_numeric=not n_classes)
-    rows = block_rows(data.values, data.labels if n_classes else data.numbers, data)
-    return data, rows, Grammar(6, 0, count_outputs(data.classes), is_published=False)
+    X = rng.normal(size=(n_rows, N_INPUTS - 1))
+    if target not in NUMBER_LOSSES:
+        data = TrainingSet.build(X, np.arange(n_rows) % target, rng.random(n_rows))
+        return data, block_rows(data.values, data.labels, "cross_entropy", data)
+    y = rng.poisson(np.exp(X[:, 0])) if target == "poisson" else X[:, 0] + rng.standard_t(2, n_rows)
+    data = TrainingSet.build(X, y, rng.random(n_rows), is_numeric=True)
+    return data, block_rows(data.values, data.numbers, target, data)
 
 
-def numpy_objective(weights, layout, data):
-    units, rest = [np.ones(len(data)), *data.values[list(layout.inputs)]], weights
-    for activation, sources in layout.neurons:
-        total = rest[: len(sources)] @ np.array([units[source] for source in sources])
-        units.append(ACTIVATIONS.get(activation, np.asarray)(total))
-        rest = rest[len(sources) :]
-    if data.numbers is None:
-        logits = units[-len(data.classes) :] if len(data.classes) > 2 else [0 * total, total]
-        own = log_softmax(logits, axis=0)[data.labels, np.arange(len(data))]
-        loss = -np.average(own, weights=data.weights)
+def random_connections(n_hidden, target, density, rng):
+    """Connect neurons to random earlier units, but leave the second hidden neuron out."""
+    n_neurons = n_hidden + (4 if target == 4 else 1)
+    connected = np.tri(n_neurons, N_INPUTS + n_neurons, N_INPUTS - 1, bool)
+    connected &= rng.random(connected.shape) < density
+    connected[:n_hidden, 0] = True
+    connected[:, N_INPUTS + n_hidden :] = False
+    if n_hidden:
+        connected[1] = False
+        connected[:, N_INPUTS + 1] = False
+    return connected
+
+
+def numpy_objective(vector, connected, activations, data, target):
+    weights = np.zeros(connected.shape)
+    weights[connected] = vector
+    units = np.vstack([np.ones(len(data)), data.values, np.zeros((len(weights), len(data)))])
+    for neuron, code in enumerate(activations):
+        units[N_INPUTS + neuron] = FUNCTIONS[code](weights[neuron] @ units)
+    outputs = weights[len(activations) :] @ units
+    if target in NUMBER_LOSSES:
+        misses = NUMBER_LOSSES[target](outputs[0], data.numbers)
+        loss = np.log(LEAST_VARIANCE + 2 * np.average(misses, weights=data.weights)) / 2
     else:
-        misses = np.average(huber(float(HUBER_LIMIT), total - data.numbers), weights=data.weights)
-        loss = np.log(LEAST_VARIANCE + 2 * misses) / 2
-    return loss + DECAY * weights @ weights
-
-
-def run_descent(layout, rows, members, n_gradients):
-    wiring, losses = wire(layout), np.empty(len(members))
-    work, memory = new_workspace(wiring, rows), new_memory(layout.n_weights)
-    descend(wiring, rows, work, memory, members, DECAY, n_gradients, losses)
-    return losses
+        scores = outputs if target > 2 else [0 * outputs[0], outputs[0]]
+        own = log_softmax(scores, axis=0)[data.labels, np.arange(len(data))]
+        loss = -np.average(own, weights=data.weights)
+    return loss + DECAY / len(data) * vector @ vector
 
 
 @each_target
-@pytest.mark.parametrize("is_published", [False, True])
-def test_the_loss_matches_numpy_and_the_gradient_finite_differences(
-    n_rows, n_classes, is_published
-):
-    data, rows, _ = problem(n_rows, n_classes)
-    grammar, rng = (
-        Grammar(6, 0, count_outputs(data.classes), is_published),
-        np.random.default_rng(1),
-    )
-    breeder = TreeBreeder(grammar.primitives, 5, rng)
-    for layout in (grammar.decode(breeder.create()) for _ in range(15)):
-        members = rng.normal(0, 0.4, (2, layout.n_weights)).astype(np.float32)
-        expected = [numpy_objective(member.astype(float), layout, data) for member in members]
-        assert run_descent(layout, rows, members, 0) == pytest.approx(expected, rel=1e-3)
+@pytest.mark.parametrize("density", [0.2, 1.0])
+def test_the_loss_matches_numpy_and_the_gradient_finite_differences(n_rows, target, density):
+    data, rows = problem(n_rows, target)
+    rng = np.random.default_rng(1)
+    for _ in range(4):
+        activations = rng.permutation([*FUNCTIONS] * 2).tolist()
+        connected = random_connections(len(activations), target, density, rng)
+        network = (connected, activations, data, target)
+        objective = Objective(wire(connected, activations), rows, DECAY)
+        members = rng.normal(0, 0.3, (2, connected.sum())).astype(np.float32)
+        expected = [numpy_objective(member.astype(float), *network) for member in members]
+        assert objective.score(members) == pytest.approx(expected, rel=1e-3)
 
-        wiring, weights, gradient = wire(layout), members[0], np.empty_like(members[0])
-        work = new_workspace(wiring, rows)
-        objective(wiring, rows, work, members[:1], DECAY, gradient, np.empty(1))
-        for at in rng.permutation(layout.n_weights)[:8]:
-            step = 1e-6 * (np.arange(layout.n_weights) == at)
-            above, below = (numpy_objective(weights + s, layout, data) for s in (step, -step))
-            assert gradient[at] == pytest.approx((above - below) / 2e-6, rel=1e-2, abs=1e-4)
+        weights = members[0]
+        gradient, _ = objective.derivatives(weights)
+        for at in rng.permutation(len(weights))[:8]:
+            step = 1e-6 * (np.arange(len(weights)) == at)
+            rise = numpy_objective(weights + step, *network)
+            rise -= numpy_objective(weights - step, *network)
+            assert gradient[at] == pytest.approx(rise / 2e-6, rel=1e-2, abs=1e-4)
+
+
+@pytest.mark.parametrize("target", [2, 4])
+def test_the_curvature_is_exact_where_the_network_is_piecewise_linear(target):
+    data, rows = problem(300, target)
+    rng = np.random.default_rng(2)
+    connected = random_connections(3, target, 1.0, rng)
+    connected[2, N_INPUTS] = False
+    connected[4:, N_INPUTS:] = False  # Each hidden neuron has one path to the loss.
+    network = (connected, ["rl"] * 3, data, target)
+    weights = rng.normal(0, 0.5, connected.sum())
+    objective = Objective(wire(*network[:2]), rows, DECAY)
+    _, curvature = objective.derivatives(weights.astype(np.float32))
+    for step, own in zip(1e-5 * np.eye(len(weights)), curvature, strict=True):
+        below, at, above = (numpy_objective(weights + k * step, *network) for k in (-1, 0, 1))
+        assert own == pytest.approx((below - 2 * at + above) / 1e-10, rel=0.01)
 
 
 @each_target
-def test_descent_reaches_the_minimum_that_scipy_finds(n_rows, n_classes):
-    data, rows, grammar = problem(n_rows, n_classes)
-    layout = grammar.decode(grammar.parse("all"))
-    members = np.ones((1, layout.n_weights), np.float32)
-    best = minimize(numpy_objective, np.ones(layout.n_weights), (layout, data))
-    assert run_descent(layout, rows, members, 60)[0] == pytest.approx(best.fun, abs=1e-4)
-    np.testing.assert_allclose(members[0], best.x, atol=0.02)
+def test_descent_reaches_the_minimum_that_scipy_finds(n_rows, target):
+    data, rows = problem(n_rows, target)
+    connected = random_connections(0, target, 1.0, np.random.default_rng(0))
+    start = np.full(connected.sum(), 0.3)
+    best = minimize(numpy_objective, start, (connected, [], data, target))
+    weights = start.astype(np.float32)
+    reached, n_gradients = Objective(wire(connected, []), rows, DECAY).descend(weights, 60)
+    assert reached == pytest.approx(best.fun, abs=1e-4)
+    assert n_gradients <= 60
+    np.testing.assert_allclose(weights, best.x, atol=0.03)
 
 
 def test_polynomial_exp_and_log():
@@ -102,27 +136,28 @@ def test_every_level_encodes_as_its_own_code(n_bits):
 
 
 def weight_search(settings, start=None):
-    data, grammar = TrainingSet.build(*plane()), Grammar(3, 0, 1, is_published=True)
-    rows, layout = block_rows(data.values, data.labels, data), grammar.decode(grammar.parse("all"))
+    data = TrainingSet.build(*plane())
+    rows = block_rows(data.values, data.labels, "cross_entropy", data)
+    objective = Objective(wire(np.array([[True] * 4 + [False]]), []), rows, 0.08)
     start = np.full(4, np.nan) if start is None else start
-    return WeightSearch(layout, rows, 0.08, start, settings, np.random.default_rng(0)), rows
+    return WeightSearch(objective, start, settings, np.random.default_rng(0))
 
 
 def test_weight_ga_keeps_inherited_weights_and_counts_only_what_it_scores():
     settings = WeightSettings(20, 100, n_gradients=0, n_bits=10)
-    parent, rows = weight_search(settings)
+    parent = weight_search(settings)
     parent.advance(99, lambda: False)
-    assert parent.loss_on(rows) < 0.1
-    assert 20 < parent.n_scored < 20 + 19 * 99
-    child, _ = weight_search(settings, parent.weights)
+    assert parent.objective < 0.1
+    assert 20 < parent.n_evaluations < 20 + 19 * 99
+    child = weight_search(settings, parent.weights)
     assert child.objective <= parent.objective
-    assert child.n_scored == 20
+    assert child.n_evaluations == 20
 
 
 def test_gradient_steps_are_written_into_the_genome_and_end_at_a_minimum():
-    with_steps, rows = weight_search(WeightSettings(4, 100, n_gradients=20, n_bits=16))
-    without, _ = weight_search(WeightSettings(4, 100, n_gradients=0, n_bits=16))
+    with_steps = weight_search(WeightSettings(4, 100, n_gradients=20, n_bits=16))
+    without = weight_search(WeightSettings(4, 100, n_gradients=0, n_bits=16))
     for search in (with_steps, without):
         search.advance(99, lambda: False)
-    assert with_steps.loss_on(rows) < with_steps.objective < without.objective
-    assert with_steps.n_scored < without.n_scored
+    assert with_steps.objective < without.objective
+    assert with_steps.n_evaluations < without.n_evaluations

@@ -1,35 +1,56 @@
 """A picture of an evolved network."""
 
+from typing import NamedTuple
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
 from evoxai._core.types import Floats, Integers
-from evoxai.network import Network
+from evoxai.network import ACTIVATIONS, Network
 from evoxai.report._plots._style import BLUE, GREEN, GREY, ORANGE, RED, axes, label
 
-_MAX_LINES = 150  # More merge into a smear, so only the strongest connections are drawn.
-_ACTIVATION_NAMES = {"rl": "ReLU", "gs": "Gaussian", "sg": "logistic", "tg": "tanh"}
+_MAX_IN_FULL = 600  # connections. More merge into a smear, so only the strongest are drawn.
+_N_STRONGEST = 150
 _NAME_WIDTH = 42  # characters in a line of a label
-# Inches for a hidden neuron's disc, for a line of a label, and for the legend.
-_NEURON_HEIGHT, _LINE_HEIGHT, _LEGEND_HEIGHT = 0.3, 0.16, 1.0
+_NEURON_INCHES = 0.36
+_LINE_INCHES = 0.16
+_LEGEND_INCHES = 1.0
+
+
+class _Disc(NamedTuple):
+    """How a kind of unit is drawn, and where its name goes."""
+
+    area: int
+    colour: str
+    offset: int
+    alignment: str
+    text_colour: str = "black"
+
+
+_BIAS = _Disc(60, GREY, -8, "right")
+_INPUT = _Disc(60, GREEN, -8, "right")
+_HIDDEN = _Disc(480, BLUE, 0, "center", "white")
+_OUTPUT = _Disc(200, RED, 11, "left")
 
 
 def network_size(network: Network) -> tuple[float, float]:
     """Return a figure size, in inches, at which the picture's labels stay apart."""
-    layers = _layers(network)
-    counts = np.bincount(layers)
-    wraps = max(map(len, network.unit_names())) > _NAME_WIDTH
-    height = max(counts[0] * _LINE_HEIGHT * (1 + wraps), counts[1:].max() * _NEURON_HEIGHT, 2.4)
-    return max(8, 3 + len(counts)), float(height + _LEGEND_HEIGHT)
+    counts = np.bincount(_layers(network))
+    input_inches = _LINE_INCHES
+    if max(map(len, network.unit_names())) > _NAME_WIDTH:
+        input_inches *= 2
+    height = max(counts[0] * input_inches, counts[1:].max() * _NEURON_INCHES, 2.4)
+    return max(8, 3 + len(counts)), float(height + _LEGEND_INCHES)
 
 
 def plot_network(network: Network, ax: Axes | None = None) -> Axes:
     """Draw inputs in green, hidden neurons in blue and outputs in red, with a legend.
 
-    A line is as thick as its weight is large: grey if positive, orange if negative. Of more than
-    150 connections only the strongest are drawn, and at least one to and from each unit.
+    Neurons have the names that they have in the network's equations. A line is as thick as its
+    weight is large: grey if positive, orange if negative. Up to 600 connections are drawn in full.
+    Of more, about the strongest 150 are drawn, with at least one to and from each unit.
 
     Parameters
     ----------
@@ -41,28 +62,26 @@ def plot_network(network: Network, ax: Axes | None = None) -> Axes:
     -------
     Axes
     """
-    ax, layers = axes(ax, *network_size(network)), _layers(network)
-    places = np.zeros((len(layers), 2))
-    for layer in np.unique(layers):
-        members = layers == layer
-        places[members, 0] = layer
-        places[members, 1] = 1 - (np.arange(members.sum()) + 0.5) / members.sum()
-    n_lines = _draw_connections(ax, network, places)
+    ax = axes(ax, *network_size(network))
+    ends = _ends(network)
+    places = _places(_layers(network), ends)
+    shown = _shown_connections(network.weights, ends)
+    largest = max(abs(network.weights).max(), 1e-9)
+    for at in shown[::-1]:  # The stronger go on top.
+        start, end = places[ends[at]]
+        _draw_connection(ax, start, end, network.weights[at] / largest)
 
-    for unit, (name, (x, y)) in enumerate(zip(network.unit_names(), places, strict=True)):
-        if layers[unit] == 0:
-            area, colour, offset, side = 60, GREEN if unit else GREY, -8, "right"
-        elif layers[unit] < layers.max():
-            area, colour, offset, side, name = 280, BLUE, 0, "center", name[:2]
-        else:
-            area, colour, offset, side = 200, RED, 11, "left"
-        ax.scatter(x, y, area, colour, zorder=3, clip_on=False)
+    n_outputs = len(network.neurons) - network.n_hidden
+    discs = [_BIAS] + [_INPUT] * len(network.inputs)
+    discs += [_HIDDEN] * network.n_hidden + [_OUTPUT] * n_outputs
+    for name, place, disc in zip(network.unit_names(), places, discs, strict=True):
+        ax.scatter(*place, disc.area, disc.colour, zorder=3, clip_on=False)
         text = ax.annotate(
-            label(name, _NAME_WIDTH), (x, y), (offset, 0), textcoords="offset points"
+            label(name, _NAME_WIDTH), place, (disc.offset, 0), textcoords="offset points"
         )
-        text.set(ha=side, va="center", size=8, color="black" if offset else "white")
-    _add_legend(ax, network, n_lines)
-    ax.set(xlim=(-0.05, layers.max() + 0.05), ylim=(0, 1))
+        text.set(ha=disc.alignment, va="center", size=8, color=disc.text_colour)
+    _add_legend(ax, network, len(shown))
+    ax.set(xlim=(-0.05, places[:, 0].max() + 0.05), ylim=(0, 1))
     ax.set_axis_off()
     return ax
 
@@ -72,41 +91,63 @@ def _layers(network: Network) -> Integers:
     layers = [0] * (1 + len(network.inputs))
     for neuron in network.neurons[: network.n_hidden]:
         layers.append(1 + max(layers[source] for source in neuron.sources))
-    return np.array(layers + [max(layers) + 1] * (len(network.neurons) - network.n_hidden))
+    n_outputs = len(network.neurons) - network.n_hidden
+    return np.array(layers + [max(layers) + 1] * n_outputs)
 
 
-def _draw_connections(ax: Axes, network: Network, places: Floats) -> int:
-    """Draw the strongest connections, the stronger on top, and return their number."""
-    neurons = enumerate(network.neurons, start=1 + len(network.inputs))
-    ends = np.array([(source, unit) for unit, neuron in neurons for source in neuron.sources])
-    strengths = abs(network.weights) / max(abs(network.weights).max(), 1e-9)
-    order = np.argsort(-strengths, kind="stable")
+def _ends(network: Network) -> Integers:
+    """Return the source and the target of each connection."""
+    ends = []
+    for unit, neuron in enumerate(network.neurons, start=1 + len(network.inputs)):
+        ends += [(source, unit) for source in neuron.sources]
+    return np.array(ends)
+
+
+def _places(layers: Integers, ends: Integers) -> Floats:
+    """Return each unit's x and y. Hidden neurons sit near their sources, so fewer lines cross."""
+    heights = np.zeros(len(layers))
+    sources, targets = ends.T
+    for layer in np.unique(layers):
+        units = np.flatnonzero(layers == layer).tolist()
+        if 0 < layer < layers.max():
+            units.sort(key=lambda unit: -heights[sources[targets == unit]].mean())
+        heights[units] = 1 - (np.arange(len(units)) + 0.5) / len(units)
+    return np.column_stack([layers, heights])
+
+
+def _shown_connections(weights: Floats, ends: Integers) -> Integers:
+    """Return the connections to draw, strongest first."""
+    order = np.argsort(-abs(weights), kind="stable")
+    if len(order) <= _MAX_IN_FULL:
+        return order
     # No unit may look unconnected, so each one's strongest way in and way out come first.
-    needed = np.concatenate([np.unique(side, return_index=True)[1] for side in ends[order].T])
-    others = np.setdiff1d(np.arange(len(order)), needed)
-    n_others = max(_MAX_LINES - (len(order) - len(others)), 0)
-    shown = order[np.union1d(needed, others[:n_others])]
-    for at in shown[::-1]:
-        start, end = places[ends[at]]
-        skips = end[0] - start[0] > 1  # Dashed, or it would seem to end at a neuron on its way.
-        bend = 0.08 * np.sign(0.5 - start[1]) * skips
-        line = FancyArrowPatch(start, end, arrowstyle="-", connectionstyle=f"arc3,rad={bend}")
-        colour = GREY if network.weights[at] > 0 else ORANGE
-        line.set(color=colour, linewidth=0.3 + 2.5 * strengths[at], alpha=0.75)
-        ax.add_patch(line).set_linestyle("--" if skips else "-")
-    return len(shown)
+    is_shown = np.zeros(len(order), bool)
+    for units in ends[order].T:
+        _, strongest = np.unique(units, return_index=True)
+        is_shown[strongest] = True
+    n_others = max(_N_STRONGEST - int(is_shown.sum()), 0)
+    is_shown[np.flatnonzero(~is_shown)[:n_others]] = True
+    return order[is_shown]
+
+
+def _draw_connection(ax: Axes, start: Floats, end: Floats, strength: float) -> None:
+    line = FancyArrowPatch(tuple(start), tuple(end), arrowstyle="-")
+    line.set(color=GREY if strength > 0 else ORANGE, alpha=0.75)
+    line.set_linewidth(0.3 + 2.5 * abs(strength))
+    if end[0] - start[0] > 1:  # Else it would seem to end at a neuron on its way.
+        line.set_linestyle("--")
+        line.set_connectionstyle("arc3", rad=np.copysign(0.08, 0.5 - start[1]))
+    ax.add_patch(line)
 
 
 def _add_legend(ax: Axes, network: Network, n_lines: int) -> None:
-    kinds = dict.fromkeys(neuron.activation for neuron in network.neurons[: network.n_hidden])
     discs = {"input": GREEN}
-    discs |= {f"{kind}: {_ACTIVATION_NAMES[kind]} neuron": BLUE for kind in kinds}
+    for neuron in network.neurons[: network.n_hidden]:
+        discs[f"{neuron.activation}: {ACTIVATIONS[neuron.activation].name} neuron"] = BLUE
     discs["output"] = RED
     handles = [Line2D([], [], ls="", marker="o", c=c, label=name) for name, c in discs.items()]
-    handles += [
-        Line2D([], [], linewidth=2, color=colour, label=f"{sign} weight")
-        for sign, colour in [("positive", GREY), ("negative", ORANGE)]
-    ]
+    handles.append(Line2D([], [], linewidth=2, color=GREY, label="positive weight"))
+    handles.append(Line2D([], [], linewidth=2, color=ORANGE, label="negative weight"))
     title = "Thicker lines are larger weights; dashed ones skip a layer."
     if n_lines < network.n_weights:
         title += f"\nOnly {n_lines} strong connections of {network.n_weights:,} are drawn."

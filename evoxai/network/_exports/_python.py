@@ -1,18 +1,23 @@
 """A network as Python functions that import only ``math``."""
 
-from evoxai._core.types import Labels
-from evoxai._tables import Feature, FeatureMap, Schema, plain, spelling
-from evoxai.network._target import LINEAR_SPREADS, TargetScale
+from __future__ import annotations
+
+import math
+import re
+from typing import TYPE_CHECKING
+
+from evoxai._tables import Feature, Schema, plain, spelling
+from evoxai.network._activations import ACTIVATIONS
+from evoxai.network._target import LARGEST_OUTPUT
+
+if TYPE_CHECKING:
+    from evoxai.network._network import Network
 
 _OUTPUTS = '''\
 import math
 
 ACTIVATIONS = {{
-    "rl": lambda total: max(total, 0.0),
-    "gs": lambda total: math.exp(-total * total),
-    "sg": lambda total: (1 + math.tanh(total / 2)) / 2,
-    "tg": math.tanh,
-    "out": lambda total: total,
+{activations}    "out": lambda x: x,
 }}
 # Each neuron's activation, and its weights by unit. Unit 0 is the constant 1, then come the inputs
 # and then the neurons.
@@ -68,31 +73,47 @@ _NUMBER = '''
 
 def predict(row):
     """Return the number for one row, within the range that the network was trained on."""
-    level = min(max(outputs(row)[0] / {reach}, -700), 700)  # Beyond this, sinh overflows.
-    number = {scale.median!r} + {scale.spread!r} * {reach} * math.sinh(level)
+    x = min(max(outputs(row)[0], -{limit}), {limit})  # Beyond this, an exponential overflows.
+    number = {scale.centre!r} + {scale.spread!r} * {formula}
     return min(max(number, {scale.lowest!r}), {scale.highest!r})
 '''
 
 
-def export(
-    schema: Schema,
-    inputs: FeatureMap,
-    neurons: list[tuple[str, dict[int, float]]],
-    target: TargetScale | Labels,
-) -> str:
+def format_python(network: Network) -> str:
     """Write the functions. Users' text enters them only through ``repr``."""
-    if isinstance(target, TargetScale):
-        n_outputs, ending = 1, _NUMBER.format(scale=target, reach=LINEAR_SPREADS)
-    else:
-        n_outputs = len(target) if len(target) > 2 else 1
-        logits = "outputs(row)" if n_outputs > 1 else "[0.0, *outputs(row)]"
-        ending = _CLASSES.format(logits=logits, classes=[plain(label) for label in target])
+    codes = sorted({neuron.activation for neuron in network.neurons[: network.n_hidden]})
+    activations = [
+        f'    "{code}": lambda x: {_with_module(ACTIVATIONS[code].formula)},\n' for code in codes
+    ]
+    neurons = [
+        f"    {(neuron.activation, weights)!r},\n"
+        for neuron, weights in zip(network.neurons, network.incoming(), strict=True)
+    ]
+    inputs = [
+        f"        {_expression(feature, network.schema)},\n" for feature in network.inputs.features
+    ]
     beginning = _OUTPUTS.format(
-        neurons="".join(f"    {neuron!r},\n" for neuron in neurons),
-        inputs="".join(f"        {_expression(f, schema)},\n" for f in inputs.features),
-        n_outputs=n_outputs,
+        activations="".join(activations),
+        neurons="".join(neurons),
+        inputs="".join(inputs),
+        n_outputs=len(network.neurons) - network.n_hidden,
     )
-    return beginning + ending
+    return beginning + _ending(network)
+
+
+def _ending(network: Network) -> str:
+    scale = network.target_scale
+    if scale is not None:
+        formula = _with_module(scale.link.formula)
+        return _NUMBER.format(scale=scale, formula=formula, limit=LARGEST_OUTPUT)
+    logits = "[0.0, *outputs(row)]" if network.task.is_binary else "outputs(row)"
+    return _CLASSES.format(logits=logits, classes=[plain(label) for label in network.classes])
+
+
+def _with_module(formula: str) -> str:
+    """Put ``math.`` before each name that belongs to that module."""
+    names = "|".join(dir(math))
+    return re.sub(rf"\b({names})\b", r"math.\1", formula)
 
 
 def _expression(feature: Feature, schema: Schema) -> str:

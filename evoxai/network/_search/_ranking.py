@@ -1,0 +1,73 @@
+"""Which features a network is offered, and in what order."""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from evoxai._core.types import Booleans, Floats, Integers
+from evoxai._tables import FeatureMap, TrainingSet
+
+_MAX_INPUTS = 128  # With more, a hidden layer has thousands of weights.
+_LEAST_INPUTS = 8  # of a wider table: one for each input block
+_FALSE_DISCOVERY_RATE = 0.3  # among them; generous, since the search can still leave inputs out
+_TARGET_BANDS = 4  # for a numeric target: enough to see a hump as well as a slope
+_MANY_FEATURES = 8  # A column with more can fit noise through the sheer number of its weights.
+_CHANCE_DEVIATIONS = 3  # Noise passes this about once in 200 times.
+
+
+def rank_features(data: TrainingSet, features: FeatureMap) -> tuple[list[int], list[int]]:
+    """Return features by falling relevance, and apart from them the doubtful ones.
+
+    Those are the categories of a many-valued column that as a whole tells no more than chance. A
+    few of them always look relevant, and would crowd out real inputs.
+    """
+    groups = _groups(data)
+    shares = np.zeros(len(features))
+    for at, feature in enumerate(features.features):
+        cells = feature.compute(data.values[feature.column])
+        shares[at] = _explained_share(cells, groups, data.weights)
+    # By chance, a share times the effective number of rows is about chi-squared.
+    n_rows = data.weights.sum() ** 2 / (data.weights**2 / data.counts).sum()
+    chi_squared = n_rows * shares
+    n_contrasts = len(np.unique(groups)) - 1
+
+    columns = np.array([feature.column for feature in features.features], int)
+    is_doubtful = _doubtful_columns(columns, chi_squared, n_contrasts)[columns]
+    order = np.lexsort((-shares, is_doubtful))
+    if len(order) > _MAX_INPUTS:
+        n_kept = _count_discoveries(chdtrc(n_contrasts, chi_squared))
+        order = order[: np.clip(n_kept, _LEAST_INPUTS, _MAX_INPUTS)]
+    return order[~is_doubtful[order]].tolist(), order[is_doubtful[order]].tolist()
+
+
+def _doubtful_columns(columns: Integers, chi_squared: Floats, n_contrasts: int) -> Booleans:
+    n_features = np.bincount(columns)
+    freedom = n_features * n_contrasts
+    chance = freedom + _CHANCE_DEVIATIONS * np.sqrt(2 * freedom)
+    return (n_features > _MANY_FEATURES) & (np.bincount(columns, chi_squared) < chance)
+
+
+def _count_discoveries(p_values: Floats) -> int:
+    """Count the features that beat chance, by the rule of Benjamini and Hochberg (1995).
+
+    The best of very many noise columns fit the held-out rows too, since those helped to rank them.
+    """
+    ranks = np.arange(1, len(p_values) + 1)
+    passes = np.sort(p_values) <= _FALSE_DISCOVERY_RATE * ranks / len(ranks)
+    return int(ranks[passes].max(initial=0))
+
+
+def _groups(data: TrainingSet) -> Integers:
+    """Return each row's class, or the band of its number. A value on an edge is its own band."""
+    if data.numbers is None:
+        return data.labels
+    edges = np.quantile(data.numbers, np.arange(1, _TARGET_BANDS) / _TARGET_BANDS)
+    return np.searchsorted(edges, data.numbers) + np.searchsorted(edges, data.numbers, "right")
+
+
+def _explained_share(cells: Floats, groups: Integers, weights: Floats) -> float:
+    """Return the share of a feature's variance that lies between the groups."""
+    cells = cells - (cells * weights).sum() / weights.sum()
+    sums = np.bincount(groups, cells * weights)
+    totals = np.bincount(groups, weights)
+    between = (sums**2 / np.maximum(totals, 1e-300)).sum()
+    return float(between / (cells**2 * weights).sum())

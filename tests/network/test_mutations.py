@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from evoxai._tables import TrainingSet
+from evoxai.network._search._grammar import Grammar
+from evoxai.network._search._mutations import MUTATIONS
+from evoxai.network._search._pruning import Pruner
+from evoxai.network._search._tree_text import parse_tree
+from evoxai.network._training import block_rows
+
+CODES = ("rl", "tg")
+
+
+def pruner_for(text, noise=0.0):
+    """The class follows from the first two of six features, and most from the first."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 6))
+    data = TrainingSet.build(X, 3 * X[:, 0] + 2 * X[:, 1] + rng.logistic(size=500) > 0)
+    grammar = Grammar(6, 0, 1, CODES, is_published=False)
+    rows = block_rows(data.values, data.labels, "cross_entropy", data)
+    return Pruner(grammar.decode(parse_tree(text, grammar)), rows, 0.5, rng, noise)
+
+
+def dense(pruner):
+    weights = pruner.rng.normal(0, 0.3, pruner.scaffold.allowed.sum())
+    return pruner.train(pruner.scaffold.fill(weights))[0]
+
+
+def test_cutting_keeps_what_matters_and_growing_finds_it_again():
+    pruner = pruner_for("all")
+    three, _ = pruner.resize(dense(pruner), 3)
+    assert np.flatnonzero(three.weights).tolist() == [0, 1, 2]
+    constant, _ = pruner.resize(three, 1)
+    assert np.flatnonzero(constant.weights).tolist() == [0]
+    assert np.flatnonzero(pruner.grow(constant, 2).weights).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("name", MUTATIONS)
+@pytest.mark.parametrize("size", [1, 4, 25])
+def test_a_mutant_stays_in_its_scaffold_without_dead_ends(name, size):
+    pruner = pruner_for("top4 > 4tg > 2rl", noise=1.0)
+    network, _ = pruner.resize(dense(pruner), size)
+    for _ in range(8):
+        parent = network
+        before = parent.weights.copy()
+        network, change = MUTATIONS[name](parent, pruner, CODES)
+        network, _ = pruner.resize(network, parent.n_weights + change)
+        np.testing.assert_array_equal(parent.weights, before)
+        assert 1 <= network.n_weights <= parent.n_weights + change
+        assert not network.connected[~pruner.scaffold.allowed].any()
+        assert set(network.activations) <= set(CODES)
+        is_fed = network.connected[:-1, 1:].any(axis=1)
+        is_read = network.connected[:, 7:-1].any(axis=0)
+        assert is_fed.tolist() == is_read.tolist() == network.in_use[:-1].tolist()
+
+
+def test_each_mutation_does_what_its_name_says():
+    pruner = pruner_for("all > 16tg", noise=1.0)
+    parent, _ = pruner.resize(dense(pruner), 25)
+    mutants = {name: mutate(parent, pruner, CODES)[0] for name, mutate in MUTATIONS.items()}
+    assert mutants["cut"].n_weights < 25 < mutants["regrow"].n_weights
+    assert mutants["rewire"].n_weights > 25
+    assert mutants["add_neuron"].in_use.sum() == parent.in_use.sum() + 1
+    assert mutants["drop_neuron"].in_use.sum() == parent.in_use.sum() - 1
+    assert mutants["change_activation"].activations.count("rl") == 1
+
+
+def test_a_child_tree_inherits_the_neurons_and_connections_that_it_has_room_for():
+    pruner = pruner_for("all > (2rl + 2tg)")
+    parent = dense(pruner)
+    child = pruner_for("top2 > 4tg").scaffold.inherit(parent, pruner.scaffold)
+    expected = np.zeros((5, 12))
+    expected[:2, :3] = parent.weights[2:4, :3]
+    expected[4, [0, 1, 2, 7, 8]] = parent.weights[4, [0, 1, 2, 9, 10]]
+    np.testing.assert_array_equal(child.weights, expected)

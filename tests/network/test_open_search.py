@@ -1,0 +1,181 @@
+"""What a researcher can change in the search."""
+
+import numpy as np
+import pytest
+from deap.gp import PrimitiveTree
+from helpers import patients, plane, quick
+from sklearn.base import clone
+from sklearn.metrics import balanced_accuracy_score
+
+from evoxai import EvolvedNetworkRegressor, load, save
+from evoxai.evolution import SelfConfiguringGP
+from evoxai.network import Network
+
+each_training = pytest.mark.parametrize("training", ["gradient", "published"])
+
+
+def small(**settings):
+    generations = 20 if settings.get("training") == "published" else None
+    return quick("network", **{"weight_generations": generations} | settings)
+
+
+def xor(n=300):
+    X = np.random.default_rng(0).uniform(-1, 1, (n, 3))
+    return X, X[:, 0] * X[:, 1] > 0
+
+
+@each_training
+def test_no_network_exceeds_max_weights(training):
+    model = small(max_weights=12, training=training).fit(*plane())
+    assert max(network.n_weights for network in [*model.front_, *model.population_]) <= 12
+    assert model.score(*plane(seed=1)) > 0.9
+
+
+def test_a_budget_that_no_published_network_meets_is_named():
+    with pytest.raises(ValueError, match="max_weights"):
+        small(max_weights=1, training="published", population_size=2, generations=1).fit(*plane())
+
+
+@each_training
+@pytest.mark.parametrize(("name", "code"), [("gaussian", "gs"), ("relu", "rl")])
+def test_only_the_given_activations_are_used(name, code, training):
+    model = small(activations=[name], training=training, start="all > 2tg").fit(*xor())
+    networks = [*model.front_, *model.population_]
+    assert {neuron.activation for each in networks for neuron in each.neurons} == {code, "out"}
+
+
+@each_training
+def test_a_scorer_sees_held_out_rows_in_the_tables_own_values(training):
+    X, y = patients()
+    seen = []
+
+    def scorer(estimator, X_held, y_held):
+        seen.append(X_held.assign(y=y_held))
+        assert (
+            estimator.predict(X_held[:5].copy()).tolist() == estimator.predict(X_held)[:5].tolist()
+        )
+        return balanced_accuracy_score(y_held, estimator.predict(X_held))
+
+    model = small(scoring=scorer, training=training, population_size=2).fit(X, y)
+    assert 70 <= len(seen[0]) <= 120
+    assert len(seen[0].astype({"smoker": bool}).merge(X.assign(y=y))) == len(seen[0])
+    assert model.front_.to_frame()["loss"].between(-1, 0).all()
+
+
+def test_the_scorer_decides_which_network_wins():
+    def fewest_right(estimator, X, y):
+        return -estimator.score(X, y)
+
+    X, y = xor()
+    assert small(scoring="roc_auc").fit(X, y).score(X, y) > 0.9
+    assert small(scoring=fewest_right).fit(X, y).score(X, y) < 0.65
+
+
+def test_a_regressor_takes_a_scorer():
+    X, _ = xor()
+    model = EvolvedNetworkRegressor(scoring="r2", population_size=2, generations=2, random_state=0)
+    assert model.fit(X, X[:, 0] ** 2).front_.to_frame()["loss"].iloc[-1] < -0.95
+
+
+def test_a_fitted_network_brings_its_weights_whatever_the_order_of_columns():
+    X, y = patients()
+    first = small(generations=4, max_weights=15).fit(X, y)
+    # The time is up at once, so the start is all that the search has.
+    again = small(start=first, max_time=1e-9).fit(X[X.columns[::-1]], y).network_
+    connections = [network.to_frame() for network in (first.network_, again)]
+    assert sorted(connections[0]["source"].str[:2]) == sorted(connections[1]["source"].str[:2])
+    assert (again.predict(X) == first.predict(X)).mean() > 0.98
+
+
+@each_training
+def test_a_tree_is_a_start(training):
+    model = small(start=["in1 > 2sg"], max_time=1e-9, training=training).fit(*plane())
+    assert model.tree_ == "in1 > 2sg"
+
+
+@each_training
+def test_a_search_goes_on_from_a_population_and_from_its_tree(training):
+    X, y = patients()
+    first = small(training=training, population_size=3).fit(X, y)
+    assert [type(network) for network in first.population_] == [Network] * 3
+    second = small(training=training, start=[first.tree_, *first.population_]).fit(X, y)
+    assert second.score(X, y) > first.score(X, y) - 0.03
+
+
+def test_a_start_for_another_table_is_refused():
+    X, y = patients()
+    model = small().fit(X, y)
+    with pytest.raises(ValueError, match="classes"):
+        small(start=model.network_).fit(X, y == "urgent")
+    with pytest.raises(ValueError, match=r"reads the columns \['TSH'\]"):
+        small(start=model.network_).fit(X.drop(columns="TSH"), y)
+    with pytest.raises(ValueError, match="pass its network_"):
+        clone(small(start=model)).fit(X, y)
+
+
+@each_training
+def test_a_callback_watches_networks_and_can_end_the_search(training):
+    X, y = plane()
+    states = []
+
+    def watch(state):
+        states.append(state)
+        return state.generation == 2
+
+    model = small(callback=watch, generations=9, training=training).fit(X, y)
+    assert (len(states), len(model.history_), model.stop_reason_) == (3, 3, "callback")
+    assert states[-1].best.score(X, y) > 0.9
+    assert len(states[-1].population) == len(states[-1].population_fitness) == 6
+    assert 0 < states[0].n_evaluations < states[-1].n_evaluations < model.n_evaluations_
+
+
+@each_training
+def test_a_users_mutation_competes_with_the_built_in_ones(training):
+    trees = []
+
+    def left_branch(tree, rng):
+        trees.append(tree)
+        return PrimitiveTree(tree[tree.searchSubtree(min(1, len(tree) - 1))])
+
+    search = SelfConfiguringGP(12, 6, mutation=["all", left_branch])
+    model = small(search=search, population_size=None, generations=None, training=training)
+    model.fit(*plane())
+    assert {type(tree) for tree in trees} == {PrimitiveTree}
+    assert (len(model.population_), len(model.history_)) == (12, 6)
+    assert model.history_["mutation:left_branch"].min() > 0
+
+
+@pytest.mark.parametrize("self_configure", [False, True])
+def test_self_configuration_can_be_switched_off(self_configure):
+    search = SelfConfiguringGP(mutation=["cut", "rewire"], self_configure=self_configure)
+    history = small(search=search, generations=4).fit(*xor()).history_
+    assert (history["mutation:rewire"] == 0.5).all() != self_configure
+    assert (history["mutation:regrow"] == 0).all()
+
+
+def test_settings_that_a_file_cannot_hold_are_left_out_with_a_warning(tmp_path):
+    X, y = plane()
+    settings = {"callback": lambda state: None, "search": SelfConfiguringGP(), "max_weights": 9}
+    model = small(**settings, activations=["tanh"], scoring="accuracy", start="all").fit(X, y)
+    with pytest.warns(UserWarning, match="callback"):
+        save(model, tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    assert (loaded.callback, loaded.search, loaded.scoring) == (None, None, "accuracy")
+    assert str(clone(loaded).fit(X, y).network_) == str(loaded.network_) == str(model.network_)
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("max_weights", 0),
+        ("activations", []),
+        ("activations", ["swish"]),
+        ("scoring", "rightness"),
+        ("start", 3),
+        ("callback", "print"),
+        ("search", "random"),
+    ],
+)
+def test_an_impossible_setting_is_named(setting, value):
+    with pytest.raises(ValueError, match=setting):
+        small(**{setting: value}).fit(*plane())
