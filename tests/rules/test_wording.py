@@ -94,7 +94,7 @@ def test_a_rule_gives_points_to_several_classes():
     assert card.to_frame()["n_conditions"].sum() == 2
 
 
-def test_brackets_on_whole_numbers_are_whole():
+def test_brackets_on_whole_numbers_are_whole(tmp_path):
     X = pd.DataFrame({"late": range(9)})
     terms = [
         Term.of_ramp(0, Ramp(6, 7), "high"),
@@ -106,6 +106,7 @@ def test_brackets_on_whole_numbers_are_whole():
         assert brackets in str(rules)
     assert "late >= 3 AND late <= 5" in str(rules.plain())
     assert str(parse(str(rules))) == str(rules)
+    assert str(through_a_file(parse(str(rules)), tmp_path)) == str(rules)
     assert str(parse(str(rules)).plain()) == str(rules.plain())
 
 
@@ -137,6 +138,25 @@ def test_a_rule_that_changes_no_plain_answer_says_what_it_does(second_rule, is_r
     assert [rule.remark for rule in rules.printed_rules()] == ["", remark * is_remarked, ""]
     assert (remark in str(rules)) == (remark in rules.to_latex()) == is_remarked
     assert str(parse(str(rules))) == str(rules)
+
+
+@pytest.mark.parametrize(("low_until", "is_remarked"), [(4, True), (8, False)])
+def test_a_first_rule_for_the_default_class_matters_plainly_if_a_rival_overlaps_it(
+    low_until, is_remarked
+):
+    rules = parse(f"""
+        IF late is low (from {low_until} to 0) THEN good
+        IF late is high (from 0 to 6) THEN bad
+        ELSE good
+    """)
+    assert ("Only for close calls: it overrules rule 2" in str(rules)) == is_remarked
+
+
+def test_a_remark_names_no_rival_that_the_rule_never_meets():
+    rules = parse(
+        "IF x is high (from 5 to 9) THEN bad IF x is low (from 4 to 0) THEN good ELSE good"
+    )
+    assert rules.printed_rules()[1].remark == "It changes no answer: ELSE gives the same."
 
 
 @pytest.mark.parametrize(
