@@ -85,6 +85,8 @@ def test_a_saved_model_gets_its_own_columns(evoxai, loans, tmp_path):
     _, text, _ = evoxai("explain", loans, "--model", path)
     assert "no target" in text
     assert figure(text, "Fidelity") > 0.95
+    _, text, _ = evoxai("explain", loans, "--model", path, "--threshold", "10", "--method", "list")
+    assert "Here 1 means that the model's number reaches 10." in text
 
 
 def saved_model(loans):

@@ -65,8 +65,12 @@ class Problem:
         class_wish = wish_for_classes(arguments.method, None, arguments.positive)
         if threshold is None and (class_wish or arguments.balanced or arguments.method == ALL):
             threshold = usual_threshold(black_box)
-        is_numeric = Oracle(black_box, X, Event(threshold=threshold)).gives_numbers
-        return cls(X, y, notes, options, is_numeric, black_box, threshold)
+        oracle = Oracle(black_box, X, Event(threshold=threshold))
+        if threshold is not None and not oracle.cuts_probability:
+            notes.append(
+                f"Here 1 means that the model's number reaches {format_number(threshold)}."
+            )
+        return cls(X, y, notes, options, oracle.gives_numbers, black_box, threshold)
 
     def split(self, test_size: float, seed: int) -> tuple[Self, Self]:
         """Hold out a share of each class, always leaving it a row to learn from."""

@@ -46,17 +46,6 @@ class FittedSurrogate(CheckedRules):
         return Event()
 
     def predict(self, X: Table) -> Labels:
-        """Return the surrogate's class, or number, for each row.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like
-            Rows with the columns seen in ``fit``.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-        """
         if hasattr(self, "rules_"):
             return super().predict(X)
         table = self._learner_table(X)
@@ -116,19 +105,6 @@ class FittedSurrogate(CheckedRules):
         return replace(evidence, constraint_cost=cost, unconstrained_plain_fidelity=plain_fidelity)
 
     def select(self, *, n_conditions: int | None = None, min_fidelity: float | None = None) -> Self:
-        """Return a copy that predicts with another member of ``front_``, without refitting.
-
-        Parameters
-        ----------
-        n_conditions : int, optional
-            Take the most faithful one with at most this many conditions in all.
-        min_fidelity : float, optional
-            Take the smallest one that is at least this faithful on the real training rows.
-
-        Returns
-        -------
-        estimator
-        """
         other = super().select(n_conditions=n_conditions, min_fidelity=min_fidelity)
         if hasattr(self.surrogate_, "rules_"):
             other.surrogate_ = copy.copy(self.surrogate_)
