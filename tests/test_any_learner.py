@@ -203,3 +203,5 @@ def test_a_tree_takes_a_raw_table_and_has_all_that_rules_have(tmp_path):
     assert "['surrogate'] are not stored" in str(warned[-1].message)
     loaded = load(tmp_path / "model.json")
     assert (str(loaded.rules_), loaded.rules_.n_conditions) == (str(tree.rules_), 2)
+    loaded.black_box_ = model
+    assert "urgent" in render_report(loaded, table)

@@ -164,6 +164,14 @@ def test_all_methods_are_those_that_can_serve_the_flags(evoxai, loans):
     assert list(methods_in(evoxai("explain", loans, *flags)[1])) == ["list", "scorecard"]
 
 
+def test_max_weights_limits_the_network(evoxai, loans, tmp_path):
+    flags = ["--ignore", "price", "--method", "list", "--conditions", "0", "--max-weights", "3"]
+    evoxai("explain", loans, *flags, "--out", tmp_path / "out")
+    model = load(tmp_path / "out" / "model.json")
+    assert (model.black_box.max_weights, model.rules_.n_conditions) == (3, 0)
+    assert model.black_box_.network_.n_weights <= 3
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
