@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from evoxai.evolution._spaces import ArrayCrossover, Mating, Space
 
 Entry = TypeVar("Entry")
 # It gets the members' merit, the selection wheels and a count, and returns so many positions.
-ArraySelection = Callable[[Floats, Floats, int], Integers]
+ArraySelection: TypeAlias = Callable[[Floats, Floats, int], Integers]
 
 
 class ArrayBreeding:
@@ -131,8 +131,8 @@ class ArrayBreeding:
         parents[:, 0] = pick_rivals(population)
         rows, slots = is_selected.nonzero()
         picks = np.empty(len(rows), np.int64)
-        for select, own in _with_their_children(self._selections, selections[rows]):
-            picks[own] = select(population.merit, wheels, len(own))
+        for select, served in _with_their_children(self._selections, selections[rows]):
+            picks[served] = select(population.merit, wheels, len(served))
         parents[rows, slots] = picks
         return parents
 
@@ -174,7 +174,9 @@ def _with_their_children(
     table: dict[str, Entry], chosen: Integers
 ) -> Iterator[tuple[Entry, Integers]]:
     """Yield each operator of a table that was chosen, with the positions at which it was."""
-    counts = np.bincount(chosen, minlength=len(table)).tolist()
-    for number, operator in enumerate(table.values()):
-        if counts[number] > 0:
-            yield operator, (chosen == number).nonzero()[0]
+    by_operator = chosen.argsort(kind="stable")
+    start = 0
+    for operator, count in zip(table.values(), np.bincount(chosen).tolist(), strict=False):
+        if count > 0:
+            yield operator, by_operator[start : start + count]
+            start += count

@@ -28,7 +28,7 @@ class Scorer:
     workers: Parallel | None
     control: SearchControl
     n_evaluations: int = 0
-    has_scored: bool = False  # whether any fitness has been finite
+    _has_scored: bool = False  # whether any fitness has been finite
     _n_objectives: int = 1
     _known: dict[object, Score] = field(default_factory=dict)
 
@@ -89,13 +89,13 @@ class Scorer:
                     f"The fitness function returned {infinity:+}; return a finite best value."
                 )
             objectives[~is_finite.all(axis=1)] = -np.inf
-        self.has_scored = self.has_scored or bool(np.isfinite(objectives).any())
+        self._has_scored = self._has_scored or bool(np.isfinite(objectives).any())
         return objectives
 
     def _evened(self, rows: Sequence[list[float]]) -> list[list[float]]:
         """Learn the number of objectives, and give it to failures, which may be a lone NaN."""
         widths = {len(row) for row in rows if not self._is_failure(row)}
-        if self.has_scored:
+        if self._has_scored:
             widths.add(self._n_objectives)
         if len(widths) > 1:
             raise ValueError(

@@ -20,7 +20,7 @@ class SelfConfiguringGA(SearchSettings):
     Parameters
     ----------
     population_size : int, optional
-        By default 100, or a twentieth of ``max_evaluations`` if that is less, but at least 10.
+        By default 100, or the square root of ``max_evaluations`` if that is less, but at least 10.
     generations : int, optional
         The most generations, the first included. By default 100, or no limit with
         ``max_evaluations``.

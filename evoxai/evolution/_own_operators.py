@@ -40,7 +40,7 @@ class OwnOperators:
     def vary(self, own: Operator, parents: Genomes) -> Any:
         """Return the genome that a crossover makes of its parents, or a mutation of its one."""
         made = own(*self.coding.decode(parents), self.rng)
-        if isinstance(made, tuple) and made and isinstance(made[0], list | dict | np.ndarray):
+        if isinstance(made, tuple) and made and not np.isscalar(made[0]):
             made = made[0]  # DEAP's operators return a tuple of children.
         try:
             return self.coding.confine(made, parents[0])

@@ -1,5 +1,6 @@
 """One search on a user's function, as a process for the loop."""
 
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,7 +53,14 @@ class Run:
 
     def renew(self, population: Population, chosen: Integers) -> Renewal:
         """Breed, score and choose the survivors."""
-        children = self.scorer.score(self.breeding.breed(population, chosen))
+        genomes = self.breeding.breed(population, chosen)
+        try:
+            children = self.scorer.score(genomes)
+        except (KeyboardInterrupt, BrokenExecutor):
+            # Ctrl-C in a terminal also ends joblib's processes, which costs only this generation.
+            if self.scorer.workers is None or self.control.reason != "interrupted":
+                raise
+            return Renewal(population, credit=np.empty(0))
         survivors, credit = self.breeding.survive(population, children)
         self._show_progress()
         return Renewal(self._shrunk(survivors), credit)

@@ -1,5 +1,6 @@
 """What the public GA and GP share: their settings, and running a search with them."""
 
+import math
 import warnings
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, replace
@@ -21,7 +22,6 @@ from evoxai.evolution._start import Starters, start_from
 
 _POPULATION_SIZE = 100
 _GENERATIONS = 100
-_FEWEST_GENERATIONS = 20  # A small budget gets a population small enough to have so many.
 _USERS_CALL = 5  # the stack level of a warning, counted from where it is given
 
 
@@ -59,8 +59,8 @@ class SearchSettings:
                 generations = _GENERATIONS
         else:
             check_count("max_evaluations", self.max_evaluations)
-            affordable = self.max_evaluations // _FEWEST_GENERATIONS
-            default_size = min(max(affordable, SMALLEST_POPULATION), _POPULATION_SIZE)
+            balanced = math.isqrt(self.max_evaluations)  # as many members as generations
+            default_size = min(max(balanced, SMALLEST_POPULATION), _POPULATION_SIZE)
         if size is None:
             size = default_size
         return size, generations

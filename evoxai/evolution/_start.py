@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from evoxai._core.types import Floats
 from evoxai.evolution._breeding import Breeding
 from evoxai.evolution._engine import Genomes, SearchState
+from evoxai.evolution._own_operators import OperatorChoices
 from evoxai.evolution._run import SMALLEST_POPULATION
 
 Starters: TypeAlias = Iterable[Any] | SearchState[Any] | None
@@ -54,10 +53,11 @@ def _go_on_from(state: SearchState[Any], size: int, breeding: Breeding) -> Start
 def _carried_over(learnt: dict[str, float], breeding: Breeding) -> Floats:
     """Give the operators that compete now what they had learnt. A new one starts as usual."""
     probabilities = breeding.probabilities.copy()
-    keys = iter(breeding.operators.label(probabilities))
-    for row, names in zip(probabilities, breeding.operators.names, strict=True):
-        earlier = np.array([learnt.get(next(keys), 0.0) for _ in names])
-        [carried] = np.nonzero((row[: len(names)] > 0) & (earlier > 0))
-        row[carried] = earlier[carried]
+    families = OperatorChoices._fields
+    for family, names, row in zip(families, breeding.operators.names, probabilities, strict=True):
+        for position, name in enumerate(names):
+            earlier = learnt.get(f"{family}:{name}", 0.0)
+            if row[position] > 0 and earlier > 0:
+                row[position] = earlier
         row /= row.sum()
     return probabilities

@@ -1,5 +1,7 @@
 """Arrays of zeros and ones, and their operators."""
 
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,11 +10,7 @@ from evoxai._core.types import Integers
 from evoxai.evolution._engine import Genomes
 from evoxai.evolution._spaces._draws import pick_genes
 from evoxai.evolution._spaces._space import Space, read_numbers
-from evoxai.evolution._spaces._variation import (
-    Variation,
-    at_each_strength,
-    gene_crossovers,
-)
+from evoxai.evolution._spaces._variation import Variation, symbol_variation
 
 
 class Bits(Space):
@@ -46,17 +44,9 @@ class Bits(Space):
             raise ValueError(f"An individual must hold only zeros and ones, not {individual!r}.")
         return bits.astype(np.uint8)
 
-    def variation(self) -> Variation:
+    def variation(self, *alike: Self) -> Variation:
         """Return the operators for one search."""
-        crossovers = gene_crossovers()
-        flips = at_each_strength(_flip)
-        others = [name for name in crossovers if name != "uniform_2"]
-        return Variation(
-            crossovers,
-            flips,
-            default_crossovers=["uniform_2", *others],
-            default_mutations=list(flips),
-        )
+        return symbol_variation(_flip)
 
 
 def _flip(expected_changes: float, genomes: Genomes, rng: np.random.Generator) -> Genomes:

@@ -1,7 +1,8 @@
 """One of several values without an order, and its operators."""
 
 from collections.abc import Iterable, Set
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,11 +10,7 @@ from evoxai._core.types import Integers
 from evoxai.evolution._engine import Genomes
 from evoxai.evolution._spaces._draws import draw_others, pick_genes
 from evoxai.evolution._spaces._space import Space
-from evoxai.evolution._spaces._variation import (
-    Variation,
-    at_each_strength,
-    gene_crossovers,
-)
+from evoxai.evolution._spaces._variation import Variation, symbol_variation
 
 
 class Choice(Space):
@@ -55,24 +52,19 @@ class Choice(Space):
                     return np.array([position])
         raise ValueError(f"{individual!r} is none of the options of {self}.")
 
-    def variation(self) -> Variation:
+    def variation(self, *alike: Self) -> Variation:
         """Return the operators for one search."""
-        return Variation(
-            gene_crossovers(),
-            at_each_strength(self._switch),
-            default_crossovers=["uniform_2"],
-            default_mutations=["weak", "average"],
-        )
+        n_options = np.array([len(choice.options) for choice in (self, *alike)])
+        return symbol_variation(partial(_switch, n_options))
 
-    def _switch(
-        self, expected_changes: float, genomes: Genomes, rng: np.random.Generator
-    ) -> Genomes:
-        """Give random genomes another option."""
-        n_options = len(self.options)
-        if n_options > 1:
-            genes = pick_genes(genomes.shape, expected_changes, rng)
-            genomes[genes] = draw_others(genomes[genes], n_options, rng)
-        return genomes
+
+def _switch(
+    n_options: Integers, expected_changes: float, genomes: Genomes, rng: np.random.Generator
+) -> Genomes:
+    """Give random genes another of their options."""
+    rows, genes = pick_genes(genomes.shape, expected_changes, rng)
+    genomes[rows, genes] = draw_others(genomes[rows, genes], n_options[genes], rng)
+    return genomes
 
 
 def _is_same(option: Any, value: Any) -> bool:

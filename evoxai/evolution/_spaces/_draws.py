@@ -5,12 +5,12 @@ import numpy as np
 from evoxai._core.types import Integers
 
 
-def draw_below(limit: int, count: int, rng: np.random.Generator) -> Integers:
+def draw_below(limit: int | Integers, count: int, rng: np.random.Generator) -> Integers:
     """Draw whole numbers from 0 to ``limit - 1``, several times quicker than ``rng.integers``."""
     return (rng.random(count) * limit).astype(np.int64)
 
 
-def draw_others(numbers: Integers, limit: int, rng: np.random.Generator) -> Integers:
+def draw_others(numbers: Integers, limit: int | Integers, rng: np.random.Generator) -> Integers:
     """Draw for each of these whole numbers another one below ``limit``."""
     return (numbers + 1 + draw_below(limit - 1, len(numbers), rng)) % limit
 

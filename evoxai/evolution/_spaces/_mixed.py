@@ -1,16 +1,14 @@
 """A dict of spaces, whose operators compete side by side."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from evoxai._core.types import Floats, Integers
-from evoxai.evolution._spaces._number_operators import number_variation
-from evoxai.evolution._spaces._numbers import Numbers
-from evoxai.evolution._spaces._scale import Scale
 from evoxai.evolution._spaces._space import Space
 from evoxai.evolution._spaces._variation import ArrayCrossover, Mating, Variation
 
@@ -73,37 +71,34 @@ class Mixed(Space):
                 genome[genes] = part.confine(individual[name], original[genes])
         return genome
 
-    def variation(self) -> Variation:
-        """Offer every part's operators. By default, each part enters only its main crossover."""
+    def variation(self, *alike: Self) -> Variation:
+        """Offer every part's operators."""
         blocks = self._blocks()
-        mixed = Variation({}, {}, [], [])
+        mixed = Variation({}, {}, default_crossovers=[], default_mutations=[])
+        mixed.has_rivals = any(block.variation.has_rivals for block in blocks)
         for _, own in blocks:
             for name in own.crossovers:
                 mixed.crossovers[name] = _joint_crossover(blocks, name)
             for name in own.mutations:
                 mixed.mutations[name] = partial(_mutate_one_block, blocks, name)
-            mixed.default_crossovers += own.default_crossovers[:1]
+            # A child of two selected parents beats its rival by merely copying them. Such a
+            # crossover would win the competition, and then make all members alike.
+            if own.has_rivals or not mixed.has_rivals:
+                mixed.default_crossovers += own.default_crossovers
             mixed.default_mutations += own.default_mutations
-            mixed.has_rivals |= own.has_rivals
             mixed.rates += own.rates
-        if len(blocks) == 1:
-            mixed.default_crossovers = blocks[0].variation.default_crossovers
         return mixed
 
     def _blocks(self) -> list[_Block]:
-        """Put all numbers in one block, so that a step can change them together."""
-        blocks = []
-        number_genes = []
-        scales = []
+        """Put the parts of each kind in one block."""
+        names_by_kind = defaultdict(list)
         for name, part in self._parts.items():
-            if isinstance(part, Numbers):
-                number_genes.append(self._genes[name])
-                scales.append(part.scale)
-            else:
-                blocks.append(_Block(self._genes[name], part.variation()))
-        if scales:
-            numbers = _Block(np.concatenate(number_genes), number_variation(Scale.joined(scales)))
-            blocks.insert(0, numbers)
+            names_by_kind[part.kind()].append(name)
+        blocks = []
+        for names in names_by_kind.values():
+            genes = np.concatenate([self._genes[name] for name in names])
+            first, *alike = [self._parts[name] for name in names]
+            blocks.append(_Block(genes, first.variation(*alike)))
         return blocks
 
     def _check_keys(self, individual: object) -> None:

@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from evoxai._core.types import Booleans, Floats
-from evoxai.evolution._spaces._draws import draw_below, draw_others, pick_genes
+from evoxai._core.types import Floats
+from evoxai.evolution._spaces._differential import Differential, RotatedDifferential
+from evoxai.evolution._spaces._draws import draw_below, pick_genes
 from evoxai.evolution._spaces._rates import Rates
 from evoxai.evolution._spaces._scale import Scale
 from evoxai.evolution._spaces._variation import (
@@ -26,8 +27,8 @@ def number_variation(scale: Scale) -> Variation:
     """Return the operators for one search among numbers."""
     rates = Rates("differential")
     rotated_rates = Rates("rotated")
-    differential = partial(_cross_differentially, scale, rates)
-    rotated = partial(_cross_on_principal_axes, scale, rotated_rates)
+    differential = Differential(scale, rates)
+    rotated = RotatedDifferential(scale, rotated_rates)
     simulated_binary = partial(_cross_simulated_binary, scale)
     crossovers = {
         "differential": ArrayCrossover(3, differential, starts_from_rival=True),
@@ -43,49 +44,6 @@ def number_variation(scale: Scale) -> Variation:
         has_rivals=True,
         rates=[rates, rotated_rates],
     )
-
-
-def _cross_differentially(scale: Scale, rates: Rates, mating: Mating) -> Floats:
-    """Move some of the first parent's numbers by a differential step."""
-    sizes, crossover_rates = rates.draw(mating.children, mating.rng)
-    steps = _differential_steps(scale, mating, sizes)
-    is_taken = _pick_axes(crossover_rates, steps.shape[1], mating.rng)
-    return scale.move(mating.parent(0), np.where(is_taken, steps, 0.0))
-
-
-def _cross_on_principal_axes(scale: Scale, rates: Rates, mating: Mating) -> Floats:
-    """Take a differential step along some of the population's own axes, to follow a valley.
-
-    From Guo and Yang (2015), "Enhancing differential evolution utilizing eigenvector-based
-    crossover operator".
-    """
-    points = scale.to_points(mating.members) / scale.width
-    axes = np.linalg.svd(points - points.sum(axis=0) / len(points), full_matrices=False).Vh
-    sizes, crossover_rates = rates.draw(mating.children, mating.rng)
-    along_axes = _differential_steps(scale, mating, sizes) / scale.width @ axes.T
-    is_taken = _pick_axes(crossover_rates, len(axes), mating.rng)
-    steps = np.where(is_taken, along_axes, 0.0) @ axes * scale.width
-    return scale.move(mating.parent(0), steps)
-
-
-def _differential_steps(scale: Scale, mating: Mating, sizes: Floats) -> Floats:
-    """Return steps from the first parent toward the second, plus from anyone to the third.
-
-    This is "current-to-pbest/1" with an archive, from Zhang and Sanderson (2009), "JADE: adaptive
-    differential evolution with optional external archive". Selection picks where both
-    differences lead to, so the search also learns how greedy to be.
-    """
-    points = scale.to_points(np.concatenate([mating.members, mating.archive]))
-    first, second, third = mating.parents.T
-    anyone = draw_others(third, len(points), mating.rng)
-    directions = points[second] - points[first] + points[third] - points[anyone]
-    return sizes[:, None] * directions
-
-
-def _pick_axes(crossover_rates: Floats, n_axes: int, rng: np.random.Generator) -> Booleans:
-    """Pick each axis at a child's rate, and always at least one."""
-    draws = rng.random((len(crossover_rates), n_axes))
-    return draws <= np.maximum(crossover_rates, draws.min(axis=1))[:, None]
 
 
 def _cross_simulated_binary(scale: Scale, mating: Mating) -> Floats:

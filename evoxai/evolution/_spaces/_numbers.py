@@ -1,6 +1,7 @@
 """What real and whole numbers share."""
 
-from typing import Any, ClassVar
+from collections.abc import Hashable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -62,9 +63,13 @@ class Numbers(Space):
             raise ValueError(f"The individual {numbers} holds NaN.")
         return self.scale.nearest(numbers)
 
-    def variation(self) -> Variation:
+    def kind(self) -> Hashable:
+        """Return one kind for real and whole numbers, so that a step can change them together."""
+        return Numbers
+
+    def variation(self, *alike: Self) -> Variation:
         """Return the operators for one search."""
-        return number_variation(self.scale)
+        return number_variation(Scale.joined([numbers.scale for numbers in (self, *alike)]))
 
     def _read_limits(self) -> tuple[Floats, Floats]:
         try:

@@ -4,6 +4,9 @@ The order crossover is from Davis (1985), "Applying adaptive algorithms to epist
 the one by position from Syswerda (1991), "Schedule optimization using genetic algorithms".
 """
 
+from collections.abc import Hashable
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -54,7 +57,11 @@ class Permutation(Space):
             )
         return order.astype(np.int64)
 
-    def variation(self) -> Variation:
+    def kind(self) -> Hashable:
+        """Return something new, since items must not pass from one order to another."""
+        return object()
+
+    def variation(self, *alike: Self) -> Variation:
         """Return the operators for one search."""
         crossovers = {
             "order": ArrayCrossover(2, _cross_by_order, starts_from_rival=True),

@@ -1,7 +1,8 @@
 """What every type of search space offers."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,8 +30,12 @@ class Space(ABC):
         """Return the genome, or say why this is no individual of the space."""
 
     @abstractmethod
-    def variation(self) -> Variation:
-        """Return the operators for one search."""
+    def variation(self, *alike: Self) -> Variation:
+        """Return one search's operators, for these genes and then those of spaces of this kind."""
+
+    def kind(self) -> Hashable:
+        """Return what those parts of a dict have in common whose genes are varied together."""
+        return type(self)
 
     def confine(self, individual: Any, original: NDArray[Any]) -> NDArray[Any]:
         """Encode what a user's operator made of ``original``, within the space's limits."""

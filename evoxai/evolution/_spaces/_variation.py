@@ -1,7 +1,7 @@
 """Operators that breed many children at once, and those that suit any independent genes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -16,8 +16,7 @@ from evoxai.evolution._spaces._rates import Rates
 ArrayMutation: TypeAlias = Callable[[Genomes, np.random.Generator], Genomes]
 
 
-@dataclass(frozen=True, eq=False)
-class Mating:
+class Mating(NamedTuple):
     """What a crossover gets: a population, and the parents of some of the next children."""
 
     members: Genomes
@@ -31,12 +30,11 @@ class Mating:
 
     def parent(self, slot: int) -> Genomes:
         """Return a copy of each child's first parent, or second, and so on."""
-        return self.members[self.parents[:, slot]]
+        return self.members.take(self.parents[:, slot], axis=0)
 
     def within(self, genes: Integers, n_parents: int) -> "Mating":
         """Return the same mating on some of the genes, between the first so many parents."""
-        return replace(
-            self,
+        return self._replace(
             members=self.members[:, genes],
             archive=self.archive[:, genes],
             parents=self.parents[:, :n_parents],
@@ -59,8 +57,8 @@ class ArrayCrossover(NamedTuple):
 class Variation:
     """A space's operators by name, and those among them that compete unless others are named.
 
-    The first default crossover is the main one, which stands for the space in a mixture. With
-    ``has_rivals``, a child lives only if it is as good as its rival.
+    The first default crossover is the main one, which a mixture uses beside those of other types.
+    With ``has_rivals``, a child lives only if it is as good as its rival.
     """
 
     crossovers: dict[str, ArrayCrossover]
@@ -69,6 +67,14 @@ class Variation:
     default_mutations: list[str]
     has_rivals: bool = False
     rates: list[Rates] = field(default_factory=list)
+
+
+def symbol_variation(mutate: Callable[..., Genomes]) -> Variation:
+    """Return the classic GA's operators, for genes that are symbols without an order."""
+    crossovers = gene_crossovers()
+    mutations = at_each_strength(mutate)
+    others = [name for name in crossovers if name != "uniform_2"]
+    return Variation(crossovers, mutations, ["uniform_2", *others], list(mutations))
 
 
 def gene_crossovers() -> dict[str, ArrayCrossover]:
