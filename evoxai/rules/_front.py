@@ -9,6 +9,7 @@ import pandas as pd
 
 from evoxai._core.markup import html_table
 from evoxai._core.records import Record, finite, require, typed
+from evoxai._core.trade_off import TradeOff
 from evoxai._model import closeness
 from evoxai._tables import Schema, TrainingSet
 from evoxai.rules._model import ReadableModel
@@ -97,6 +98,23 @@ class Front:
         if min_fidelity is None:
             return fitting[-1]
         return fitting[0]
+
+    def trade_off(self) -> TradeOff:
+        """Return fidelity against size, for :func:`evoxai.report.plot_front`."""
+        has_classes = self[0].task.is_classification
+        measure = "R²"
+        if has_classes:
+            measure = "fidelity"
+        other_readings = {}
+        if self.plain_fidelities is not None:
+            other_readings["read plainly"] = self.plain_fidelities
+        sizes = [rules.n_conditions for rules in self]
+        return TradeOff(
+            {"conditions": sizes, f"{measure} on training rows": self.fidelities},
+            size_attribute="n_conditions",
+            other_readings=other_readings,
+            is_share=has_classes,
+        )
 
     def to_record(self) -> Record:
         """Return the stored form."""

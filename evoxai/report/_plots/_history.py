@@ -1,5 +1,9 @@
 """How a search went, generation by generation."""
 
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -7,22 +11,49 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from evoxai._core.settings import check_choice
-from evoxai.report._plots._style import BLUE, GREY, axes
+from evoxai.report._plots._style import BLUE, GREEN, GREY, ORANGE, RED, axes, label
+
+_WIDEST_LINEAR_RANGE = 1000  # Positive costs that differ by more than this factor get a log scale.
 
 
-def plot_convergence(history: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw fitness by generation, or a neuron's loss by epoch.
+def plot_convergence(history: Any, ax: Axes | None = None) -> Axes:
+    """Draw fitness by generation, a neuron's loss by epoch, or the median of several searches.
 
     Parameters
     ----------
-    history : DataFrame
-        An estimator's ``history_`` or a search's ``history``.
+    history : DataFrame, SearchResult, a list of them, or a dict of such lists
+        An estimator's ``history_``, or a search's result or its ``history``. Of a list, such as one
+        for each seed, the median best fitness is drawn against the evaluations, with a band between
+        the quartiles. A dict compares such lists under their names.
     ax : Axes, optional
 
     Returns
     -------
     Axes
     """
+    if isinstance(history, Mapping):
+        ax = _draw_medians(history, ax)
+    elif isinstance(history, Sequence):
+        ax = _draw_medians({f"median of {len(history)} runs": history}, ax)
+    else:
+        ax = _draw_run(_frame_of(history), ax)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _choose_scale(ax)
+    return ax
+
+
+def _frame_of(run: Any) -> pd.DataFrame:
+    """Return a history, without a best fitness where no individual was feasible yet."""
+    history = getattr(run, "history", run)
+    if not isinstance(history, pd.DataFrame):
+        raise TypeError(f"Expected a history or a search's result, not a {type(run).__name__}.")
+    history = history.replace([-np.inf, np.inf], np.nan)
+    if "violation" in history:
+        history.loc[history["violation"] != 0, "best_fitness"] = np.nan
+    return history
+
+
+def _draw_run(history: pd.DataFrame, ax: Axes | None) -> Axes:
     ax = axes(ax)
     for name, colour in [("best_fitness", BLUE), ("mean_fitness", GREY), ("loss", BLUE)]:
         if name in history:
@@ -30,10 +61,47 @@ def plot_convergence(history: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set(xlabel=history.index.name, ylabel="fitness")
     if "loss" in history:
         ax.set(ylabel="loss")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     if len(ax.lines) > 1:
         ax.legend(frameon=False)
     return ax
+
+
+def _draw_medians(runs_by_name: Mapping[Any, Any], ax: Axes | None) -> Axes:
+    tables = {name: _best_of_each(runs) for name, runs in runs_by_name.items()}
+    ax = axes(ax)
+    for (name, table), colour in zip(tables.items(), cycle([BLUE, RED, GREEN, ORANGE, GREY])):
+        # NaN until every run has a feasible best, or the early ones would flatter the median.
+        low, median, high = np.quantile(table, [0.25, 0.5, 0.75], axis=1)
+        ax.plot(table.index, median, color=colour, label=label(name))
+        ax.fill_between(table.index, low, high, color=colour, alpha=0.2, linewidth=0)
+        ax.set(xlabel=table.index.name, ylabel="best fitness")
+    ax.legend(frameon=False)
+    return ax
+
+
+def _best_of_each(runs: Any) -> pd.DataFrame:
+    """Return a column for each run, with its best so far. One that ended early keeps its last."""
+    if not isinstance(runs, Sequence):
+        runs = [runs]
+    if not runs:
+        raise ValueError("There are no runs to draw.")
+    curves = []
+    for history in map(_frame_of, runs):
+        if "best_fitness" not in history:
+            raise ValueError("This history is not from a genetic search, so it has no fitness.")
+        if "n_evaluations" in history:
+            history = history.drop_duplicates("n_evaluations", keep="last")
+            history = history.set_index("n_evaluations").rename_axis("evaluations")
+        curves.append(history["best_fitness"])
+    return pd.concat(curves, axis=1).sort_index().ffill()
+
+
+def _choose_scale(ax: Axes) -> None:
+    """Use a log scale for costs that fall by orders of magnitude, even if they end at 0."""
+    least, most = ax.dataLim.intervaly
+    least_positive = ax.dataLim.minposy
+    if least >= 0 and most > _WIDEST_LINEAR_RANGE * least_positive:
+        ax.set_yscale("log")
 
 
 def plot_operators(
@@ -44,7 +112,7 @@ def plot_operators(
     Parameters
     ----------
     history : DataFrame
-        The ``history_`` of a genetic search.
+        The ``history_`` of a genetic search. Operators that took no part are left out.
     family : {"selection", "crossover", "mutation"}, default="crossover"
     ax : Axes, optional
 
@@ -56,6 +124,7 @@ def plot_operators(
     shares = history.filter(like=f"{family}:")
     if shares.empty:
         raise ValueError("This history is not from a genetic search, so it has no operators.")
+    shares = shares.loc[:, shares.any()]
     ax = axes(ax)
     names = [name.partition(":")[2].replace("_", " ") for name in shares]
     colours = colormaps["tab20"](np.arange(len(names)))

@@ -74,11 +74,11 @@ def plot_terms(
 def _range_in_view(borders: Floats, cells: Floats) -> tuple[float, float]:
     """Return limits that hold the sorted borders, with a margin, and the bulk of the cells."""
     if len(borders) > 1:
-        margin = np.ptp(borders) / 4
+        margin = float(np.ptp(borders)) / 4
     elif borders[0] != 0:
         margin = abs(borders[0]) / 10
     else:
-        margin = 1
+        margin = 1.0
     shown = [borders[0] - margin, borders[-1] + margin]
     if len(cells) > 0:
         shown.extend(np.quantile(cells, _BULK))
