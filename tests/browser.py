@@ -1,36 +1,31 @@
-"""Running a script in a page, in headless Chromium."""
+"""Pages in headless Chromium, driven by Playwright."""
 
-import json
-import os
-import subprocess
+from contextlib import contextmanager
 
-import bs4
+from playwright.sync_api import sync_playwright
 from programs import find_program
 
-FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
-def run_in_page(page, script, argument, folder):
-    """Open the page from a file; call a JavaScript function there; return its result."""
-    literal = json.dumps(argument).replace("<", r"\u003c")
-    ending = f"""<script type="module">
-        try {{ document.body.dataset.result = JSON.stringify(({script})({literal})); }}
-        catch (error) {{ document.body.dataset.error = error.stack; }}
-        </script>"""
+@contextmanager
+def launch():
+    path = find_program("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def open_page(browser, html, folder, **device):
+    """Open a page from a file, as a reader does. An error in its script fails the test."""
     path = folder / "page.html"
-    path.write_text(page + ending, encoding="utf-8")
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium's sandbox refuses root.
-    command = [find_program("chromium"), *FLAGS, *["--no-sandbox"] * is_root]
-    command += [f"--user-data-dir={folder / 'profile'}", "--dump-dom", path.as_uri()]
-    output = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout
-    body = bs4.BeautifulSoup(output.decode(), "html.parser").body
-    assert body.get("data-error") is None
-    return json.loads(body["data-result"])
+    path.write_text(html, encoding="utf-8")
+    errors = []
+    with browser.new_context(**device) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        page.goto(path.as_uri())
+        yield page
+    assert errors == []

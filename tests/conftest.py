@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import matplotlib
@@ -35,3 +36,22 @@ def evoxai(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from browser import launch
+
+    with launch() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(chromium, tmp_path):
+    """Open HTML in the browser, perhaps as another device; return Playwright's page."""
+    from browser import open_page
+
+    with ExitStack() as pages:
+        yield lambda html, **device: pages.enter_context(
+            open_page(chromium, html, tmp_path, **device)
+        )

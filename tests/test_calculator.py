@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from browser import run_in_page
 from helpers import patients, plane, quick
 
 from evoxai import ScorecardRegressor
@@ -16,8 +15,7 @@ from evoxai.report._page import _render as _page
 from evoxai.rules import RuleBase, parse
 from evoxai.rules._model._conditions import Threshold
 from evoxai.rules._model._terms import Term
-from evoxai.rules._model._words import format_category, format_label
-from evoxai.rules._text._phrases import briefly
+from evoxai.rules._model._words import briefly, format_category, format_label
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Column")]
 
@@ -132,13 +130,13 @@ def awkward_rows(rules, n_rows=300):
     return pd.DataFrame(columns)
 
 
-def assert_agrees_on_typed_rows(model, X, y, folder):
+def assert_agrees_on_typed_rows(model, X, y, visit):
     rules, rows = model.rules_, awkward_rows(model.rules_)
     typed = [
         ["" if pd.isna(cell) else format_category(cell) for cell in row]
         for row in rows.astype(object).to_numpy().tolist()
     ]
-    results = run_in_page(render_report(model, X, y), TYPE_ROWS, typed, folder)
+    results = visit(render_report(model, X, y)).evaluate(TYPE_ROWS, typed)
     spell = format_label if len(rules.classes) else briefly
     answers, plain = rules.predict(rows), rules.plain().predict(rows)
     assert len(set(answers)) > 1
@@ -154,39 +152,39 @@ def assert_agrees_on_typed_rows(model, X, y, folder):
 
 
 @pytest.mark.parametrize("kind", ["surrogate", "list", "mdt", "scorecard", "number"])
-def test_fitted_rules(kind, tmp_path):
+def test_fitted_rules(kind, visit):
     X, y = patients()
     model, y = fit(kind, X, y)
-    cautions = assert_agrees_on_typed_rows(model, X, y, tmp_path)
+    cautions = assert_agrees_on_typed_rows(model, X, y, visit)
     assert 0 < sum("lies outside" in caution for caution in cautions) < len(cautions)
 
 
 @pytest.mark.parametrize("kind", ["fuzzy", "scorecard"])
-def test_a_slanted_border(kind, tmp_path):
+def test_a_slanted_border(kind, visit):
     X, y = plane()
     X = pd.DataFrame(X, columns=["a", "b", "c"])
     model = quick(kind).fit(X, y)
     assert model.rules_.is_fuzzy
-    assert_agrees_on_typed_rows(model, X, y, tmp_path)
+    assert_agrees_on_typed_rows(model, X, y, visit)
 
 
 @pytest.mark.parametrize("name", WRITTEN)
-def test_every_kind_of_condition_and_tie(name, tmp_path):
+def test_every_kind_of_condition_and_tie(name, visit):
     X, y = patients()
     model, y = fit("number" if name == "number" else "list", X, y)
     model.rules_ = parse(WRITTEN[name])
-    assert_agrees_on_typed_rows(model, X, y, tmp_path)
+    assert_agrees_on_typed_rows(model, X, y, visit)
 
 
 @pytest.mark.parametrize("kind", ["fuzzy", "list", "scorecard", "number"])
-def test_picked_rows_and_text_that_looks_like_code(kind, tmp_path):
+def test_picked_rows_and_text_that_looks_like_code(kind, visit):
     code = "</script><img src=x onerror=\"document.title='run'\"><!-- {{ 1 }} $& "
     X, y = patients()
     X = X.assign(ward=code + X["ward"]).add_prefix(code).rename(index=lambda row: f"{code}{row}")
     model, y = fit(kind, X, np.char.add(code, y))
     X.iloc[::2, 2] = f"{code}north"
     page = render_report(model, X, np.roll(y, 1), title=code.strip(), notes=[code])
-    seen = run_in_page(page, PICK_ROWS, None, tmp_path)
+    seen = visit(page).evaluate(PICK_ROWS)
     assert (seen["strangers"], seen["title"]) == (0, code.strip())
     assert f"{code}age" in seen["text"]
     assert (len(seen["picked"]), len(seen["clicked"])) == (15, 10)
@@ -196,7 +194,7 @@ def test_picked_rows_and_text_that_looks_like_code(kind, tmp_path):
     assert any("north" in text for _, text in seen["picked"])
 
 
-def test_numbers_are_spelled_as_in_python(tmp_path):
+def test_numbers_are_spelled_as_in_python(visit):
     rng = np.random.default_rng(0)
     numbers = rng.normal(size=1500) * 10.0 ** rng.integers(-9, 24, 1500)
     ties = rng.integers(-40_000, 40_000, 1500) / 2.0 ** rng.integers(0, 8, 1500)
@@ -204,12 +202,12 @@ def test_numbers_are_spelled_as_in_python(tmp_path):
     numbers = [*numbers, *ties, *powers, *-powers, 0.0, 999.95, 9999.5, 5e-324]
     source = (Path(_page.__file__).parent / "calculator" / "numbers.js").read_text()
     script = f"(numbers) => {{ {source}; return numbers.map(n => [formatNumber(n), briefly(n)]); }}"
-    spelled = run_in_page("<body>", script, numbers, tmp_path)
+    spelled = visit("<body>").evaluate(script, list(map(float, numbers)))
     assert spelled == [[format_number(number), briefly(number)] for number in numbers]
 
 
-def test_rules_without_a_condition(tmp_path):
+def test_rules_without_a_condition(visit):
     X, y = patients()
     model = quick("list").fit(X, y).select(n_conditions=0)
-    seen = run_in_page(render_report(model, X, y), PICK_ROWS, None, tmp_path)
+    seen = visit(render_report(model, X, y)).evaluate(PICK_ROWS)
     assert {text for _, text in seen["picked"]} == {str(model.why(X[:1]))}

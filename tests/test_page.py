@@ -54,8 +54,9 @@ def test_each_rule_stands_beside_its_precision_in_place_and_alone():
         ["2", "ELSE IF dose > 5", "THEN no", "25% 2 rows", "50% 1 of 2", "50% 2 of 4"],
         ["", "ELSE", "no", "38% 3 rows", "100% 3 of 3", "100% 3 of 3"],
     ]
-    assert "answer on 75.0% of 8 held-out rows. " in words(page.select_one(".lead"))
-    assert "would match on 62.5%" in words(page.select_one(".lead"))
+    assert words(page.select_one(".lead")).startswith(
+        "On 8 held-out rows, these rules were right 75.0% of the time (always answering no: 62.5%)."
+    )
     assert rows_of(page.find(id="disagreements")) == [
         ["b Why?", "yes", "no by rule 2", "age 30 dose 9"],
         ["g Why?", "no", "yes by rule 1", "age 70 dose 9"],
@@ -82,7 +83,7 @@ def test_the_plain_reading_stands_beside_every_fuzzy_fidelity():
     assert figures["Fidelity on no"] == "60.0% of 5 rows (80.0% read plainly)"
     assert figures["Fidelity on yes"] == "66.7% of 3 rows (33.3% read plainly)"
     verdict = words(page_of(model, ROWS, LABELS).find(id="verdict"))
-    assert "and on 62.5% when read plainly" in verdict
+    assert "The rules, read plainly 62.5%" in verdict
     assert figures["Fidelity on no"] in verdict
 
 
@@ -96,7 +97,19 @@ def test_the_verdict_has_the_terminals_figures_and_warnings():
     assert len(scores.warnings) == 2  # Findings that have one cure are joined.
     for text in [*scores.warnings, *scores.figures.values()]:
         assert text in verdict or text in truth
-    assert "accuracy is not measured" in words(page_of(model, X).find(id="verdict"))
+    assert "Read the warnings" in words(page_of(model, X, y).select_one(".lead"))
+
+
+def test_the_headline_never_passes_fidelity_off_as_accuracy():
+    X, y = plane()
+    model = explain(LogisticRegression().fit(X, y), X, surrogate=quick("list"), n_queries=0)
+    agreement = f"agreed with the black box on {model.fidelity(X):.1%}"
+    lead = page_of(model, X, 1 - y).select_one(".lead")
+    assert lead.b.text == f"right {model.score(X, 1 - y):.1%} of the time"
+    assert agreement in words(lead)
+    lead = page_of(model, X).select_one(".lead")
+    assert lead.b.text == "how often they are right was not measured"
+    assert agreement in words(lead)
 
 
 def test_a_number_shows_its_widest_gaps():
@@ -116,7 +129,7 @@ def test_the_page_holds_few_rows_and_only_the_columns_in_use():
     page = page_of(model, X.rename(index="patient {}".format), y)
     columns = json.loads(page.find(id="model").text)["columns"]
     assert [(column["name"], len(column["cells"])) for column in columns] == [("TSH", 15)]
-    assert str(page).count("patient ") == 15 + 10  # The disagreements are named twice.
+    assert str(page).count("patient ") == 15 + 2 * 10  # A disagreement has a line and a button.
     assert "holds 15 rows" in words(page)
 
 
@@ -135,7 +148,8 @@ def test_any_table_and_any_labels(kind, form):
     model = quick(kind).fit(X, y).select(n_conditions=2)
     X, y = (X[:1], y[:1]) if form == "one row" else (X, y)
     page = page_of(model, X, y)
-    assert f"{model.score(X, y):.1%} of {len(X)} held-out row" in words(page.select_one(".lead"))
+    assert words(page.select_one(".lead")).startswith(f"On {len(X)} held-out row")
+    assert page.select_one(".lead b").text == f"right {model.score(X, y):.1%} of the time"
     n_differing = round((1 - model.score(X, y)) * len(X))
     assert len(page.select("#disagreements button")) == min(n_differing, 10)
 
@@ -149,7 +163,7 @@ def test_any_table_and_any_labels(kind, form):
 )
 def test_written_rules_get_a_report_against_the_labels(text):
     page = page_of(parse(text), ROWS, LABELS)
-    assert "75.0% of 8 held-out rows" in words(page.select_one(".lead"))
+    assert "8 held-out rows, these rules were right 75.0%" in words(page.select_one(".lead"))
     assert "66.7% of the 3 that are truly yes" in words(page.find(id="truth"))
     assert ("Calibration" in page.text) == text.startswith("Start")  # IF rules have no probability.
     with pytest.raises(ValueError, match="needs the labels y"):

@@ -69,7 +69,7 @@ def test_examples_run(script, tmp_path, monkeypatch, capsys):
     if "imodels" in script.read_text():
         pytest.importorskip("imodels", reason="this example needs imodels, from the test extra")
     runpy.run_path(script, run_name="__main__")
-    assert "conditions" in capsys.readouterr().out
+    assert re.search("conditions|columns", capsys.readouterr().out)
 
 
 FIT = (

@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from evoxai import load, report, save
-from evoxai.report._page._figures import Picture
+from evoxai.report._page import Picture
 from evoxai.report._plots._style import BLUE, GREEN, RED, label
 from evoxai.rules import parse
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from evoxai._core.markup import html_table, html_text
 from evoxai.monitoring._text import changes_table, drift_table, drift_warnings, rule_table
-from evoxai.report._html import render_template
+from evoxai.report._html import names_in, render_template
 from evoxai.report._verdict import (
     AgainstTruth,
     TextTable,
@@ -97,6 +97,7 @@ class Check:
         """Return one offline page with all the figures. It holds no row's cells."""
         return render_template(
             "check.html",
+            names_in(self._model),
             title=title,
             lead=self._lead(),
             warnings=self.warnings,

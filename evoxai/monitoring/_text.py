@@ -1,10 +1,12 @@
 """The tables of a check, in words."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from evoxai.report._verdict import TextTable, format_share, three_decimals, three_digits
+from evoxai.report._verdict import TextTable, format_mean, format_share, three_decimals
 from evoxai.rules._model import format_label, format_name
 
 # The usual reading of the stability index in credit scoring (Siddiqi, 2006).
@@ -23,7 +25,7 @@ def rule_table(model: Any, figures: pd.DataFrame) -> TextTable:
     numbers = [str(number or "") for number in figures.index]
     cells = pd.DataFrame({"Rule": numbers, "If": figures["conditions"].tolist(), "Then": outcomes})
     for name, column in figures.filter(regex="_(then|now)$").dropna(axis=1, how="all").items():
-        write = three_digits if name.startswith("mean") else format_share
+        write = partial(format_mean, model) if name.startswith("mean") else format_share
         cells[name.replace("_", " ").capitalize()] = column.map(write).to_numpy()
     title = "Each rule" if model.training is None else "Each rule, in training and now"
     return TextTable(title, cells, _rule_key(model))
@@ -94,7 +96,7 @@ def drift_warnings(drift: pd.DataFrame, answer_drift: float) -> list[str]:
 def changes_table(older: Any, model: Any, changes: pd.DataFrame) -> TextTable:
     """Count the changed rows by the rule that led to each answer."""
     keys = ["rule_before", "rule_after"]
-    write = three_digits
+    write: Callable[[Any], str] = partial(format_mean, model)
     if model.task.is_regression:
         groups = changes.groupby(keys)
         counts = groups[["before", "after"]].mean().assign(rows=groups.size()).reset_index()

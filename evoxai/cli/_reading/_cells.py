@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from pandas.api import types as dtypes
 
 from evoxai._core.types import Booleans, Floats
+from evoxai._tables.numerals import AMBIGUOUS
 from evoxai.cli._reading._missing import MissingMarkers
-from evoxai.cli._reading._numerals import AMBIGUOUS, parse, with_accounting_zeros, with_plain_digits
+from evoxai.cli._reading._numerals import parse, with_accounting_zeros, with_plain_digits
 from evoxai.cli._reading._words import as_text, characters, matching, only
 
 _LIST_OF_CODES = re.compile(r"[1-9]\d?(,[1-9]\d?)+")

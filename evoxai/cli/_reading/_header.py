@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evoxai._tables import FileOptions
-from evoxai.cli._reading._missing import MARKERS
+from evoxai._tables.numerals import MISSING_NUMBER_WORDS
 from evoxai.cli._reading._sheet import name_key
 
 _HEAD_ROWS = 100
@@ -37,7 +37,7 @@ def is_amount(cell: str) -> bool:
 
 def is_filled(cell: str) -> bool:
     """Tell whether trimmed text is neither empty nor a word for a missing value."""
-    return cell.lower() not in MARKERS
+    return cell.lower() not in MISSING_NUMBER_WORDS
 
 
 def holds_amounts(column: list[str]) -> bool:

@@ -7,13 +7,8 @@ import pyarrow as pa
 
 from evoxai._core.types import Booleans, Floats
 from evoxai._tables import FileOptions, format_number
+from evoxai._tables.numerals import MISSING_NUMBER_WORDS, MISSING_WORDS
 from evoxai.cli._reading._numerals import parse
-
-SPREADSHEET_ERRORS = {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
-_USUAL = {"?", "na", "n/a", "nan", "null", "#n/a", "<na>", "<null>"} | SPREADSHEET_ERRORS
-# These may be categories, so they mark a missing value only among numbers.
-_AMONG_NUMBERS = {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none", "n.a.", "missing"}
-MARKERS = {""} | _USUAL | _AMONG_NUMBERS
 
 _LEADING_ZERO = re.compile(r"0\d")
 _NINES = re.compile(r"-?9+[89](\.9+)?")  # 99, 998 and -999.9, as surveys and loggers write them
@@ -30,10 +25,10 @@ class MissingMarkers:
     def __init__(self, options: FileOptions) -> None:
         self.named = {word.strip().lower() for word in options.missing}
         self.codes = _values_of(self.named)
-        self.among_numbers = pa.array(self.named | MARKERS)
+        self.among_numbers = pa.array(self.named | MISSING_NUMBER_WORDS)
         self.among_categories = pa.array(self.named | {""})
         if options.cleans:
-            self.among_categories = pa.array(self.named | {""} | _USUAL)
+            self.among_categories = pa.array(self.named | {""} | MISSING_WORDS)
 
     def is_code(self, values: Floats) -> Booleans:
         """Tell which numbers equal a named code, however either is written."""

@@ -11,9 +11,10 @@ from pandas.api import types as dtypes
 
 from evoxai._core.types import Floats
 from evoxai._tables import FileOptions
+from evoxai._tables.numerals import SPREADSHEET_ERRORS, UNITS
 from evoxai.cli._reading._cells import Cells, holds_numbers
-from evoxai.cli._reading._missing import SPREADSHEET_ERRORS, MissingMarkers, likely_code_notes
-from evoxai.cli._reading._numerals import UNITS, parse_if_evident
+from evoxai.cli._reading._missing import MissingMarkers, likely_code_notes
+from evoxai.cli._reading._numerals import parse_if_evident
 from evoxai.cli._reading._sheet import Sheet, listed
 from evoxai.cli._reading._unusable import unreadable_reason
 from evoxai.cli._reading._words import as_text, matching

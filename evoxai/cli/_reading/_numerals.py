@@ -1,4 +1,4 @@
-"""Numbers as people write them: with either decimal mark, thousands, a unit or brackets."""
+"""Parsing numbers as people write them: with either mark, thousands, a unit or brackets."""
 
 import re
 
@@ -7,39 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evoxai._core.types import Floats
+from evoxai._tables.numerals import ACCOUNTING_ZERO, CURRENCIES, DASH, DECORATION, NEGATIVE, NUMBER
 from evoxai.cli._reading._words import characters, matching, only
 
-CURRENCIES = "$€£¥₹"
-UNITS = CURRENCIES + "%"
-AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"  # a fraction, or thousands
 _DIGIT = re.compile(rb"\d")
 _FIRST_WORDS = 20
 _FULL_WIDTH = "\N{FULLWIDTH DIGIT ZERO}".encode()[:2]  # All their digits start so.
-_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
-_GROUP_MARKS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
-_MINUS = "\N{MINUS SIGN}\N{EN DASH}-"
-_IN_LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{3}"  # as in India: 10,49,489
-_ACCOUNTING_ZERO = (
-    rf"^(?:[{CURRENCIES}][{_SPACES}]*[{_MINUS}]|[{_MINUS}][{_SPACES}]*[{CURRENCIES}])$"
-)
-_NEGATIVE = rf"^\D*[({_MINUS}]|[{_MINUS}]\D*$"
 # What shows that a mark is decimal. In 1,2 the comma may join two answers, but hardly in 0,2.
 _PROOFS = {".": r"\.(?!\d{3}$)|\b0\.", ",": r",\d{4}|\b0,|,0\d?$"}
-
-
-def _pattern(decimal: str, group: str) -> str:
-    in_thousands = rf"[1-9]\d{{0,2}}(?:[{group}{_GROUP_MARKS}]\d{{3}})+"
-    whole = rf"{in_thousands}|\d+"
-    if group == ",":
-        whole += f"|{_IN_LAKHS}"
-    whole = f"(?:{whole})"
-    size = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
-    unit = f"[{_SPACES}]*[{UNITS}]?[{_SPACES}]*"
-    amount = unit + size + unit
-    return rf"^{unit}(?:[+{_MINUS}]?{amount}|\({amount}\)|{amount}[{_MINUS}]){unit}$"
-
-
-_PATTERNS = {".": _pattern(decimal=".", group=","), ",": _pattern(decimal=",", group=".")}
 
 
 def with_plain_digits(words: pa.Array) -> pa.Array:
@@ -54,8 +29,8 @@ def with_accounting_zeros(words: pa.Array) -> pa.Array:
     all_characters = characters(words)
     if not any(sign.encode() in all_characters for sign in CURRENCIES):
         return words
-    with_zeros = pc.replace_substring_regex(words, f"[{_MINUS}]", "0")
-    return pc.if_else(matching(words, _ACCOUNTING_ZERO), with_zeros, words)
+    with_zeros = pc.replace_substring_regex(words, DASH, "0")
+    return pc.if_else(matching(words, ACCOUNTING_ZERO), with_zeros, words)
 
 
 def parse(words: pa.Array, decimal: str, percent_as_fraction: bool) -> Floats:
@@ -69,9 +44,8 @@ def parse(words: pa.Array, decimal: str, percent_as_fraction: bool) -> Floats:
     if not matching(words, r"^[^a-zA-Z]*\d").any():
         return np.full(len(words), np.nan)
 
-    words = only(words, matching(words, _PATTERNS[decimal]))
-    decoration = rf"^[^\d.,]+|[^\d.,]+$|[^-+\deE{decimal}]"
-    digits = pc.replace_substring_regex(words, decoration, "")
+    words = only(words, matching(words, NUMBER[decimal]))
+    digits = pc.replace_substring_regex(words, DECORATION[decimal], "")
     digits = pc.replace_substring(digits, ",", ".")
     values = _to_floats(digits)
     is_percent = matching(words, "%")
@@ -81,7 +55,7 @@ def parse(words: pa.Array, decimal: str, percent_as_fraction: bool) -> Floats:
         has_no_exponent = is_percent & ~matching(digits, "[eE]")
         hundredths = pc.binary_join_element_wise(digits.filter(has_no_exponent), "e-2", "")
         values[has_no_exponent] = _to_floats(hundredths)
-    return np.where(matching(words, _NEGATIVE), -values, values)
+    return np.where(matching(words, NEGATIVE), -values, values)
 
 
 def parse_if_evident(words: pa.Array) -> Floats | None:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from evoxai._core.types import Floats, Integers, Table
-from evoxai._tables import UNSEEN, Column, as_frame, format_number, name_of, plain
+from evoxai._tables import UNSEEN, Column, as_frame, name_of, plain
 from evoxai.report._verdict import Scores
-from evoxai.rules._model import format_category, format_label
-from evoxai.rules._text import briefly
+from evoxai.rules._model import format_category
+from evoxai.rules._text import format_numbers
 
 # These rows are users' data, in a file that is made to be passed on.
 _MOST_EXAMPLES = 5
@@ -40,22 +40,26 @@ def examples(scores: Scores, X: Table, values: Floats) -> list[Sample]:
     """Take rows that differ: by the rule that decides them, by class, or from low to high."""
     if scores.is_numeric:
         ranks = np.linspace(0.1, 0.9, _MOST_EXAMPLES) * len(scores.own)
-        rows = np.argsort(scores.own, kind="stable")[np.unique(ranks.astype(int))]
+        low_to_high = np.argsort(scores.own, kind="stable")
+        rows = low_to_high[np.unique(ranks.astype(int))]
     else:
-        rules, agreeing = scores.rules, np.flatnonzero(scores.own == scores.wanted)
-        kinds = scores.own if rules.adds_points else rules.winners(values)
+        kinds = scores.own
+        if not scores.rules.adds_points:
+            kinds = scores.rules.winners(values)
+        agreeing = np.flatnonzero(scores.own == scores.wanted)
         rows = _in_turns(agreeing, kinds)[:_MOST_EXAMPLES]
-    return _samples(scores, X, values, rows)
+    return [_sample(scores, X, values, row) for row in rows.tolist()]
 
 
 def disagreements(scores: Scores, X: Table, values: Floats) -> list[Sample]:
-    """Take the widest gaps between numbers, or some misses of each of the oracle's classes."""
+    """Take the largest errors of a number, or some misses of each of the oracle's classes."""
     rows = np.flatnonzero(scores.own != scores.wanted)
     if scores.is_numeric:
-        rows = rows[np.argsort(-np.abs(scores.own - scores.wanted)[rows], kind="stable")]
+        errors = np.abs(scores.own - scores.wanted)[rows]
+        rows = rows[np.argsort(-errors, kind="stable")][:_MOST_DISAGREEMENTS]
     else:
         rows = np.sort(_in_turns(rows, scores.wanted)[:_MOST_DISAGREEMENTS])
-    return _samples(scores, X, values, rows[:_MOST_DISAGREEMENTS])
+    return [_sample(scores, X, values, row) for row in rows.tolist()]
 
 
 def _in_turns(rows: Integers, kinds: np.ndarray) -> Integers:
@@ -64,37 +68,47 @@ def _in_turns(rows: Integers, kinds: np.ndarray) -> Integers:
     return rows[np.lexsort([by_kind.ngroup(), by_kind.cumcount()])]
 
 
-def _samples(scores: Scores, X: Table, values: Floats, rows: Integers) -> list[Sample]:
-    rules, frame, samples = scores.rules, as_frame(X), []
-    places, spell = (
-        rules.schema.locate(X, rules.used),
-        briefly if scores.is_numeric else format_label,
+def _sample(scores: Scores, X: Table, values: Floats, row: int) -> Sample:
+    rules = scores.rules
+    frame = as_frame(X)
+    decided_by, decisive = _deciding_rule(rules, values[:, [row]])
+    cells = []
+    for index, place in rules.schema.locate(X, rules.used).items():
+        column = rules.schema.columns[index]
+        value = float(values[index, row])
+        if column.categories is None:
+            conditions = [condition for condition in rules.conditions if condition.column == index]
+            (text,) = format_numbers(np.array([value]), conditions)
+        else:
+            text = _format_category(column, value, frame.iloc[row, place])
+        cells.append(Cell(column.name, value, text, index in decisive))
+    truth = None
+    if scores.truth is not None:
+        truth = scores.format_answer(scores.truth[row])
+    return Sample(
+        name=name_of(frame.index[row]),
+        cells=cells,
+        wanted=scores.format_answer(scores.wanted[row]),
+        own=scores.format_answer(scores.own[row]),
+        truth=truth,
+        decided_by=decided_by,
     )
-    for row in rows.tolist():
-        decided_by, decisive = _deciding_rule(rules, values[:, [row]])
-        cells = []
-        for index, place in places.items():
-            column, value = rules.schema.columns[index], float(values[index, row])
-            text = _format_cell(column, value, frame.iloc[row, place])
-            cells.append(Cell(column.name, value, text, index in decisive))
-        truth = None if scores.truth is None else spell(scores.truth[row])
-        answers = spell(scores.wanted[row]), spell(scores.own[row])
-        samples.append(Sample(name_of(frame.index[row]), cells, *answers, truth, decided_by))
-    return samples
 
 
 def _deciding_rule(rules: Any, row: Floats) -> tuple[str | None, set[int]]:
     """Name the rule that decides an encoded row, and the columns that it reads."""
     if rules.adds_points:
         return None, set()
-    if (winner := rules.winners(row)[0]) == rules.n_rules:
+    (winner,) = rules.winners(row)
+    if winner == rules.n_rules:
         return "ELSE", set()
     return f"rule {winner + 1}", {condition.column for condition in rules.rules[winner].conditions}
 
 
-def _format_cell(column: Column, value: float, cell: object) -> str:
-    if np.isnan(value):
+def _format_category(column: Column, code: float, cell: object) -> str:
+    if np.isnan(code):
         return "missing"
-    if column.categories is None:
-        return format_number(float(f"{value:.7g}") if abs(value) < 1e5 else round(value, 2))
-    return format_category(plain(cell) if value == UNSEEN else column.categories[int(value)])
+    if code == UNSEEN:
+        return format_category(plain(cell))
+    (category,) = column.decode([int(code)])
+    return format_category(category)

@@ -7,6 +7,7 @@ from evoxai.report._verdict._doubts import Doubt, doubts_on_truth
 from evoxai.report._verdict._printing import (
     Score,
     TextTable,
+    format_mean,
     format_scores,
     format_share,
     format_warnings,
@@ -27,6 +28,7 @@ __all__ = [
     "Scores",
     "TextTable",
     "doubts_on_truth",
+    "format_mean",
     "format_scores",
     "format_share",
     "format_warnings",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evoxai.report._verdict._cures import FOR_A_BIASED_MEAN, MORE_CONDITIONS, Cures, ways_to_weigh
-from evoxai.report._verdict._printing import three_digits
+from evoxai.report._verdict._printing import format_mean
 from evoxai.report._verdict._truth import AgainstTruth
 from evoxai.rules._evidence import Performance
 from evoxai.rules._model import format_label
@@ -83,8 +83,8 @@ def _biased_mean(truth: AgainstTruth) -> str:
     for rows, answer, target, standard_error in means:
         if abs(answer - target) > max(allowed, 3 * standard_error):
             return (
-                f"On {rows}, the mean prediction is {three_digits(answer)} and the mean target "
-                f"{three_digits(target)}."
+                f"On {rows}, the mean prediction is {format_mean(truth.rules, answer)} and the "
+                f"mean target {format_mean(truth.rules, target)}."
             )
     return ""
 

@@ -2,10 +2,12 @@
 
 import textwrap
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from evoxai.rules._reasons import answer_digits
 
 NOT_KNOWN = "n/a"
 _WIDTH = 100
@@ -74,7 +76,16 @@ def three_decimals(number: float) -> str:
 
 def three_digits(number: float) -> str:
     """Format a measured number without false precision."""
+    return _to_digits(number, 3)
+
+
+def format_mean(card: Any, number: float) -> str:
+    """Format a mean of a card's target, with more digits where all its answers begin alike."""
+    return _to_digits(number, answer_digits(card) - 1)
+
+
+def _to_digits(number: float, n_digits: int) -> str:
     if np.isnan(number):
         return NOT_KNOWN
-    rounded = float(f"{number:.3g}")
-    return f"{rounded:,.10g}"
+    rounded = float(f"{number:.{n_digits}g}")
+    return f"{rounded:,.15g}"

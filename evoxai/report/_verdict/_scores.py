@@ -26,7 +26,8 @@ from evoxai.report._verdict._printing import (
 from evoxai.report._verdict._tables import probability_tables
 from evoxai.report._verdict._truth import RULES, AgainstTruth, Answers, baseline
 from evoxai.rules._evidence import Ranking, read_plainly_remark
-from evoxai.rules._model import ReadableModel, count_noun, format_label
+from evoxai.rules._model import ReadableModel, briefly, count_noun, format_label
+from evoxai.rules._reasons import answer_digits, digits_to_tell_apart
 
 _MOST_CLASSES_LISTED = 12
 _TARGET = "target"  # the oracle of rules that imitate no model
@@ -128,6 +129,17 @@ class Scores:
     def warnings(self) -> list[str]:
         """Each doubt as one text."""
         return [" ".join(doubt) for doubt in self.doubts()]
+
+    def format_answer(self, answer: Any) -> str:
+        """Format a class, or a number with the digits that tell the oracle's numbers apart."""
+        if self.is_numeric:
+            return briefly(answer, self._answer_digits)
+        return format_label(answer)
+
+    @cached_property
+    def _answer_digits(self) -> int:
+        for_oracle = digits_to_tell_apart(self.wanted.mean(), np.ptp(self.wanted))
+        return max(for_oracle, answer_digits(self.rules))
 
     def as_text(self) -> str:
         """Return all figures, tables and warnings, for a terminal."""

@@ -1,7 +1,8 @@
 """The rules against the true targets, beside the model that they imitate or replace."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,13 @@ import pandas as pd
 
 from evoxai._core.types import Booleans, Floats, Integers, Labels
 from evoxai._tables import Task
-from evoxai.report._verdict._printing import Score, format_share, three_decimals, three_digits
+from evoxai.report._verdict._printing import (
+    Score,
+    format_mean,
+    format_share,
+    three_decimals,
+    three_digits,
+)
 from evoxai.rules._evidence import LabelCodes, Performance
 from evoxai.rules._model import format_label
 
@@ -97,12 +104,14 @@ class AgainstTruth:
             yield from scores
 
     def _groups_for_a_number(self) -> dict[str, list[Score]]:
-        mean = three_digits(self.own.scores["mean_target"])
+        mean = format_mean(self.rules, self.own.scores["mean_target"])
         return {
             "R²: the share of the variation that is explained": self._each("r2", "R²"),
-            "Half of the errors are below": self._amounts("typical_error", "typical error"),
+            "Half of the errors are below": self._amounts(
+                "typical_error", "typical error", three_digits
+            ),
             "The mean answer": [
-                *self._amounts("mean_prediction", "mean answer"),
+                *self._amounts("mean_prediction", "mean answer", partial(format_mean, self.rules)),
                 Score("True mean", "The truth", mean),
             ],
         }
@@ -146,10 +155,10 @@ class AgainstTruth:
                 scores.append(Score(title, f"The {who}", write(value), remark, bar))
         return scores
 
-    def _amounts(self, measure: str, name: str) -> list[Score]:
+    def _amounts(self, measure: str, name: str, write: Callable[[float], str]) -> list[Score]:
         """Give a measure in the target's units for each model."""
         return [
-            Score(f"{who.capitalize()} {name}", f"The {who}", three_digits(own.scores[measure]))
+            Score(f"{who.capitalize()} {name}", f"The {who}", write(own.scores[measure]))
             for who, own in self.performances.items()
         ]
 

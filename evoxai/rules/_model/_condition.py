@@ -49,6 +49,10 @@ class Condition(ABC):
         """Return the remark on a cell whose membership, ``degree``, is above 0."""
         return self.note_if_met(column)
 
+    def notes_if_partly_met(self) -> list[tuple[str, str]]:
+        """Return, for each ramp, the words before and after the share to which a cell holds."""
+        return []
+
     def describe_for_points(self, schema: Schema) -> str:
         """Return the condition as a scorecard prints it."""
         return self.describe(schema)

@@ -194,9 +194,13 @@ class Term(Condition):
     def note_if_held(self, column: Column, cell: float, degree: float) -> str:
         if degree == 1:
             return self.note_if_met(column)
-        ramps = self.ramps
-        ramp = ramps[0] if cell < ramps[0].one_at else ramps[-1]
-        return f"{format_term(self.name)} in part: {percent(degree)} of the way {ramp.describe()}"
+        side = 0 if cell < self.ramps[0].one_at else -1
+        before, after = self.notes_if_partly_met()[side]
+        return before + percent(degree) + after
+
+    def notes_if_partly_met(self) -> list[tuple[str, str]]:
+        before = f"{format_term(self.name)} in part: "
+        return [(before, f" of the way {ramp.describe()}") for ramp in self.ramps]
 
 
 def honest_term(

@@ -94,10 +94,12 @@ def percent(share: float) -> str:
     return f"{int(100 * share + 0.5)}%"
 
 
-def briefly(number: float) -> str:
-    """Format a computed number to four digits, or to its units if it has more."""
-    digits = ".4g" if abs(number) < 1000 else ".0f"
-    rounded = float(format(number, digits))
+def briefly(number: float, n_digits: int = 4) -> str:
+    """Format a computed number to a few digits, or to its units if it has more."""
+    if abs(number) < 10 ** (n_digits - 1):
+        rounded = float(f"{number:.{n_digits}g}")
+    else:
+        rounded = float(f"{number:.0f}")
     return format_number(rounded + 0.0)  # Adding zero turns -0.0 into 0.0.
 
 

@@ -14,6 +14,7 @@ from evoxai.rules._reasons._grounds import letter_reasons
 from evoxai.rules._reasons._letters import leading_reasons
 from evoxai.rules._reasons._unknown_cells import cautions
 from evoxai.rules._reasons._weighing import NO_RULE
+from evoxai.rules._reasons._wording import WORDING, cut_remark
 from evoxai.rules._text import percent, phrase_cells
 
 _PRINTED_ROWS = 10
@@ -136,7 +137,8 @@ class Reasons:
         if np.isnan(probability):
             return label
         remark = getattr(self._model.training, "probability_remark", "")
-        return f"{label} (probability {percent(probability)}{remark})"
+        sentence = WORDING["with_probability"]
+        return sentence.format(answer=label, probability=percent(probability), remark=remark)
 
     @cached_property
     def _probability(self) -> Floats:
@@ -181,7 +183,8 @@ class Reasons:
         return self._sentences(rules, np.full(len(rules), row)).tolist()
 
     def _verdict(self, row: int) -> str:
-        verdict = f"answer is {self._format_answer(row)}. {self._how_decided(row)}"
+        grounds = self._how_decided(row) + cut_remark(self._model)
+        verdict = f"answer is {self._format_answer(row)}. {grounds}"
         if len(self._index) == 1:
             return f"The {verdict}"
         return f"Row {self._index[row]}: the {verdict}"

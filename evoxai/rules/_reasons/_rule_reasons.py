@@ -8,13 +8,14 @@ from evoxai._core.types import Floats
 from evoxai.rules._model import CompetingRules, format_label
 from evoxai.rules._reasons._reasons import Reasons
 from evoxai.rules._reasons._weighing import AGREES, DECIDES, MISSED, OVERRULED, RuleWeighing
+from evoxai.rules._reasons._wording import WORDING
 from evoxai.rules._text import percent
 
-_VERBS = {
-    DECIDES: "{holds}",
-    AGREES: "also {holds}",
-    MISSED: "does not hold",
-    OVERRULED: "{holds}, but is overruled",
+_OPENINGS = {
+    DECIDES: WORDING["decides"],
+    AGREES: WORDING["agrees"],
+    MISSED: WORDING["missed"],
+    OVERRULED: WORDING["overruled"],
 }
 
 
@@ -32,11 +33,11 @@ class RuleReasons(Reasons):
 
     def _opening(self, rule: int, row: int) -> str:
         strength = self._strengths[rule, row]
-        holds = "holds"
+        holds = WORDING["holds"]
         if strength < 1:
-            holds = f"holds at {percent(strength)}"
-        verb = _VERBS[self._weighing.roles[rule, row]].format(holds=holds)
-        return f"Rule {rule + 1} (for {self._outcomes[rule]}) {verb}"
+            holds = WORDING["holds_in_part"].format(strength=percent(strength))
+        opening = _OPENINGS[self._weighing.roles[rule, row]]
+        return opening.format(number=rule + 1, label=self._outcomes[rule], holds=holds)
 
     @cached_property
     def _outcomes(self) -> list[str]:
@@ -45,7 +46,7 @@ class RuleReasons(Reasons):
     def _how_decided(self, row: int) -> str:
         winner = self._weighing.winner[row]
         if winner == self._model.n_rules:
-            return "No rule holds, so ELSE decides."
+            return WORDING["default_decides"]
         if self._model.is_fuzzy:
-            return f"Rule {winner + 1} decides, as the strongest."
-        return f"Rule {winner + 1} decides, as the first that holds."
+            return WORDING["strongest_decides"].format(number=winner + 1)
+        return WORDING["first_decides"].format(number=winner + 1)

@@ -19,7 +19,7 @@ def phrase_cells(column: Column, conditions: Sequence[Condition], cells: pd.Seri
     positions, distinct = pd.factorize(cells, use_na_sentinel=False)
     values = column.encode(pd.Series(distinct))
     if column.categories is None:
-        texts = _format_numbers(values, conditions)
+        texts = format_numbers(values, conditions)
     else:
         texts = _format_categories(values, distinct, column)
 
@@ -65,7 +65,7 @@ def _format_categories(codes: Floats, cells: pd.Index, column: Column) -> list[s
     return texts
 
 
-def _format_numbers(values: Floats, conditions: Sequence[Condition]) -> list[str]:
+def format_numbers(values: Floats, conditions: Sequence[Condition]) -> list[str]:
     """Round each number, unless that would carry it over a condition's border."""
     shown = np.array([_without_noise(value) for value in values.tolist()])
     for condition in conditions:

@@ -4,6 +4,7 @@ const byId = (id) => document.getElementById(id);
 const model = JSON.parse(byId("model").textContent);
 const picker = byId("picker");
 const fields = model.columns.map(addField);
+let buttonToReturnTo = null;
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -11,56 +12,121 @@ function element(tag, properties, ...children) {
   return node;
 }
 
-function addField(column) {
-  const options = column.choices?.map((choice, at) => new Option(choice, at));
-  const field = options
-    ? element("select", {}, new Option("(missing)", ""), ...options)
-    : element("input", { type: "number", step: "any", placeholder: "missing" });
-  byId("fields").append(element("label", {}, element("span", {}, column.name), field));
-  return field;
+// Return text as nodes, in which right-to-left names cannot reorder their neighbours.
+function isolated(text) {
+  const parts = text.split(new RegExp(`(${model.rightToLeft})`));
+  return parts.map((part, at) => (at % 2 ? element("bdi", {}, part) : part));
+}
+
+function show(id, text) {
+  byId(id).replaceChildren(...isolated(text));
+}
+
+function addField(column, at) {
+  const control = column.choices ? choiceOf(column) : textBox();
+  control.id = `field-${at}`;
+  control.autocomplete = "off"; // Else the Back button restores a value, but not its answer.
+  const remark = element("small", { id: `remark-${at}` });
+  control.setAttribute("aria-describedby", remark.id);
+  const label = element("label", { htmlFor: control.id }, ...isolated(column.name));
+  byId("fields").append(element("div", {}, label, control, remark));
+  return { column, control, remark };
+}
+
+function choiceOf(column) {
+  const options = column.choices.map((choice, at) => new Option(choice, at));
+  return element("select", {}, new Option("(missing)", ""), ...options);
+}
+
+// A browser's own number field drops what it does not understand, and turns with the mouse wheel.
+function textBox() {
+  return element("input", { type: "text", placeholder: "missing", spellcheck: false });
+}
+
+function readField({ column, control }) {
+  if (!column.choices) return readTyped(model.numerals, control.value);
+  return { value: control.value === "" ? NaN : Number(control.value) };
+}
+
+// Say beside a field how it was read, unless that is evident.
+function remarkOnField({ column, control }, { value, fault }) {
+  if (fault) return fault;
+  if (Number.isNaN(value)) return "Counts as missing.";
+  if (column.choices || Number(control.value) === value) return "";
+  return `Read as ${formatNumber(value)}.`;
 }
 
 function* cautions(row) {
-  for (const [at, { name, span }] of model.columns.entries()) {
-    if (span && (row[at] < span[0] || row[at] > span[1])) {
-      const [low, high] = span.map(briefly);
-      yield `${name} lies outside what the rules were fitted on, ${low} to ${high}.`;
+  yield plainDissent(model, row);
+  const missing = model.columns.filter((column) => Number.isNaN(row[column.index]));
+  if (missing.length) {
+    const names = missing.map((column) => column.name).join(", ");
+    yield `Nothing is given for ${names}. That fails every condition except “is missing”.`;
+  }
+  for (const { index, name, span } of model.columns) {
+    if (span && (row[index] < span[0] || row[index] > span[1])) {
+      const range = span.map((end) => formatNumber(toDigits(end, 10))).join(" to ");
+      yield `${name} lies outside what the rules were fitted on, ${range}.`;
     }
   }
 }
 
-function showAnswer() {
-  const row = fields.map((field) => (field.value === "" ? NaN : Number(field.value)));
-  const unreadable = fields.findIndex((field) => field.validity.badInput);
-  byId("result").hidden = unreadable >= 0;
-  if (unreadable >= 0) {
-    byId("caution").textContent = `${model.columns[unreadable].name} needs a number, or nothing.`;
-    return;
+function update() {
+  const row = {};
+  const unreadable = [];
+  for (const field of fields) {
+    const reading = readField(field);
+    field.remark.textContent = remarkOnField(field, reading);
+    field.control.setAttribute("aria-invalid", Boolean(reading.fault));
+    row[field.column.index] = reading.value;
+    if (reading.fault) unreadable.push(field.column.name);
   }
-  const { answer, grounds, reasons } = why(model, row);
-  byId("answer").textContent = `The answer is ${answer}.`;
-  byId("grounds").textContent = grounds;
-  byId("unknown").textContent = unknownCells(model, row);
-  byId("reasons").replaceChildren(...reasons.map((reason) => element("li", {}, reason)));
-  byId("caution").textContent = [plainDissent(model, row), ...cautions(row)].join(" ").trim();
+  if (unreadable.length) {
+    showResult({ answer: "", grounds: "", reasons: [] }, "");
+    show("caution", `There is no answer until ${unreadable.join(", ")} can be read.`);
+  } else {
+    showResult(why(model, row), unknownCellsCaution(model, row));
+    show("caution", [...cautions(row)].filter(Boolean).join(" "));
+  }
+}
+
+function showResult({ answer, grounds, reasons }, unknown) {
+  byId("result").hidden = !answer;
+  show("answer", answer && `The answer is ${answer}.`);
+  show("grounds", grounds);
+  show("unknown", unknown);
+  byId("reasons").replaceChildren(...reasons.map((text) => element("li", {}, ...isolated(text))));
 }
 
 function showPickedRow() {
-  fields.forEach((field, at) => (field.value = model.columns[at].cells[picker.value] ?? ""));
-  showAnswer();
+  for (const { column, control } of fields) {
+    const cell = column.cells[picker.value] ?? null;
+    if (cell === null) control.value = "";
+    else control.value = column.choices ? cell : asTyped(model.numerals, cell);
+  }
+  update();
+}
+
+function explainRow(button) {
+  picker.value = button.dataset.row;
+  showPickedRow();
+  buttonToReturnTo = button;
+  byId("back").hidden = false;
+  byId("result").focus({ preventScroll: true });
+  byId("calculator").scrollIntoView();
+  byId("result").scrollIntoView({ block: "nearest" });
 }
 
 picker.addEventListener("change", showPickedRow);
 byId("fields").addEventListener("input", () => {
   picker.value = "";
-  showAnswer();
+  update();
 });
+byId("back").addEventListener("click", () => buttonToReturnTo.focus());
 for (const button of document.querySelectorAll("button[data-row]")) {
-  button.addEventListener("click", () => {
-    picker.value = button.dataset.row;
-    showPickedRow();
-    byId("calculator").scrollIntoView();
-  });
+  button.addEventListener("click", () => explainRow(button));
+  button.hidden = false;
 }
+window.addEventListener("pageshow", update);
 byId("calculator").hidden = false;
 showPickedRow();

@@ -1,4 +1,4 @@
-// Numbers, rounded and spelled as Python does it, so that the page has the words of `why`.
+// Numbers, rounded and formatted as Python does it, so that the page has the words of `why`.
 
 function formatNumber(number) {
   const sign = number < 0 || Object.is(number, -0) ? "-" : "";
@@ -29,8 +29,10 @@ function nearestWhole(number) {
   return Math.abs(number % 1) === 0.5 ? 2 * Math.round(number / 2) : Math.round(number);
 }
 
-function briefly(number) {
-  return formatNumber((Math.abs(number) < 1000 ? toDigits(number, 4) : toDecimals(number, 0)) + 0);
+function briefly(number, nDigits = 4) {
+  const hasRoomForDecimals = Math.abs(number) < 10 ** (nDigits - 1);
+  const rounded = hasRoomForDecimals ? toDigits(number, nDigits) : toDecimals(number, 0);
+  return formatNumber(rounded + 0); // Adding zero turns -0 into 0.
 }
 
 function percent(share) {
