@@ -6,13 +6,14 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from evoxai._core.records import Record, finite, position_of, require
-from evoxai._core.types import Floats
+from evoxai._core.types import Floats, Integers
 from evoxai._tables._schema import Schema
 from evoxai._tables._training import TrainingSet
 
 Scaling: TypeAlias = Literal["standard", "range", "rank"]
 
-_MAX_INDICATORS = 32  # per column; rarer categories act like unseen ones
+_MAX_INDICATORS = 32  # per column; other categories act like unseen ones
+_N_COMMONEST = 24  # The other indicators go to the rarer categories that explain the most.
 _LINEAR_SPREADS = 2  # interquartile ranges from the median within which scaling is linear
 _TAIL_LEVELS = np.arange(-8.0, 9.0)
 _N_RANKS = 17  # quantiles: enough to even out a skewed column, and few to store
@@ -103,7 +104,7 @@ class FeatureMap:
             if column.categories is None:
                 features.append(_scaled_number(index, present, scaling))
             else:
-                features.extend(_indicators(index, present, has_missing))
+                features.extend(_indicators(data, index, has_missing))
         return cls(tuple(features))
 
     def to_records(self, schema: Schema) -> list[Record]:
@@ -126,14 +127,36 @@ class FeatureMap:
         return inputs
 
 
-def _indicators(column: int, codes: Floats, has_missing: bool) -> list[Feature]:
-    """Return a test for each of a column's commonest categories."""
-    counts = np.bincount(codes.astype(int))
-    commonest = np.argsort(-counts, kind="stable")[:_MAX_INDICATORS]
-    tested = np.sort(commonest)
+def _indicators(data: TrainingSet, column: int, has_missing: bool) -> list[Feature]:
+    """Return a test for each of a column's commonest categories, and for a few telling ones."""
+    rows = np.flatnonzero(~np.isnan(data.values[column]))
+    codes = data.values[column, rows].astype(int)
+    by_count = np.argsort(-np.bincount(codes), kind="stable")
+    tested = by_count
+    if len(by_count) > _MAX_INDICATORS:
+        rarer = by_count[_N_COMMONEST:]
+        explained = _explained_by_category(data, rows, codes)[rarer]
+        by_explained = rarer[np.argsort(-explained, kind="stable")]
+        tested = np.concatenate([by_count[:_N_COMMONEST], by_explained])[:_MAX_INDICATORS]
+    tested = np.sort(tested)
     if len(tested) == 2 and not has_missing:  # One test tells the two apart.
         tested = tested[1:]
     return [Feature(column, "category", float(code)) for code in tested]
+
+
+def _explained_by_category(data: TrainingSet, rows: Integers, codes: Integers) -> Floats:
+    """Return each category's part of the target's sum of squares between the categories."""
+    weights = data.weights[rows]
+    if data.numbers is None:
+        targets = [data.labels[rows] == label for label in range(len(data.classes))]
+    else:
+        targets = [data.numbers[rows]]
+    totals = np.bincount(codes, weights)
+    explained = np.zeros(len(totals))
+    for target in targets:
+        residuals = target - np.average(target, weights=weights)
+        explained += np.bincount(codes, weights * residuals) ** 2
+    return explained / np.where(totals > 0, totals, 1)
 
 
 def _scaled_number(column: int, numbers: Floats, scaling: Scaling) -> Feature:
