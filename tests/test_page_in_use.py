@@ -10,8 +10,9 @@ from files import read_for, written
 from helpers import patients, quick
 from sklearn.linear_model import LogisticRegression
 
-from evoxai import check, explain
+from evoxai import check, compare, explain
 from evoxai._tables import Column, FileOptions
+from evoxai.cli._compare_findings import Findings
 from evoxai.report import render_report
 from evoxai.rules import parse
 
@@ -135,7 +136,9 @@ def test_without_javascript_no_control_is_shown(visit):
 def pages():
     X, y = patients()
     card = quick("scorecard").fit(X, y == "urgent")
+    compared = compare(X, y, pipelines=["cart"], sizes=[2, 4], cv=2, random_state=0)
     return {
+        "compare": Findings(compared, [2, 4], scoring=[]).to_html(),
         "trees": render_report(quick("mdt").fit(X, y), X, y),
         "card": render_report(card, X, y == "urgent"),
         "check": check(card, X, y == "urgent").to_html(),
@@ -151,7 +154,7 @@ def test_the_first_screen_has_the_headline_and_rules(name, device, pages, visit)
     assert first_rule["y"] + first_rule["height"] < device["viewport"]["height"]
 
 
-@pytest.mark.parametrize("name", ["trees", "card", "check"])
+@pytest.mark.parametrize("name", ["trees", "card", "check", "compare"])
 def test_a_page_fits_a_phone(name, pages, visit):
     page = visit(pages[name], **PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
@@ -174,7 +177,7 @@ LEAST_CONTRAST = """() => {
 }"""
 
 
-@pytest.mark.parametrize("name", ["card", "check"])
+@pytest.mark.parametrize("name", ["card", "check", "compare"])
 def test_text_is_legible_in_both_themes_and_prints_on_white(name, pages, visit):
     page = visit(pages[name])
     for media, scheme, is_dark in [

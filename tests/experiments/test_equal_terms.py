@@ -238,6 +238,10 @@ def test_the_command_prints_and_writes_each_size(evoxai, tmp_path):
     assert len(curves) == 2 * 2 * 2 * 2
     assert set(curves["n_queries"].dropna()) == {50}
     assert "(control)" in (tmp_path / "ranks_3.tex").read_text()
+    page = (tmp_path / "report.html").read_text()
+    accuracy = curves.query("dataset == 'wine' and pipeline == 'cart' and size == 3")["accuracy"]
+    assert f"<td>cart</td><td>{accuracy.mean():.3f}</td>" in page.partition("wine, at size 3")[2]
+    assert page.count("<img") == 5
     for name in ("curves.png", "curves_fidelity.png", "critical_difference_1.png"):
         assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
 

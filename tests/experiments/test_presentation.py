@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
+from evoxai.cli._compare_findings import Findings
 from evoxai.experiments import Outcome, Ranking, collect
 from evoxai.experiments._runner import FoldResult
 from evoxai.report import plot_comparison, plot_critical_difference
@@ -66,6 +67,15 @@ def test_a_pipeline_with_failed_fits_is_marked_and_never_best():
         text = comparison({"data": CLASSIFIERS | lucky}).to_latex("accuracy", digits=0)
     assert r"lucky (1 failed) & $100$ \\" in text
     assert (text.count("mathbf"), r"\mathbf{92}" in text) == (2, True)
+
+
+def test_the_page_keeps_names_as_text_and_warns_of_failed_fits():
+    lucky = {"lucky": {"accuracy": [1, np.nan], "error": [None, "failed"]}}
+    with pytest.warns(UserWarning, match="fits failed"):
+        page = Findings(comparison({"<i>data": CLASSIFIERS | lucky}), None, []).to_html()
+    assert "<i>" not in page
+    assert "2 folds of &lt;i&gt;data" in page
+    assert "Warning: 1 fit of lucky failed" in page
 
 
 def test_any_column_can_be_chosen_and_a_wrong_one_is_named():
