@@ -10,6 +10,8 @@ from pymoo.util.ref_dirs import get_reference_directions
 from scipy.spatial.distance import cdist
 from scipy.stats import special_ortho_group
 
+from evoxai.evolution import Integer, Permutation, Real, SelfConfiguringGA
+
 BUDGET = 20_000
 N_NUMBERS = 10
 N_CITIES = 30
@@ -195,3 +197,36 @@ def make(name, seed):
     if name in FRONTS:
         return front(name.lower())
     return tour(seed)
+
+
+def own_error(name, seed, self_configure=True):
+    """Run our GA with its defaults, and return its error or, with several objectives, its IGD."""
+    problem = make(name, seed)
+    search = SelfConfiguringGA(
+        max_evaluations=BUDGET, self_configure=self_configure, random_state=seed
+    )
+    if problem.true_front is not None:
+        result = search.minimize(problem.cost, bounds=problem.bounds, batch=True)
+        return front_distance(problem, result.front_fitness)
+
+    referee = Referee(problem)
+    if problem.bounds is None:
+        search.minimize(referee, space=Permutation(N_CITIES), batch=True)
+    elif problem.n_integers == 0:
+        search.minimize(referee, bounds=problem.bounds, constraints=problem.constraints, batch=True)
+    else:
+        space = {
+            "whole": Integer(*np.transpose(problem.bounds[: problem.n_integers])),
+            "real": Real(*np.transpose(problem.bounds[problem.n_integers :])),
+        }
+        search.minimize(
+            lambda designs: referee(as_rows(designs)),
+            space=space,
+            constraints=lambda designs: problem.constraints(as_rows(designs)),
+            batch=True,
+        )
+    return referee.error
+
+
+def as_rows(designs):
+    return np.array([[*design["whole"], *design["real"]] for design in designs])

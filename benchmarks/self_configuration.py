@@ -1,150 +1,121 @@
-"""Self-configuration beside fixed choices of operators, and its fronts beside DEAP's NSGA-II."""
+"""Self-configuration beside frozen probabilities and rates, in every type of space."""
 
 import operator
-import random
-from itertools import product
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from common import show
-from deap import base, gp, tools
-from joblib import Parallel, delayed
-from scipy.spatial.distance import cdist
+from deap import gp
+from scipy.stats import wilcoxon
+from search_problems import CLASSICS, SOLVED, make, own_error
 
-from evoxai.evolution import SelfConfiguringGA, SelfConfiguringGP
-from evoxai.evolution._engine import GENOME_OPERATORS, TreeBreeder
+from evoxai.evolution import (
+    Bits,
+    Choice,
+    Integer,
+    Permutation,
+    Real,
+    SelfConfiguringGA,
+    SelfConfiguringGP,
+)
 
-N_SEEDS, N_FIXED = 20, 40
-N_FRONT_SEEDS, N_NUMBERS, FRONT_BUDGET = 10, 10, (40, 100)
-POINTS = np.linspace(-1, 1, 20)
-
-
-def onemax(search):
-    return 200 - search.maximize(np.sum, n_bits=200).fitness
-
-
-def trap(search):
-    def fitness(bits):
-        ones = bits.reshape(-1, 4).sum(axis=1)
-        return np.where(ones == 4, 4, 3 - ones).sum()
-
-    return 40 - search.maximize(fitness, n_bits=40).fitness
+SEEDS = range(15)
 
 
-def rastrigin(search):
-    def fitness(x):
-        return -(x**2 + 10 - 10 * np.cos(2 * np.pi * x)).sum()
+def least_cost(cost, space, budget, seed, self_configure):
+    search = SelfConfiguringGA(
+        max_evaluations=budget, self_configure=self_configure, random_state=seed
+    )
+    return max(search.minimize(cost, space=space).fitness, SOLVED)
 
-    return -search.maximize(fitness, bounds=[(-5.12, 5.12)] * 10).fitness
+
+def ones_missing(bits):
+    return len(bits) - bits.sum()
 
 
-def arithmetic():
+def leading_ones_missing(bits):
+    return len(bits) - bits.cumprod().sum()
+
+
+def trap_cost(bits):
+    """Each block of four is best all ones, but otherwise leads toward all zeros."""
+    ones = bits.reshape(-1, 4).sum(axis=1)
+    return np.where(ones == 4, 0, 1 + ones).sum()
+
+
+def whole_ellipsoid(seed, self_configure):
+    ellipsoid = make("rotated ellipsoid", seed).cost
+    space = Integer([-500] * 10, 500)
+    return least_cost(lambda x: ellipsoid(x[None] / 100)[0], space, 5000, seed, self_configure)
+
+
+def colouring(seed, self_configure):
+    """Count the edges between equal colours, in a random graph of 50 nodes."""
+    starts, ends = np.nonzero(np.triu(np.random.default_rng(seed).random((50, 50)) < 0.2, k=1))
+
+    def clashes(colour_of):
+        colours = np.array(list(colour_of.values()))
+        return np.sum(colours[starts] == colours[ends])
+
+    space = {node: Choice(range(4)) for node in range(50)}
+    return least_cost(clashes, space, 4000, seed, self_configure)
+
+
+def mixture(seed, self_configure):
+    def cost(x):
+        numbers = np.sum((np.log10(x["rates"]) + 2) ** 2) + (x["depth"] - 5) ** 2
+        misplaced = np.abs(x["order"] - np.arange(10)).sum()
+        return numbers + misplaced + ones_missing(x["use"]) + int(x["kind"] != "c")
+
+    space = {
+        "rates": Real([1e-5] * 5, 1, log=True),
+        "depth": Integer(1, 20),
+        "kind": Choice(["a", "b", "c", "d"]),
+        "use": Bits(20),
+        "order": Permutation(10),
+    }
+    return least_cost(cost, space, 2000, seed, self_configure)
+
+
+def quartic(seed, self_configure):
+    points = np.linspace(-1, 1, 20)
+    target = np.polyval([1, 1, 1, 1, 0], points)
     primitives = gp.PrimitiveSet("f", 1)
     for function in (operator.add, operator.sub, operator.mul):
         primitives.addPrimitive(function, 2)
-    return primitives
+
+    def cost(tree):
+        return np.abs(gp.compile(tree, primitives)(points) - target).mean()
+
+    search = SelfConfiguringGP(30, 20, self_configure=self_configure, random_state=seed)
+    return max(search.minimize(cost, primitives, max_depth=5).fitness, SOLVED)
 
 
-def quartic(search):
-    primitives = arithmetic()
-    target = np.polyval([1, 1, 1, 1, 0], POINTS)
-
-    def fitness(tree):
-        return -np.abs(gp.compile(tree, primitives)(POINTS) - target).mean()
-
-    return -search.maximize(fitness, primitives, max_depth=5).fitness
-
-
-TREE_OPERATORS = TreeBreeder(arithmetic(), 5, np.random.default_rng(0)).operators
-PROBLEMS = {
-    "OneMax, 200 bits": (onemax, SelfConfiguringGA, GENOME_OPERATORS, (40, 60)),
-    "ten 4-bit traps": (trap, SelfConfiguringGA, GENOME_OPERATORS, (40, 60)),
-    "Rastrigin, 10 numbers": (rastrigin, SelfConfiguringGA, GENOME_OPERATORS, (40, 60)),
-    "quartic polynomial (GP)": (quartic, SelfConfiguringGP, TREE_OPERATORS, (30, 20)),
+PROBLEMS = {("Real", name): partial(own_error, name) for name in CLASSICS} | {
+    ("Real", "ZDT1, IGD"): partial(own_error, "ZDT1"),
+    ("Integer", "rotated ellipsoid"): whole_ellipsoid,
+    ("Permutation", "tour"): partial(own_error, "tour"),
+    ("Choice", "graph colouring"): colouring,
+    ("Bits", "OneMax"): partial(least_cost, ones_missing, Bits(200), 2000),
+    ("Bits", "LeadingOnes"): partial(least_cost, leading_ones_missing, Bits(100), 4000),
+    ("Bits", "ten traps"): partial(least_cost, trap_cost, Bits(40), 4000),
+    ("a dict", "all five types"): mixture,
+    ("trees", "quartic polynomial"): quartic,
 }
 
 
-def mean_error(name, choice):
-    problem, search, _, budget = PROBLEMS[name]
-    fixed = dict(zip(["selection", "crossover", "mutation"], choice, strict=False))
-    return np.mean(
-        [problem(search(*budget, **fixed, random_state=seed)) for seed in range(N_SEEDS)]
-    )
-
-
-def zdt(x, shape):
-    """Return Zitzler, Deb and Thiele's two costs, negated."""
-    distance = 1 + 9 * np.mean(x[1:])
-    return -x[0], -distance * (1 - (x[0] / distance) ** shape)
-
-
-class Aims(base.Fitness):
-    weights = (1.0, 1.0)
-
-
-class Point(list):
-    def __init__(self, numbers, shape):
-        super().__init__(numbers)
-        self.fitness = Aims(zdt(self, shape))
-
-
-def deap_front(shape, seed):
-    """Run NSGA-II with its usual operators: simulated binary crossover and polynomial mutation."""
-    random.seed(seed)
-    size, generations = FRONT_BUDGET
-    start = [Point([random.random() for _ in range(N_NUMBERS)], shape) for _ in range(size)]
-    population = tools.selNSGA2(start, size)
-    for _ in range(generations - 1):
-        children = [list(parent) for parent in tools.selTournamentDCD(population, size)]
-        for pair in zip(children[::2], children[1::2], strict=True):
-            if random.random() < 0.9:
-                tools.cxSimulatedBinaryBounded(*pair, eta=20, low=0, up=1)
-            for child in pair:
-                tools.mutPolynomialBounded(child, eta=20, low=0, up=1, indpb=1 / N_NUMBERS)
-        population = tools.selNSGA2(population + [Point(x, shape) for x in children], size)
-    return [point.fitness.values for point in population], size * generations
-
-
-def own_front(shape, seed):
-    search = SelfConfiguringGA(*FRONT_BUDGET, random_state=seed)
-    result = search.maximize(lambda x: zdt(x, shape), bounds=[(0, 1)] * N_NUMBERS)
-    return result.front_fitness, result.n_evaluations
-
-
-def front_distance(run, shape):
-    """Return the mean distance from the true front to the nearest found point, and the calls."""
-    firsts = np.linspace(0, 1, 200)
-    true = -np.column_stack([firsts, 1 - firsts**shape])
-    runs = [run(shape, seed) for seed in range(N_FRONT_SEEDS)]
-    return np.mean([(cdist(true, found).min(axis=1).mean(), n) for found, n in runs], axis=0)
-
-
-def show_fronts():
-    rows = [
-        [problem, name, *front_distance(run, shape)]
-        for problem, shape in [("ZDT1, convex", 0.5), ("ZDT2, concave", 2)]
-        for name, run in [("self-configuring", own_front), ("DEAP's NSGA-II", deap_front)]
-    ]
-    table = pd.DataFrame(rows, columns=["problem", "search", "distance", "fitness calls"])
-    title = f"Distance from the true front, mean over {N_FRONT_SEEDS} seeds"
-    show(title, table.astype({"fitness calls": int}), 3)
+def compare(problem):
+    """Return both medians, and the p of Wilcoxon's test on the pairs with one seed."""
+    learning = np.array([problem(seed, True) for seed in SEEDS])
+    frozen = np.array([problem(seed, False) for seed in SEEDS])
+    p = 1.0
+    if np.any(learning != frozen):
+        p = wilcoxon(learning, frozen).pvalue
+    return [f"{np.median(learning):.3g}", f"{np.median(frozen):.3g}", f"{p:.1g}"]
 
 
 if __name__ == "__main__":
-    rows = []
-    for name, (_, _, operators, _) in PROBLEMS.items():
-        choices = np.random.default_rng(0).permutation(list(product(*operators.names)))[:N_FIXED]
-        own, *fixed = Parallel(-1)(delayed(mean_error)(name, c) for c in [(), *choices.tolist()])
-        rows.append(
-            [name, own, *np.quantile(fixed, [0, 0.5, 1]), f"{np.mean(own < np.array(fixed)):.0%}"]
-        )
-    columns = [
-        "problem",
-        "self-configuring",
-        "best fixed",
-        "median",
-        "worst",
-        "fixed choices beaten",
-    ]
-    show(f"Mean final error over {N_SEEDS} seeds", pd.DataFrame(rows, columns=columns), 2)
-    show_fronts()
+    rows = [[*names, *compare(problem)] for names, problem in PROBLEMS.items()]
+    table = pd.DataFrame(rows, columns=["space", "problem", "self-configuring", "frozen", "p"])
+    show(f"Median final cost over {len(SEEDS)} seeds", table)
