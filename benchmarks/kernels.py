@@ -22,6 +22,7 @@ from evoxai._core.fastmath import larger, smaller
 from evoxai._core.jit import kernel, use_widest_vectors
 from evoxai._learning._rule_search._encoding import Encoding
 from evoxai._learning._rule_search._genome import ABOVE
+from evoxai._learning._rule_search._problem import Problem
 from evoxai._learning._rule_search._scoring import new_workspace, weight_right
 from evoxai._learning._rule_search._vocabulary import Vocabulary
 from evoxai._tables._training import TrainingSet
@@ -91,7 +92,7 @@ def rates():
     rows.append(["LDNM gradient", "arithmetic", 100 * work / seconds / arithmetic])
 
     data = TrainingSet.build(*synthetic(12_032, 5), None, None)
-    encoding = Encoding(data, Vocabulary("tuned"), 0.4, rng)
+    encoding = Encoding(Problem(data, Vocabulary("tuned"), 0.4), rng)
     cases = encoding.cases._replace(stage_ends=np.array([len(data)]))
     genome = encoding.encode((), 0, 6, 4)
     genome[:3, 1:3] = [[[rule + slot, ABOVE, 50, 50, 90] for slot in range(2)] for rule in range(3)]

@@ -7,13 +7,19 @@ import numpy as np
 
 from evoxai._core.settings import check_choice, check_share
 from evoxai._core.types import ClassWeight, Seed
-from evoxai._learning._rule_search import Knots, SearchedRules, Vocabulary, by_numeric_column
+from evoxai._learning._rule_search import (
+    Knots,
+    SearchedRules,
+    Vocabulary,
+    by_numeric_column,
+    checked_knots,
+)
 from evoxai._tables import TrainingSet
 from evoxai.rules import RuleBase
 
 __all__ = ["FuzzyRuleClassifier"]
 
-_PLAIN_WEIGHT = 0.35  # Without it, the rules' answers stray far from what their lines say.
+_PLAIN_WEIGHT = 0.5  # Without it, the rules' answers stray far from what their lines say.
 
 
 class FuzzyRuleClassifier(SearchedRules):
@@ -22,7 +28,8 @@ class FuzzyRuleClassifier(SearchedRules):
     Parameters
     ----------
     max_rules : int, optional
-        The most rules, besides the default rule. By default, four more than there are classes.
+        The most rules, besides the default rule. By default, four more than there are classes,
+        and more with ``max_total_conditions``.
     max_conditions : int, default=4
         The most conditions in one rule.
     max_total_conditions : int, optional
@@ -33,7 +40,10 @@ class FuzzyRuleClassifier(SearchedRules):
         or, as published, keep three terms on evenly spaced knots.
     plain_weight : float, optional
         From 0 to 1: how much the search counts the plain reading's agreement beside the rules'
-        own. More keeps the two closer. By default 0.35, or 0 with the uniform partition.
+        own. More keeps the two closer. By default 0.5, or 0 with the uniform partition.
+    min_support : float or int, optional
+        The share, or the number, of the training rows that each rule must decide when read
+        plainly. By default 10 rows, or less on a small table or for a rare class. 0 turns it off.
     size_penalty : float, default=0.0035
         About how much agreement a condition must add to be kept.
     knots : dict, optional
@@ -42,14 +52,17 @@ class FuzzyRuleClassifier(SearchedRules):
     term_names : dict, optional
         Names by column name, such as ``{"age": ("young", "adult", "old")}``.
     start : RuleBase or str, optional
-        Rules, or their text, from which the search starts. It may change or drop any of them.
+        Rules, or their text, from which the search starts. It may change any of them, and warns if
+        it drops one.
+    keep : RuleBase or str, optional
+        Rules, or their text, that stay as they are and come first. The text needs no ELSE.
     population_size : int, default=8
         The GA's members.
     generations : int, optional
         Run so many. By default up to 12, ending once three have gained nothing.
     local_moves : int, optional
-        Annealed moves that improve each child; 0 gives a plain GA. By default from 800 on a small
-        table to 2,400 on a large one.
+        Annealed moves that improve each child; 0 gives a plain GA. By default from 500 on a small
+        table to 1,200 on a large one.
     class_weight : "balanced" or dict, optional
         Weights by class label.
     random_state : int, optional
@@ -69,6 +82,8 @@ class FuzzyRuleClassifier(SearchedRules):
         The best rule base at each size.
     history_ : DataFrame
         Fitness and operator probabilities by generation.
+    n_evaluations_ : int
+        How many rule bases the search scored.
     stop_reason_ : {"completed", "max_time", "interrupted"}
         Why the search ended.
 
@@ -89,10 +104,12 @@ class FuzzyRuleClassifier(SearchedRules):
         max_total_conditions: int | None = None,
         partition: Literal["tuned", "uniform"] = "tuned",
         plain_weight: float | None = None,
+        min_support: float | None = None,
         size_penalty: float = 0.0035,
         knots: Knots = None,
         term_names: Mapping[str, Sequence[str]] | None = None,
         start: RuleBase | str | None = None,
+        keep: RuleBase | str | None = None,
         population_size: int = 8,
         generations: int | None = None,
         local_moves: int | None = None,
@@ -107,10 +124,12 @@ class FuzzyRuleClassifier(SearchedRules):
         self.max_total_conditions = max_total_conditions
         self.partition = partition
         self.plain_weight = plain_weight
+        self.min_support = min_support
         self.size_penalty = size_penalty
         self.knots = knots
         self.term_names = term_names
         self.start = start
+        self.keep = keep
         self.population_size = population_size
         self.generations = generations
         self.local_moves = local_moves
@@ -135,7 +154,7 @@ class FuzzyRuleClassifier(SearchedRules):
 
     def _vocabulary(self, data: TrainingSet) -> Vocabulary:
         columns = data.schema.names
-        knots = self._checked_knots(data.schema)
+        knots = checked_knots(self.knots, data.schema)
         for index, given in knots.items():
             if len(given) not in (1, 3):
                 raise ValueError(f"knots needs one cut or three values for {columns[index]!r}.")

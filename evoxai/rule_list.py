@@ -2,7 +2,7 @@
 
 from evoxai._core.types import ClassWeight, Seed
 from evoxai._learning import Monotone, monotone_signs
-from evoxai._learning._rule_search import Knots, SearchedRules, Vocabulary
+from evoxai._learning._rule_search import Knots, SearchedRules, Vocabulary, checked_knots
 from evoxai._tables import TrainingSet
 from evoxai.rules import RuleBase
 
@@ -15,12 +15,16 @@ class RuleListClassifier(SearchedRules):
     Parameters
     ----------
     max_rules : int, optional
-        The most rules, besides the default rule. By default, four more than there are classes.
+        The most rules, besides the default rule. By default, four more than there are classes,
+        and more with ``max_total_conditions``.
     max_conditions : int, default=4
         The most conditions in one rule.
     max_total_conditions : int, optional
         The size to aim at: the search seeks the best rules with at most so many conditions in all,
         each of which need add only a tenth of ``size_penalty``.
+    min_support : float or int, optional
+        The share, or the number, of the training rows that each rule must decide when read
+        plainly. By default 10 rows, or less on a small table or for a rare class. 0 turns it off.
     size_penalty : float, default=0.0033
         About how much agreement a condition must add to be kept.
     knots : dict, optional
@@ -29,14 +33,17 @@ class RuleListClassifier(SearchedRules):
         For two classes, 1 or -1 by column name. With 1, a higher value never moves the answer away
         from the second class, on any row; with -1, never toward it.
     start : RuleBase or str, optional
-        Rules, or their text, from which the search starts. It may change or drop any of them.
+        Rules, or their text, from which the search starts. It may change any of them, and warns if
+        it drops one.
+    keep : RuleBase or str, optional
+        Rules, or their text, that stay as they are and come first. The text needs no ELSE.
     population_size : int, default=8
         The GA's members.
     generations : int, optional
         Run so many. By default up to 12, ending once three have gained nothing.
     local_moves : int, optional
-        Annealed moves that improve each child; 0 gives a plain GA. By default from 800 on a small
-        table to 2,400 on a large one.
+        Annealed moves that improve each child; 0 gives a plain GA. By default from 500 on a small
+        table to 1,200 on a large one.
     class_weight : "balanced" or dict, optional
         Weights by class label.
     random_state : int, optional
@@ -56,6 +63,8 @@ class RuleListClassifier(SearchedRules):
         The best rule base at each size.
     history_ : DataFrame
         Fitness and operator probabilities by generation.
+    n_evaluations_ : int
+        How many rule bases the search scored.
     stop_reason_ : {"completed", "max_time", "interrupted"}
         Why the search ended.
 
@@ -74,10 +83,12 @@ class RuleListClassifier(SearchedRules):
         max_rules: int | None = None,
         max_conditions: int = 4,
         max_total_conditions: int | None = None,
+        min_support: float | None = None,
         size_penalty: float = 0.0033,
         knots: Knots = None,
         monotone: Monotone = None,
         start: RuleBase | str | None = None,
+        keep: RuleBase | str | None = None,
         population_size: int = 8,
         generations: int | None = None,
         local_moves: int | None = None,
@@ -90,10 +101,12 @@ class RuleListClassifier(SearchedRules):
         self.max_rules = max_rules
         self.max_conditions = max_conditions
         self.max_total_conditions = max_total_conditions
+        self.min_support = min_support
         self.size_penalty = size_penalty
         self.knots = knots
         self.monotone = monotone
         self.start = start
+        self.keep = keep
         self.population_size = population_size
         self.generations = generations
         self.local_moves = local_moves
@@ -108,4 +121,4 @@ class RuleListClassifier(SearchedRules):
 
     def _vocabulary(self, data: TrainingSet) -> Vocabulary:
         directions = monotone_signs(self.monotone, data)
-        return Vocabulary("crisp", self._checked_knots(data.schema), directions=directions)
+        return Vocabulary("crisp", checked_knots(self.knots, data.schema), directions=directions)

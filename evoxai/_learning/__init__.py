@@ -26,12 +26,13 @@ from evoxai._learning._logic import (
     order_by_precision,
     round_thresholds,
 )
-from evoxai._learning._monotone import Monotone, monotone_signs
+from evoxai._learning._monotone import Monotone, check_monotone, monotone_signs
 from evoxai._learning._penalty import scaled_penalty
 from evoxai._learning._queries import WIDE_SPREAD, make_queries, spread_origins
 from evoxai._learning._relevance import column_relevance
 from evoxai._learning._rule_estimator import RuleEstimator
 from evoxai._learning._selection import LARGE_CLASS, LEAST_RECALL, Selector
+from evoxai._learning._support import are_supported
 from evoxai._learning._variable import FARTHEST, Kind, Variable
 
 __all__ = [
@@ -50,11 +51,13 @@ __all__ = [
     "TableRegressor",
     "Variable",
     "aimed_size_penalty",
+    "are_supported",
     "beats_chance",
     "carry_conditions",
     "carry_rules",
     "chance_gains",
     "check_limits",
+    "check_monotone",
     "check_room",
     "class_position",
     "clear_of_values",

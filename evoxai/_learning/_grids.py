@@ -67,7 +67,7 @@ def clear_of_values(cuts: Floats, cells: Floats) -> Floats:
     is_within = (n_at_most > 0) & (n_at_most < len(values))
     below = values[np.maximum(n_at_most - 1, 0)]
     above = values[np.minimum(n_at_most, len(values) - 1)]
-    must_move = is_within & (rounds_to(cuts, below) | rounds_to(cuts, above))
+    must_move = is_within & ((cuts == below) | _are_rounded_among(cuts, values))
     if _are_whole(values):
         must_move &= above > below + 1
     cleared = cuts.copy()
@@ -75,13 +75,26 @@ def clear_of_values(cuts: Floats, cells: Floats) -> Floats:
     return cleared
 
 
-def rounds_to(numbers: Floats, values: Floats) -> Booleans:
-    """Tell where numbers equal values, as they are or once rounded to fewer bits."""
-    is_equal = numbers == values
+def clear_of_rounded_values(knots: Floats, cells: Floats) -> Floats:
+    """Move the knots that are a value's true decimal, of which the cells hold only a rounding.
+
+    Such a cell would be just inside a term or just outside, depending on where it was read from.
+    """
+    values = np.unique(cells)
+    is_at_risk = _are_rounded_among(knots, values)
+    moved = clear_of_values(knots[is_at_risk], values)
+    moved = moved[~_are_rounded_among(moved, values)]  # Beyond the ends there is no room.
+    return np.union1d(knots[~is_at_risk], moved)
+
+
+def _are_rounded_among(numbers: Floats, values: Floats) -> Booleans:
+    """Tell which numbers become one of the values when held as briefly as all of those can be."""
     with np.errstate(over="ignore"):
-        for dtype in (np.float32, np.float16):
-            is_equal |= numbers.astype(dtype) == values
-    return is_equal
+        for dtype in (np.float16, np.float32):
+            if (values.astype(dtype) == values).all():
+                rounded = numbers.astype(dtype).astype(float)
+                return (rounded != numbers) & np.isin(rounded, values)
+    return np.zeros(len(numbers), bool)
 
 
 def cut_between(below: Floats, above: Floats) -> Floats:

@@ -9,7 +9,7 @@ from evoxai._core.types import Floats
 from evoxai._tables import TrainingSet
 
 _PENALTY_WHEN_AIMING = 0.1  # of the usual one: enough to leave out a condition that is idle
-_DEFAULT_SUPPORT = 10  # rows
+DEFAULT_SUPPORT = 10  # rows; no more is ever asked of a default rule
 _DEFAULT_SUPPORT_SHARE = 0.02  # of a table too small for that
 
 
@@ -47,7 +47,7 @@ def least_support(min_support: float | None, data: TrainingSet) -> Floats:
     n_rows = data.real_counts.sum()
     class_rows = np.bincount(data.labels, data.real_counts, len(data.classes))
     if min_support is None:
-        least = min(_DEFAULT_SUPPORT, _DEFAULT_SUPPORT_SHARE * n_rows)
+        least = min(DEFAULT_SUPPORT, _DEFAULT_SUPPORT_SHARE * n_rows)
         return np.minimum(least, class_rows / 2)
     if isinstance(min_support, Integral):
         return np.full(len(class_rows), float(min_support))

@@ -32,6 +32,23 @@ def column_relevance(data: TrainingSet) -> Floats:
     return np.array(gains)
 
 
+def telling_categories(data: TrainingSet, column: int, most: int) -> Floats:
+    """Return the codes of at most so many categories: those whose classes differ most from all.
+
+    A rare category with a class of its own thus comes before a common one that says nothing.
+    """
+    cells = data.values[column]
+    is_filled = ~np.isnan(cells)
+    codes, positions = np.unique(cells[is_filled], return_inverse=True)
+    if len(codes) <= most:
+        return codes
+    table = np.zeros((len(codes), len(data.classes))) + 1e-12
+    np.add.at(table, (positions, data.labels[is_filled]), data.weights[is_filled])
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    chi_squares = ((table - expected) ** 2 / expected).sum(axis=1)
+    return codes[np.argsort(-chi_squares, kind="stable")[:most]]
+
+
 def _bin(column: Column, cells: Floats) -> tuple[Integers, int]:
     """Return each cell's bin, and the number of bins. The last is for missing values."""
     if column.categories:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 
 from evoxai._core.types import Floats
 from evoxai._learning._category_penalty import category_penalty
+from evoxai._learning._monotone import monotone_shares
+from evoxai._learning._support import are_supported
 from evoxai._tables import TrainingSet
 from evoxai.rules import RuleBase
 from evoxai.rules._model import Membership, Rules, favouring, memberships_on, size, winners
@@ -30,12 +33,16 @@ class Selector:
     """Scores rules on every row, in float64.
 
     ``penalty`` is the cost of a condition, and ``plain_weight`` the part of the agreement that is
-    the plain reading's.
+    the plain reading's. All rules that it is given start with ``kept``, which are beyond question.
+    ``least_support`` gives, by class, the real rows that any other rule must decide.
     """
 
     data: TrainingSet
     penalty: float = 0.0
     plain_weight: float = 0.0
+    kept: Rules = ()
+    least_support: Floats | None = None
+    monotone_columns: frozenset[int] = frozenset()
     _tallies: dict[Rules, Floats] = field(default_factory=dict, init=False)
 
     def agreement(self, rules: Rules) -> float:
@@ -63,18 +70,29 @@ class Selector:
             default = self._best_default(rules)
         # One average row, spread over the classes, keeps a small rule from claiming certainty.
         prior = data.weights.sum() / data.sample_size / len(data.classes)
-        shares = self._tally(rules) + prior
-        shares /= shares.sum(axis=1, keepdims=True)
+        tally = self._tally(rules) + prior
+        weights = tally.sum(axis=1)
         labels = [*(rule.label for rule in rules), default]
-        return RuleBase(data.classes, data.schema, rules, default, favouring(labels, shares))
+        shares = favouring(labels, tally / weights[:, None])
+        shares = monotone_shares(rules, default, shares, weights, self.monotone_columns)
+        return RuleBase(data.classes, data.schema, rules, default, shares)
+
+    def is_supported(self, rules: Rules) -> bool:
+        """Tell whether each rule, read plainly, decides enough real rows and matters."""
+        if self.least_support is None or rules == self.kept:
+            return True
+        plain = _read_plainly(rules)
+        default = self._best_default(rules)
+        supported = are_supported(plain, default, self.data, self._membership, self.least_support)
+        return bool(supported[len(self.kept) :].all())
 
     def shrink(self, rules: Rules) -> Iterator[tuple[Rules, bool]]:
-        """Remove the condition or rule that is missed least, again and again, down to none.
+        """Remove the condition or rule that is missed least, again and again, down to the kept.
 
         Each step says whether the removal paid.
         """
-        while rules:
-            smaller = max(_removals(rules), key=self.merit)
+        while len(rules) > len(self.kept):
+            smaller = max(_removals(rules, len(self.kept)), key=self.merit)
             yield smaller, self.merit(smaller) >= self.merit(rules) - _ROUNDING
             rules = smaller
 
@@ -84,24 +102,21 @@ class Selector:
         for smaller, paid in self.shrink(rules):
             if not paid or (self._recalls(smaller) < wanted).any():
                 break
-            rules = smaller
+            if self.is_supported(smaller):
+                rules = smaller
         return rules
 
     def choose(self, finalists: Iterable[Rules]) -> Rules:
-        """Return the best value for its size, among those that give up on no large class."""
-        merits = {rules: self.merit(rules) for rules in sorted([(), *finalists], key=size)}
+        """Return the best value for its size, among those that give up no large class for it."""
+        merits = {rules: self.merit(rules) for rules in sorted([self.kept, *finalists], key=size)}
         credible = list(merits)
         if not self.data.is_imitation:
             # Labels may be noise, which rules that are worse value than none have only fitted.
-            credible = [rules for rules in merits if merits[rules] >= merits[()]]
-        best_recalls = np.max([self._recalls(rules) for rules in credible], axis=0)
-        wanted = self._least_recalls(best_recalls)
-
-        def rank(rules: Rules) -> tuple[int, float]:
-            n_given_up = np.count_nonzero(self._recalls(rules) < wanted)
-            return -int(n_given_up), merits[rules]
-
-        return max(credible, key=rank)
+            credible = [rules for rules in merits if merits[rules] >= merits[self.kept]]
+        recalls = np.array([self._recalls(rules) for rules in credible])
+        best_from_here_on = np.maximum.accumulate(recalls[::-1])[::-1]
+        gives_up_none = (recalls >= self._least_recalls(best_from_here_on)).all(axis=1)
+        return max(compress(credible, gives_up_none), key=merits.__getitem__)
 
     def _best_default(self, rules: Rules) -> int:
         left_over = self._blended_tally(rules)[-1]
@@ -119,8 +134,8 @@ class Selector:
         """Return the cost of rules that are too often wrong when each is read alone."""
         least_precision = min(LEAST_PRECISION_ALONE, ALONE_SHARE * agreement)
         shortfall = 0.0
-        for rule in rules:
-            covered, _ = self._tally((rule.plain(),))
+        for rule in rules[len(self.kept) :]:
+            covered, _ = self._tally(_read_plainly((rule,)))
             shortfall += max(least_precision * covered.sum() - covered[rule.label], 0)
         return MISLEADING_COST * shortfall / self.data.weights.sum()
 
@@ -167,9 +182,9 @@ def _read_plainly(rules: Rules) -> Rules:
     return tuple(rule.plain() for rule in rules)
 
 
-def _removals(rules: Rules) -> Iterator[Rules]:
+def _removals(rules: Rules, n_kept: int) -> Iterator[Rules]:
     """Yield the rules without each rule, and without each condition of a longer rule."""
-    for position, rule in enumerate(rules):
+    for position, rule in enumerate(rules[n_kept:], n_kept):
         before = rules[:position]
         after = rules[position + 1 :]
         yield before + after

@@ -38,7 +38,7 @@ def test_every_condition_pays():
     X, y = plane()
     y[::9] ^= 1
     model, data = quick("fuzzy").fit(X, y), TrainingSet.build(X, y, None, None)
-    selector = Selector(data, scaled_penalty(model.size_penalty, data), plain_weight=0.35)
+    selector = Selector(data, scaled_penalty(model.size_penalty, data), plain_weight=0.5)
     _, removal_pays = next(selector.shrink(model.rules_.rules))
     assert not removal_pays
 

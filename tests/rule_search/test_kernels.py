@@ -6,12 +6,16 @@ import pytest
 from helpers import patients
 
 from evoxai._core.draws import new_stream
-from evoxai._learning._rule_search._annealing import Annealer
+from evoxai._learning._rule_search._annealer import Annealer
+from evoxai._learning._rule_search._annealing import Goal
 from evoxai._learning._rule_search._encoding import Encoding
+from evoxai._learning._rule_search._fitting import fit_condition
 from evoxai._learning._rule_search._genome import DEFAULT_RULE, HEAD, LABEL
 from evoxai._learning._rule_search._mutations import mutate
+from evoxai._learning._rule_search._problem import Problem
 from evoxai._learning._rule_search._scoring import PLAIN_ANSWERS, new_workspace, weight_right
 from evoxai._learning._rule_search._vocabulary import Vocabulary
+from evoxai._learning._rule_search._wishes import collect_wishes, new_wishes
 from evoxai._learning._selection import Selector
 from evoxai._tables import TrainingSet
 from evoxai.rules._model import Missing, OneOf, Ramp, Rule, Term, Threshold, size
@@ -28,7 +32,7 @@ def problem(partition, plain_weight):
     X, y = patients(1200)
     X = X.assign(grade=rng.integers(1, 6, len(X)), town=rng.choice(list("abcdefgh"), len(X)))
     data = TrainingSet.build(X, np.where(rng.random(len(y)) < 0.1, "urgent", y), rng.random(len(y)))
-    encoding = Encoding(data, Vocabulary(partition), plain_weight, rng)
+    encoding = Encoding(Problem(data, Vocabulary(partition), plain_weight), rng)
     return data, encoding, encoding.encode((), 0, 5, 4), new_stream(rng)
 
 
@@ -47,13 +51,16 @@ def degree(condition, cells):
     return np.where(is_missing, 0.0, holds)
 
 
-def agreement_bounds(data, rules, default, plain_weight):
-    """The least and the most agreement, since a byte cannot order two degrees that are too near."""
-    strengths = [
+def strengths_of(rules, data):
+    return [
         np.min([degree(c, data.values[c.column]) for c in rule.conditions], axis=0)
         for rule in rules
     ]
-    strengths = np.array([*strengths, np.full(len(data), 1e-9)])
+
+
+def agreement_bounds(data, rules, default, plain_weight):
+    """The least and the most agreement, since a byte cannot order two degrees that are too near."""
+    strengths = np.array([*strengths_of(rules, data), np.full(len(data), 1e-9)])
     is_own = np.array([*(rule.label for rule in rules), default])[:, None] == data.labels
     is_graded = (strengths > 1e-9) & (strengths < 1)
     rows = np.arange(len(data))
@@ -95,9 +102,9 @@ def test_scores_match_numpy_after_any_mutations(partition, plain_weight):
 
 def fitness_of(rules, default, X, y, vocabulary, plain_weight, penalty):
     rng = np.random.default_rng(0)
-    encoding = Encoding(TrainingSet.build(X, y), vocabulary, plain_weight, rng, rules)
-    annealer = Annealer(encoding.encode(rules, default, 3, 2), encoding.space, encoding.cases, 0)
-    return annealer.improve(0, 0, penalty, 0.0, new_stream(rng))
+    encoding = Encoding(Problem(TrainingSet.build(X, y), vocabulary, plain_weight, rules), rng)
+    annealer = Annealer(encoding.encode(rules, default, 3, 2), encoding, Goal(penalty, 6))
+    return annealer.improve(0, 0, 0.0, new_stream(rng))
 
 
 def test_the_fitness_of_a_list_by_hand():
@@ -128,33 +135,65 @@ def test_annealing_finds_the_best_single_condition(seed):
     y = X @ rng.normal(size=4) + rng.normal(0, 5, len(X))
     y = y > np.median(y)
     agreements = np.mean((X[:, :, None] > np.arange(40)) == y[:, None, None], axis=0)
-    encoding = Encoding(TrainingSet.build(X, y), Vocabulary("crisp"), 1.0, rng)
-    annealer = Annealer(encoding.encode((), 0, 1, 1), encoding.space, encoding.cases, 0)
-    found = annealer.improve(1, 5000, 0.0, 0.05, new_stream(rng))
+    encoding = Encoding(Problem(TrainingSet.build(X, y), Vocabulary("crisp")), rng)
+    annealer = Annealer(encoding.encode((), 0, 1, 1), encoding, Goal(0.0, 1))
+    found = annealer.improve(1, 5000, 0.05, new_stream(rng))
     assert found == pytest.approx(max(agreements.max(), 1 - agreements.min()))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fitted_condition_is_the_best_for_its_slot(seed):
+    rng = np.random.default_rng(seed)
+    X = np.where(rng.random((600, 3)) < 0.1, np.nan, rng.integers(30, size=(600, 3)))
+    y = np.digitize(np.nan_to_num(X, nan=seed * 10) @ rng.uniform(-1, 1, 3) % 24, [8, 16])
+    data = TrainingSet.build(X, y)
+    first = Rule((Threshold(0, ">", 24),), 2)
+    second = Rule((Threshold(1, ">", 6),), 1)
+    third = Rule((Threshold(2, "<=", 10),), 2)
+
+    def agreement(rules):
+        return agreement_bounds(data, rules, 0, 1.0)[0]
+
+    tests = [Missing(0), Missing(0, False), Missing(2), Missing(2, False)]
+    tests += [
+        Threshold(at, side, cut) for at in (0, 2) for side in ("<=", ">") for cut in range(29)
+    ]
+    best = max(agreement((first, Rule((*second.conditions, test), 1), third)) for test in tests)
+
+    encoding = Encoding(Problem(data, Vocabulary("crisp")), rng)
+    genome = encoding.encode((first, second, third), 0, 3, 2)
+    space = encoding.space._replace(chances=np.array([1.0, 0.0, 1.0]))
+    wishes = new_wishes(space, encoding.cases)
+    stream = new_stream(rng)
+    n_wishes = collect_wishes(genome, 1, space, encoding.cases, wishes, stream)
+    fit_condition(genome[1], 2, space, encoding.cases.bins, wishes, n_wishes, 0.0, stream)
+    assert agreement(encoding.decode(genome)) == pytest.approx(best)
 
 
 @each_partition
 def test_annealing_agrees_with_the_exact_scores(partition, plain_weight):
     data, encoding, genome, stream = problem(partition, plain_weight)
     selector = Selector(data, 0.004, plain_weight)
-    annealer = Annealer(genome, encoding.space, encoding.cases, 21)
-    fitness = annealer.improve(0, 3000, selector.penalty, 0.002, stream)
+    annealer = Annealer(genome, encoding, Goal(selector.penalty, 20))
+    fitness = annealer.improve(0, 3000, 0.002, stream)
     assert fitness == pytest.approx(selector.merit(encoding.decode(annealer.best)), abs=0.003)
     assert fitness > selector.merit(()) + 0.2
-    assert annealer.improve(0, 50, selector.penalty, 1.0, stream) >= fitness  # even when boiling
+    assert annealer.improve(0, 50, 1.0, stream) >= fitness  # even when boiling
     genomes, scores = annealer.archive
     for n_conditions in np.flatnonzero(scores > -np.inf):
         rules = encoding.decode(genomes[n_conditions])
-        assert size(rules) == n_conditions
+        n_equalities = sum(c.short_name.startswith("=") for rule in rules for c in rule.conditions)
+        assert size(rules) <= n_conditions <= size(rules) + n_equalities  # One may be a range.
         # The exact score takes the best default rule, which an archived genome need not have.
         assert scores[n_conditions] - 0.004 * n_conditions <= selector.merit(rules) + 0.004
 
 
 @each_partition
 def test_rules_survive_the_way_into_a_genome(partition, plain_weight):
-    _, encoding, genome, stream = problem(partition, plain_weight)
+    data, encoding, genome, stream = problem(partition, plain_weight)
     for _ in range(300):
         mutate(genome, encoding.space, encoding.cases, encoding.cases.labels, stream)
         rules = encoding.decode(genome)
-        assert encoding.decode(encoding.encode(rules, 0, 5, 4)) == rules
+        again = encoding.decode(encoding.encode(rules, 0, 5, 4))
+        assert [rule.label for rule in again] == [rule.label for rule in rules]
+        assert np.array_equal(strengths_of(again, data), strengths_of(rules, data))

@@ -150,6 +150,8 @@ def test_a_monotone_list_holds_on_every_row(seed):
             rows = X[:60].drop(columns=name).merge(pd.DataFrame({name: grids[name]}), "cross")
             answers = rules.answers(rules.schema.encode(rows)).reshape(60, -1).astype(int)
             assert (sign * np.diff(answers) >= 0).all()
+            risks = rules.probabilities(rules.schema.encode(rows))[:, 1].reshape(60, -1)
+            assert (sign * np.diff(risks) >= 0).all()
 
 
 def test_the_default_size_keeps_a_class_of_a_tenth():

@@ -1,10 +1,9 @@
 """Between rules and genomes, for one table."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from evoxai._core.types import Floats, Integers
+from evoxai._learning._grids import clear_of_values
 from evoxai._learning._relevance import column_relevance
 from evoxai._learning._rule_search._cases import make_cases
 from evoxai._learning._rule_search._genes import Gene, decode_gene, nearest_genes
@@ -18,46 +17,42 @@ from evoxai._learning._rule_search._genome import (
     active_rules,
     empty_genome,
 )
+from evoxai._learning._rule_search._problem import Problem
 from evoxai._learning._rule_search._space import make_space
-from evoxai._learning._rule_search._vocabulary import Vocabulary
-from evoxai._learning._variable import Variable
-from evoxai._tables import TrainingSet
-from evoxai.rules._model import Condition, Rule, Rules, Term, honest_term
+from evoxai._learning._rule_search._vocabulary import real_cells
+from evoxai._learning._rule_search._wording import join_single_values, name_ramps
+from evoxai._learning._variable import Kind, Variable
+from evoxai.rules._model import Condition, Rule, Rules
 
 _MAX_COLUMNS = 200  # the most relevant ones; mutations would hardly ever try the others
 
 
 class Encoding:
-    """A table's variables, and the kernels' ``space`` and ``cases`` if it has any."""
+    """A problem's variables, and the kernels' ``space`` and ``cases`` if it has any."""
 
-    def __init__(
-        self,
-        data: TrainingSet,
-        vocabulary: Vocabulary,
-        plain_weight: float,
-        rng: np.random.Generator,
-        start: Rules = (),
-        may_grow: bool = True,
-    ) -> None:
-        self._data = data
-        self._vocabulary = vocabulary
-        given = _conditions_of(start)
+    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+        self._data = problem.data
+        self._vocabulary = problem.vocabulary
+        self._step_variables: dict[int, Variable] = {}
+        given: list[Condition] = []
+        for rule in problem.start:
+            given.extend(rule.conditions)
         columns = {condition.column for condition in given}
-        relevance: Floats = np.zeros(len(data.values))
-        if may_grow:
-            relevance = column_relevance(data)
+        relevance: Floats = np.zeros(len(problem.data.values))
+        if problem.may_grow:
+            relevance = column_relevance(problem.open_rows)
             by_relevance = np.argsort(-relevance, kind="stable")
             columns.update(by_relevance[:_MAX_COLUMNS].tolist())
 
         self.variables: list[Variable] = []
         for column in sorted(columns):
-            variable = vocabulary.variable(data, column, _on_column(given, column))
+            on_column = [condition for condition in given if condition.column == column]
+            variable = problem.vocabulary.variable(problem.data, column, on_column)
             if not variable.is_constant:
                 self.variables.append(variable)
         if self.variables:
-            may_negate = not vocabulary.is_published
-            self.space = make_space(self.variables, data, relevance, may_negate, may_grow)
-            self.cases = make_cases(self.variables, data, plain_weight, rng)
+            self.space = make_space(self.variables, problem, relevance)
+            self.cases = make_cases(self.variables, problem, rng)
 
     def encode(self, rules: Rules, default: int, max_rules: int, max_conditions: int) -> Integers:
         """Return the genome that comes nearest to some rules."""
@@ -71,58 +66,39 @@ class Encoding:
 
     def decode(self, genome: Integers) -> Rules:
         """Return the rules that are switched on."""
-        rules = [self._decode_rule(rule) for rule in active_rules(genome)]
-        return self._with_named_ramps(tuple(rules))
+        rules = tuple(self._decode_rule(rule) for rule in active_rules(genome))
+        return name_ramps(rules, self._data, self._vocabulary)
 
     def _encode_conditions(self, rule: Rule) -> list[tuple[int, ...]]:
         slots: list[tuple[int, ...]] = []
         for index, variable in enumerate(self.variables):
-            for condition in _on_column(list(rule.conditions), variable.column):
-                slots += [(index, *gene) for gene in nearest_genes(condition, variable)]
+            for condition in rule.conditions:
+                if condition.column == variable.column:
+                    seen_as = variable if condition.is_fuzzy else self._for_steps(variable)
+                    slots += [(index, *gene) for gene in nearest_genes(condition, seen_as)]
         return slots
 
     def _decode_rule(self, rule: Integers) -> Rule:
         filled = [slot for slot in rule[FIRST_SLOT:].tolist() if slot[VARIABLE] != EMPTY]
         filled.sort(key=lambda slot: (slot[VARIABLE], -slot[TEST]))  # A range starts from below.
-        conditions = []
-        for index, *fields in filled:
-            variable = self.variables[index]
-            names = self._vocabulary.names_of(variable.column)
-            conditions.append(decode_gene(Gene(*fields), variable, self._data.schema, names))
+        conditions = [
+            self._decode_gene(self.variables[at], Gene(*fields)) for at, *fields in filled
+        ]
+        conditions = join_single_values(conditions, self._data.schema)
         return Rule(tuple(conditions), int(rule[HEAD, LABEL]))
 
-    def _with_named_ramps(self, rules: Rules) -> Rules:
-        unnamed = [c for c in _conditions_of(rules) if isinstance(c, Term) and not c.name]
-        named: dict[Condition, Term] = {term: self._name(term, unnamed) for term in set(unnamed)}
-        renamed = []
-        for rule in rules:
-            conditions = tuple(named.get(condition, condition) for condition in rule.conditions)
-            renamed.append(replace(rule, conditions=conditions))
-        return tuple(renamed)
+    def _decode_gene(self, variable: Variable, gene: Gene) -> Condition:
+        if gene.low == gene.high:
+            variable = self._for_steps(variable)
+        names = self._vocabulary.names_of(variable.column)
+        return decode_gene(gene, variable, self._data.schema, names)
 
-    def _name(self, term: Term, all_ramps: list[Term]) -> Term:
-        """Name a tuned ramp. The search leaves at most two on a column: `low` and `high`."""
-        column = term.column
-        (ramp,) = term.ramps
-        names = self._vocabulary.names_of(column)
-        half_ways = {other.ramps[0].half_way for other in all_ramps if other.column == column}
-        if len(half_ways) == 1:
-            cells = self._data.values[column]
-            return honest_term(column, ramp, cells, self._data.real_counts, names)
-        low, _, high = names
-        if ramp.half_way == max(half_ways):
-            name = high if ramp.is_rising else f"not {high}"
-        else:
-            name = f"not {low}" if ramp.is_rising else low
-        return Term.of_ramp(column, ramp, name)
-
-
-def _conditions_of(rules: Rules) -> list[Condition]:
-    conditions: list[Condition] = []
-    for rule in rules:
-        conditions.extend(rule.conditions)
-    return conditions
-
-
-def _on_column(conditions: list[Condition], column: int) -> list[Condition]:
-    return [condition for condition in conditions if condition.column == column]
+    def _for_steps(self, variable: Variable) -> Variable:
+        """Return a variable as its steps see it. A knot may lie on a value, but a cut may not."""
+        if variable.kind is not Kind.RAMPS:
+            return variable
+        column = variable.column
+        if column not in self._step_variables:
+            cuts = np.sort(clear_of_values(variable.grid, real_cells(self._data, column)))
+            self._step_variables[column] = Variable(column, Kind.CUTS, cuts)
+        return self._step_variables[column]

@@ -1,47 +1,55 @@
 """What the fuzzy learner and the rule list share: one search, from settings to chosen rules."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from evoxai._core.control import SearchControl
 from evoxai._core.settings import check_count, check_number
+from evoxai._core.types import Floats
+from evoxai._learning._chance import beats_chance
 from evoxai._learning._estimator import TableClassifier
-from evoxai._learning._given_rules import carry_rules
-from evoxai._learning._limits import aimed_size_penalty, check_limits
+from evoxai._learning._given_rules import carry_rules, warn_of_dropped
+from evoxai._learning._limits import aimed_size_penalty, check_limits, check_room, least_support
+from evoxai._learning._monotone import check_monotone
 from evoxai._learning._penalty import scaled_penalty
 from evoxai._learning._rule_estimator import RuleEstimator
+from evoxai._learning._rule_search._annealing import Goal
+from evoxai._learning._rule_search._column_settings import Knots
 from evoxai._learning._rule_search._encoding import Encoding
+from evoxai._learning._rule_search._problem import Problem
 from evoxai._learning._rule_search._search import RuleSearch, RuleSearchSettings
 from evoxai._learning._rule_search._vocabulary import Vocabulary
 from evoxai._learning._selection import Selector
-from evoxai._tables import Schema, TrainingSet
+from evoxai._tables import TrainingSet
 from evoxai.rules import Front, RuleBase
 from evoxai.rules._model import Rules, size
 
-Knots: TypeAlias = Mapping[Any, float | Sequence[float]] | None
-
 _MAX_SEARCH_ROWS = 32_768  # Most mutants are dropped after the first few hundred.
 _MAX_EXACT_ROWS = 250_000  # Agreement is then known to 0.001, a third of a condition's penalty.
+_MOST_RULES = 200
+_MOST_CONDITIONS = 500  # Each task holds a genome for every size, and nobody reads more.
 _SPARE_RULES = 4  # beyond one for each class; the size penalty rarely lets more pay
 _TEMPERATURE = 0.0025  # about a condition's penalty, so that one can be tried before it pays
 # The least gain that rows can show falls with their root. A surrogate's 12,000 rows get the most.
-_MOVES_PER_ROOT_OF_ROWS = 22
-_FEWEST_MOVES = 800
-_MOST_MOVES = 2_400
+_MOVES_PER_ROOT_OF_ROWS = 11
+_FEWEST_MOVES = 500
+_MOST_MOVES = 1_200
 
 
 class SearchedRules(RuleEstimator, TableClassifier):
     """A classifier whose rules the genetic search finds."""
 
+    optional_attributes = ("n_evaluations_",)
     max_rules: int | None
     max_conditions: int
     max_total_conditions: int | None
+    min_support: float | None
     size_penalty: float
     knots: Knots
     start: RuleBase | str | None
+    keep: RuleBase | str | None
     population_size: int
     generations: int | None
     local_moves: int | None
@@ -49,9 +57,9 @@ class SearchedRules(RuleEstimator, TableClassifier):
     def check_settings(self) -> None:
         """Refuse impossible settings, before any work is done."""
         if self.max_rules is not None:
-            check_count("max_rules", self.max_rules, most=200)
+            check_count("max_rules", self.max_rules, most=_MOST_RULES)
         check_count("max_conditions", self.max_conditions, most=50)
-        check_limits(self.max_total_conditions, None)
+        check_limits(self.max_total_conditions, self.min_support)
         check_number("size_penalty", self.size_penalty, allow_zero=True)
         check_count("population_size", self.population_size, least=2)
         if self.generations is not None:
@@ -66,98 +74,131 @@ class SearchedRules(RuleEstimator, TableClassifier):
         raise NotImplementedError
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
-        vocabulary = self._vocabulary(data)
-        start = self._start(data, vocabulary)
         data = data.sample(_MAX_EXACT_ROWS, rng)
-        sample = data.sample(_MAX_SEARCH_ROWS, rng)
-        encoding = Encoding(sample, vocabulary, self._plain_weight(), rng, start)
-        most = self.max_total_conditions or 10**6
-        finalists = []
-        if not vocabulary.directions:  # Only the search checks a monotone constraint.
-            finalists.append(start)
-        self.history_ = pd.DataFrame()
-        if encoding.variables and len(data.classes) > 1:
-            encoding.space = encoding.space._replace(max_size=most)
-            settings = self._search_settings(data, sample, start)
-            found, self.history_ = RuleSearch(encoding, settings, rng, control, start).run()
-            finalists += found
-
-        finalists = [rules for rules in finalists if size(rules) <= most]
+        problem = self._problem(data, rng)
+        found = self._search(problem, data, rng, control)
         if control.should_stop():  # There is no time to confirm on more rows.
-            data = sample
-        least_error = 1 - max(map(Selector(sample).agreement, [(), *finalists]))
-        penalty = scaled_penalty(
-            aimed_size_penalty(self.size_penalty, self.max_total_conditions), data, least_error
-        )
-        selector = Selector(data, penalty, self._plain_weight())
-        best = selector.choose(finalists)
+            data = problem.data
+        selector = self._selector(problem, data, found)
+
+        kept = problem.kept
+        found = [rules for rules in found if selector.is_supported(kept + rules)]
+        credible = found
+        if self.size_penalty:
+            credible = [rules for rules in found if beats_chance(rules, problem.open_rows)]
+        best = selector.choose(kept + rules for rules in credible)
         if self.size_penalty and not control.should_stop():
             best = selector.prune(best)
-        members = [selector.finish(rules) for rules in dict.fromkeys([best, (), *finalists])]
-        self.rules_ = members[0]
-        self.front_ = Front.measure(members, data)
+        warn_of_dropped(problem.start, best, problem.data)
 
-    def _search_settings(
-        self, data: TrainingSet, sample: TrainingSet, start: Rules
-    ) -> RuleSearchSettings:
-        local_moves = self.local_moves
-        if local_moves is None:
-            local_moves = _default_moves(sample)
-        return RuleSearchSettings(
-            max_rules=self.max_rules
-            or len(data.classes)
-            + _SPARE_RULES
-            + len(start)
-            + min(self.max_total_conditions or 0, 60) // 2,
-            max_conditions=self.max_conditions,
-            penalty=scaled_penalty(
-                aimed_size_penalty(self.size_penalty, self.max_total_conditions), data
-            ),
-            temperature=scaled_penalty(_TEMPERATURE, data),
-            population_size=self.population_size,
-            generations=self.generations,
-            local_moves=local_moves,
+        members = dict.fromkeys([best, kept, *(kept + rules for rules in found)])
+        rule_bases = [selector.finish(rules) for rules in members]
+        self.rules_ = rule_bases[0]
+        self.front_ = Front.measure(rule_bases, data)
+
+    def _problem(self, data: TrainingSet, rng: np.random.Generator) -> Problem:
+        vocabulary = self._vocabulary(data)
+        start = carry_rules("start", self.start, data)
+        kept = carry_rules("keep", self.keep, data)
+        if vocabulary.is_crisp:
+            start = tuple(rule.plain(data.schema) for rule in start)
+            kept = tuple(rule.plain(data.schema) for rule in kept)
+        self._check_given(start, kept)
+        check_monotone(kept, vocabulary.directions, data.schema)
+        # The kept terms have taken their columns' names for low and high.
+        named_columns = set()
+        for rule in kept:
+            named_columns.update(c.column for c in rule.conditions if c.is_fuzzy)
+        return Problem(
+            data=data.sample(_MAX_SEARCH_ROWS, rng),
+            vocabulary=replace(vocabulary, crisp_columns=frozenset(named_columns)),
+            plain_weight=self._plain_weight(),
+            start=start,
+            kept=kept,
+            least_support=self._least_support(data),
         )
 
-    def _start(self, data: TrainingSet, vocabulary: Vocabulary) -> Rules:
-        start = carry_rules("start", self.start, data)
-        if vocabulary.is_crisp:
-            start = tuple(rule.plain() for rule in start)
+    def _check_given(self, start: Rules, kept: Rules) -> None:
+        check_room(size(kept), self.max_total_conditions)
+        if self.max_rules is not None and len(kept) > self.max_rules:
+            raise ValueError(f"keep has {len(kept)} rules, but max_rules is {self.max_rules}.")
         has_too_many = self.max_rules is not None and len(start) > self.max_rules
         if has_too_many or any(len(rule.conditions) > self.max_conditions for rule in start):
             raise ValueError(
                 "start has more rules or conditions than max_rules and max_conditions allow."
             )
-        return start
 
-    def _checked_knots(self, schema: Schema) -> dict[int, Sequence[float]]:
-        checked = {}
-        for index, given in by_numeric_column("knots", self.knots, schema).items():
-            knots = pd.to_numeric(np.ravel(given), errors="coerce").astype(float)
-            if not (len(knots) and np.isfinite(knots).all() and (np.diff(knots) > 0).all()):
-                name = schema.names[index]
-                raise ValueError(f"The knots of {name!r} must be rising numbers, not {given!r}.")
-            checked[index] = knots.tolist()
-        return checked
+    def _least_support(self, data: TrainingSet) -> Floats | None:
+        """Support is counted in the plain reading, so the default has none where that is off."""
+        if self.min_support == 0 or (self.min_support is None and self._plain_weight() == 0):
+            return None
+        return least_support(self.min_support, data)
+
+    def _search(
+        self, problem: Problem, data: TrainingSet, rng: np.random.Generator, control: SearchControl
+    ) -> list[Rules]:
+        """Return the best rules of each size that can follow the kept ones."""
+        self.history_ = pd.DataFrame()
+        self.n_evaluations_ = 0
+        settings = self._search_settings(problem, data)
+        has_room = settings.max_rules > 0 and settings.goal.limit > 0
+        if not has_room or len(data.classes) < 2 or len(problem.open_rows) == 0:
+            return []
+        found = []
+        start = problem.start
+        fits = len(start) <= settings.max_rules and size(start) <= settings.goal.limit
+        if fits and not problem.vocabulary.directions:  # Only the search checks those.
+            found.append(start)
+        encoding = Encoding(problem, rng)
+        if encoding.variables:
+            search = RuleSearch(encoding, settings, rng, control, start)
+            finalists, self.history_ = search.run()
+            self.n_evaluations_ = search.n_evaluations
+            found += finalists
+        return found
+
+    def _search_settings(self, problem: Problem, data: TrainingSet) -> RuleSearchSettings:
+        max_rules = len(data.classes) + _SPARE_RULES + len(problem.start)
+        if self.max_rules is not None:
+            max_rules = self.max_rules - len(problem.kept)
+        elif self.max_total_conditions is not None:
+            max_rules = min(max_rules + self.max_total_conditions // 2, _MOST_RULES)
+        limit = min(max_rules * self.max_conditions, _MOST_CONDITIONS)
+        if self.max_total_conditions is not None:
+            limit = min(limit, self.max_total_conditions - size(problem.kept))
+        local_moves = self.local_moves
+        if local_moves is None:
+            local_moves = _default_moves(problem.data)
+        # The search measures its agreement on the open rows alone.
+        scale = 1 / max(problem.open_share, 1e-9)
+        return RuleSearchSettings(
+            max_rules=max_rules,
+            max_conditions=self.max_conditions,
+            goal=Goal(scale * self._penalty(data), int(limit)),
+            temperature=scale * scaled_penalty(_TEMPERATURE, data),
+            population_size=self.population_size,
+            generations=self.generations,
+            local_moves=local_moves,
+        )
+
+    def _selector(self, problem: Problem, data: TrainingSet, found: list[Rules]) -> Selector:
+        rough = Selector(problem.data)
+        agreements = [rough.agreement(problem.kept + rules) for rules in [(), *found]]
+        return Selector(
+            data,
+            self._penalty(data, error=1 - max(agreements)),
+            problem.plain_weight,
+            kept=problem.kept,
+            least_support=problem.least_support,
+            monotone_columns=frozenset(problem.vocabulary.directions),
+        )
+
+    def _penalty(self, data: TrainingSet, error: float = 0.0) -> float:
+        size_penalty = aimed_size_penalty(self.size_penalty, self.max_total_conditions)
+        return scaled_penalty(size_penalty, data, error)
 
 
 def _default_moves(data: TrainingSet) -> int:
     """Allow more moves on more rows, which can pay for more and finer conditions."""
     n_moves = _MOVES_PER_ROOT_OF_ROWS * np.sqrt(data.sample_size)
     return int(np.clip(n_moves, _FEWEST_MOVES, _MOST_MOVES))
-
-
-def by_numeric_column(
-    setting: str, given: Mapping[Any, Any] | None, schema: Schema
-) -> dict[int, Any]:
-    """Key a setting by the positions of the numeric columns that it names."""
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping):
-        raise ValueError(f"{setting} must be a dict keyed by column name, not {given!r}.")
-    by_position = {schema.find(name, setting): value for name, value in given.items()}
-    for index in by_position:
-        column = schema.columns[index]
-        if column.categories is not None:
-            raise ValueError(f"{setting} names {column.name!r}, which is not a numeric column.")
-    return by_position

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from evoxai._core.draws import Stream, below
 from evoxai._core.jit import inline
 from evoxai._core.types import Floats, Integers
@@ -22,21 +24,21 @@ from evoxai._learning._rule_search._genome import (
     PEAK,
     TEST,
     VARIABLE,
+    is_term,
     tests_presence,
 )
 from evoxai._learning._rule_search._space import Space
 from evoxai._learning._variable import Kind
 
 NO_ROW = -1
-MANY_TRIES = 64  # These almost surely find one row in 20.
-FEW_TRIES = 16
+_N_TRIES = 64  # These almost surely find one row in 20.
 
 
 @inline
 def draw_example(labels: Integers, label: int, stream: Stream) -> int:
     """Draw a row of some class; any row if none turns up."""
     row = 0
-    for _ in range(MANY_TRIES):
+    for _ in range(_N_TRIES):
         row = below(stream, len(labels))
         if labels[row] == label:
             break
@@ -47,7 +49,7 @@ def draw_example(labels: Integers, label: int, stream: Stream) -> int:
 def draw_hard_row(labels: Integers, answers: Integers, stream: Stream) -> int:
     """Draw a row that is answered wrongly; any row if none turns up."""
     row = 0
-    for _ in range(MANY_TRIES):
+    for _ in range(_N_TRIES):
         row = below(stream, len(labels))
         if answers[row] != labels[row]:
             break
@@ -55,11 +57,9 @@ def draw_hard_row(labels: Integers, answers: Integers, stream: Stream) -> int:
 
 
 @inline
-def draw_counterexample(
-    rule: Integers, space: Space, cases: Cases, n_tries: int, stream: Stream
-) -> int:
+def draw_counterexample(rule: Integers, space: Space, cases: Cases, stream: Stream) -> int:
     """Draw a row of another class on which a rule holds; ``NO_ROW`` if none turns up."""
-    for _ in range(n_tries):
+    for _ in range(_N_TRIES):
         row = below(stream, len(cases.labels))
         is_counterexample = cases.labels[row] != rule[HEAD, LABEL]
         for slot in range(FIRST_SLOT, len(rule)):
@@ -83,10 +83,11 @@ def _holds_plainly(condition: Integers, kind: int, grid: Floats, cell: float) ->
         return test == IS_PRESENT
     if kind == Kind.CATEGORIES:
         return test & (1 << int(cell)) != 0
-    if kind == Kind.CUTS or kind == Kind.LEVELS:
+    if not is_term(condition):
+        cut = np.float32(grid[condition[CUT]])
         if test == EQUAL:
-            return cell == condition[CUT]
-        return (cell > condition[CUT]) == (test == ABOVE)
+            return cell == cut
+        return (cell > cut) == (test == ABOVE)
 
     low = grid[condition[LOW]]
     peak = grid[condition[PEAK]]

@@ -20,7 +20,6 @@ from evoxai.rules._model import (
     Ramp,
     Term,
     Threshold,
-    read_plainly,
 )
 
 _OPERATORS = {AT_MOST: "<=", EQUAL: "=", ABOVE: ">"}
@@ -29,12 +28,16 @@ _RAMP_SHAPES = {(AT_MOST, 0): LOW, (ABOVE, 0): NOT_LOW, (AT_MOST, 1): NOT_HIGH, 
 
 
 class Gene(NamedTuple):
-    """The fields of a genome's slot that follow its variable. A crisp test uses only ``low``."""
+    """The fields of a genome's slot that follow its variable."""
 
     test: int
     low: int = 0
     peak: int = 0
     high: int = 0
+
+
+def _step(test: int, cut: int) -> Gene:
+    return Gene(test, cut, cut, cut)
 
 
 def n_positions(variable: Variable) -> int:
@@ -54,7 +57,7 @@ def decode_gene(
     if variable.is_category:
         codes = [int(code) for bit, code in enumerate(variable.grid) if gene.test & (1 << bit)]
         return OneOf(column, tuple(sorted(codes))).shortened(schema)
-    if variable.is_fuzzy:
+    if gene.low != gene.high:
         return _decode_term(gene, variable, names)
     is_above = gene.test == ABOVE
     if schema.columns[column].categories:  # A monotone column of no and yes, whose codes are 0, 1.
@@ -82,10 +85,12 @@ def nearest_genes(condition: Condition, variable: Variable) -> list[Gene]:
         return [Gene(IS_MISSING if condition.missing else IS_PRESENT)]
     if variable.is_category:
         return _category_genes(condition, variable)
-    if variable.is_fuzzy:
+    if variable.is_fuzzy and isinstance(condition, Term):
         return _term_genes(condition, variable)
+    if variable.kind is Kind.FIXED_TERMS:
+        return []
     genes = []
-    for crisp in read_plainly(condition):
+    for crisp in condition.plain():
         if variable.kind is Kind.LEVELS:
             genes += _level_genes(crisp, variable)
         else:
@@ -100,9 +105,7 @@ def _category_genes(condition: Condition, variable: Variable) -> list[Gene]:
     return [Gene(sum(1 << bit for bit in bits))]
 
 
-def _term_genes(term: Condition, variable: Variable) -> list[Gene]:
-    if not isinstance(term, Term):
-        return []
+def _term_genes(term: Term, variable: Variable) -> list[Gene]:
     last = len(variable.grid) - 1
     if term.shape == MEDIUM:
         low, peak, high = variable.positions(np.array(term.knots)).tolist()
@@ -126,12 +129,12 @@ def _level_genes(condition: Condition, variable: Variable) -> list[Gene]:
     has_lower_bound = ranks[0] > 0
     has_upper_bound = ranks[-1] < len(variable.grid) - 1
     if len(ranks) == 1 and has_lower_bound and has_upper_bound:
-        return [Gene(EQUAL, ranks[0])]
+        return [_step(EQUAL, ranks[0])]
     genes = []
     if has_lower_bound:
-        genes.append(Gene(ABOVE, ranks[0] - 1))
+        genes.append(_step(ABOVE, ranks[0] - 1))
     if has_upper_bound:
-        genes.append(Gene(AT_MOST, ranks[-1]))
+        genes.append(_step(AT_MOST, ranks[-1]))
     return genes
 
 
@@ -142,10 +145,10 @@ def _cut_genes(condition: Condition, variable: Variable) -> list[Gene]:
     cut_below = max(n_below - 1, 0)
     next_cut = min(n_below, len(variable.grid) - 1)
     return {
-        ">": [Gene(ABOVE, next_cut)],
-        ">=": [Gene(ABOVE, cut_below)],
-        "<": [Gene(AT_MOST, cut_below)],
-        "<=": [Gene(AT_MOST, next_cut)],
-        "=": [Gene(ABOVE, cut_below), Gene(AT_MOST, next_cut)],
+        ">": [_step(ABOVE, next_cut)],
+        ">=": [_step(ABOVE, cut_below)],
+        "<": [_step(AT_MOST, cut_below)],
+        "<=": [_step(AT_MOST, next_cut)],
+        "=": [_step(ABOVE, cut_below), _step(AT_MOST, next_cut)],
         "!=": [],
     }[condition.operator]

@@ -17,9 +17,10 @@ FIRST_SLOT = 1
 LABEL = 0  # the only field of a head
 
 # The fields of a condition. A ramp runs from LOW to HIGH, and `medium` peaks at PEAK between them.
+# In a crisp condition, or step, the three knots are one.
 VARIABLE, TEST, LOW, PEAK, HIGH = range(5)
 N_FIELDS = 5
-CUT = LOW  # the only knot of a crisp condition
+CUT = LOW
 EMPTY = -1  # the VARIABLE of a slot without a condition
 
 # A TEST is a bit mask of categories, or one of these. On a fuzzy variable, the first three are a
@@ -59,6 +60,21 @@ def tests_presence(test: int) -> bool:
 
 
 @inline
+def is_term(condition: Integers) -> bool:
+    """Tell whether a condition is fuzzy."""
+    return condition[LOW] != condition[HIGH]
+
+
+@inline
+def set_step(condition: Integers, test: int, cut: int) -> None:
+    """Make a condition crisp."""
+    condition[TEST] = test
+    condition[LOW] = cut
+    condition[PEAK] = cut
+    condition[HIGH] = cut
+
+
+@inline
 def clip(position: int, least: int, most: int) -> int:
     """Bring a position within bounds."""
     return min(max(position, least), most)
@@ -66,14 +82,14 @@ def clip(position: int, least: int, most: int) -> int:
 
 @inline
 def set_knots(term: Integers, low: int, peak: int, high: int, size: int) -> None:
-    """Give a fuzzy term knots that rise, within a grid of this size."""
+    """Give a fuzzy term knots in order, within a grid of this size. A ramp may become a step."""
     if term[TEST] == EQUAL:
         term[LOW] = clip(low, 0, size - 3)
         term[HIGH] = clip(high, term[LOW] + 2, size - 1)
         term[PEAK] = clip(peak, term[LOW] + 1, term[HIGH] - 1)
     else:
         term[LOW] = clip(low, 0, size - 2)
-        term[HIGH] = clip(high, term[LOW] + 1, size - 1)
+        term[HIGH] = clip(high, term[LOW], size - 1)
         term[PEAK] = term[LOW]
 
 

@@ -21,11 +21,15 @@ from evoxai._learning._rule_search._genome import (
     VARIABLE,
     have_same_knots,
     is_active,
+    is_term,
     tests_presence,
 )
 from evoxai._learning._rule_search._space import LEAST_FOR_HIGH, MEDIAN, MOST_FOR_LOW, Space
 from evoxai._learning._selection import RULE_SHARE
 from evoxai._learning._variable import Kind
+
+_STEP_COST = 0.5  # of a condition, so that fuzzy rules use a lone step only where no term will do
+_ROUNDING = 1e-5  # in scaled units; float32 errs by less
 
 
 class Inspection(NamedTuple):
@@ -35,7 +39,7 @@ class Inspection(NamedTuple):
     reading: float  # the cost of its lines, digits and named categories, in conditions
     chance: float  # what its lists of categories gain by chance, per root of the error
     n_faults: int  # terms without an honest name, and conditions against a monotone constraint
-    is_fuzzy: bool
+    is_fuzzy: bool  # even by a step on a fuzzy variable, or steps would be a way to mislead
 
 
 @inline
@@ -60,24 +64,26 @@ def inspect(genome: Integers, space: Space) -> Inspection:
                 continue
             kind = space.kinds[variable]
             costs = space.costs[variable]
+            if kind == Kind.RAMPS or kind == Kind.FIXED_TERMS:
+                is_fuzzy = True
             if kind == Kind.CATEGORIES:
                 n_named = _count_bits(condition[TEST])
                 n_printed = min(n_named, space.sizes[variable] - n_named)
                 reading += READING_SHARE * (n_printed - 1)
                 chance += costs[n_named]
-            elif kind == Kind.FIXED_TERMS:
-                is_fuzzy = True
-            elif kind == Kind.RAMPS:
-                is_fuzzy = True
+            elif kind == Kind.RAMPS and is_term(condition):
                 reading += costs[condition[LOW]] + costs[condition[HIGH]]
                 grid = space.grids[variable]
                 n_faults += _count_misnamings(genome, condition, grid, space.middles[variable])
-            else:
+                n_faults += _count_turns_at(condition, grid, space.fragile[variable])
+                n_faults += _count_mentions(genome[rule], variable) - 1
+            elif kind != Kind.FIXED_TERMS:
                 reading += costs[condition[CUT]]
+                if kind == Kind.RAMPS and _count_mentions(genome[rule], variable) == 1:
+                    reading += _STEP_COST
                 label = genome[rule, HEAD, LABEL]
                 if not _is_monotone(condition[TEST], label, space.directions[variable]):
                     n_faults += 1
-    n_faults += max(size - space.max_size, 0)
     return Inspection(size, reading, chance, n_faults, is_fuzzy)
 
 
@@ -87,6 +93,32 @@ def _count_bits(mask: int) -> int:
     while mask:
         mask &= mask - 1  # This clears the lowest bit.
         count += 1
+    return count
+
+
+@inline
+def _count_turns_at(term: Integers, grid: Floats, values: Floats) -> int:
+    """Count the values that lie just where a term is half true."""
+    low = grid[term[LOW]]
+    high = grid[term[HIGH]]
+    first_turn = (low + high) / 2
+    second_turn = first_turn
+    if term[TEST] == EQUAL:
+        first_turn = (low + grid[term[PEAK]]) / 2
+        second_turn = (grid[term[PEAK]] + high) / 2
+    count = 0
+    for value in values:
+        if abs(value - first_turn) < _ROUNDING or abs(value - second_turn) < _ROUNDING:
+            count += 1
+    return count
+
+
+@inline
+def _count_mentions(rule: Integers, variable: int) -> int:
+    count = 0
+    for slot in range(FIRST_SLOT, len(rule)):
+        if rule[slot, VARIABLE] == variable:
+            count += 1
     return count
 
 
@@ -120,12 +152,12 @@ def _count_misnamings(genome: Integers, term: Integers, grid: Floats, middles: F
             if genome[rule, slot, VARIABLE] != term[VARIABLE]:
                 continue
             other = genome[rule, slot]
-            if tests_presence(other[TEST]) or is_medium != (other[TEST] == EQUAL):
+            if not is_term(other) or is_medium != (other[TEST] == EQUAL):
                 continue
             if have_same_knots(term, other):
                 continue
             other_half_way = (grid[other[LOW]] + grid[other[HIGH]]) / 2
-            if is_medium or other_half_way == half_way:
+            if is_medium or abs(other_half_way - half_way) < _ROUNDING:
                 n_faults += 1
             elif other_half_way < half_way:
                 has_lower = True

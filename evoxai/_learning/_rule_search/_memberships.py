@@ -21,6 +21,7 @@ from evoxai._learning._rule_search._genome import (
     N_FIELDS,
     PEAK,
     TEST,
+    is_term,
     tests_presence,
 )
 from evoxai._learning._variable import Kind
@@ -88,23 +89,25 @@ def fill_membership(
         for row in range(len(out)):
             bit = np.int32(smaller(cells[row], np.float32(MAX_NAMED_CATEGORIES)))
             out[row] = FULL if (test >> bit) & 1 else 0
-    elif kind == Kind.CUTS or kind == Kind.LEVELS:
-        _fill_step(condition, cells, out)
-    else:
+    elif is_term(condition):
         _fill_term(condition, grid, cells, out)
+    else:
+        _fill_step(test, np.float32(grid[condition[CUT]]), cells, out)
 
 
 @inline
-def _fill_step(condition: Integers, cells: Floats, out: Integers) -> None:
-    least = np.float32(condition[CUT])
-    most = least
-    if condition[TEST] == AT_MOST:
-        least = -_FAR
-    elif condition[TEST] == ABOVE:
-        least = np.float32(condition[CUT] + 1)
-        most = _FAR
+def _fill_step(test: int, cut: np.float32, cells: Floats, out: Integers) -> None:
+    if test == AT_MOST:
+        above = -_FAR
+        at_most = cut
+    elif test == ABOVE:
+        above = cut
+        at_most = _FAR
+    else:  # Only ranks are tested for equality.
+        above = cut - np.float32(1)
+        at_most = cut
     for row in range(len(out)):
-        out[row] = FULL if (cells[row] >= least) & (cells[row] <= most) else 0
+        out[row] = FULL if (cells[row] > above) & (cells[row] <= at_most) else 0
 
 
 @inline

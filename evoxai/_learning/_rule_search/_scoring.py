@@ -15,10 +15,8 @@ from evoxai._learning._rule_search._genome import (
     HEAD,
     LABEL,
     VARIABLE,
-    is_active,
 )
 from evoxai._learning._rule_search._memberships import (
-    FULL,
     HALF,
     MembershipCache,
     fill_membership,
@@ -32,14 +30,14 @@ STRENGTH, BEST_STRENGTH, EXACT_ANSWERS, PLAIN_ANSWERS = range(4)
 
 
 class Workspace(NamedTuple):
-    """The memory of one task."""
+    """The memory for scoring genomes of one shape."""
 
     cache: MembershipCache
     buffers: Integers  # [buffer, row]
 
 
 def new_workspace(genome: Integers, cases: Cases) -> Workspace:
-    """Allocate memory for genomes of this shape."""
+    """Allocate the memory."""
     n_rows = len(cases.labels)
     return Workspace(new_cache(genome, n_rows), aligned_zeros((4, n_rows), np.uint8))
 
@@ -141,36 +139,3 @@ def _answer_both_ways(
         exact[row] = label if strength >= rival else exact_answer
         plain[row] = label if strength >= HALF else plain_answer
         best[row] = max(rival, strength)
-
-
-@inline
-def weight_misleading(
-    genome: Integers, cases: Cases, workspace: Workspace, least_precision: float
-) -> float:
-    """Return the weight by which rules, each read alone, fall short of some precision.
-
-    The genome must have been scored on all stages.
-    """
-    cache = workspace.cache
-    strength = workspace.buffers[STRENGTH]
-    shortfall = 0.0
-    for rule in range(len(genome) - 1):
-        if not is_active(genome[rule]):
-            continue
-        for row in range(len(strength)):
-            strength[row] = FULL
-        for slot in range(FIRST_SLOT, genome.shape[1]):
-            if genome[rule, slot, VARIABLE] != EMPTY:
-                degrees = cache.degrees[cache.last_used[rule, slot]]
-                for row in range(len(strength)):
-                    strength[row] = min(strength[row], degrees[row])
-        label = np.uint8(genome[rule, HEAD, LABEL])
-        covered = np.int32(0)
-        right = np.int32(0)
-        for row in range(len(strength)):
-            weight = cases.weights[row]
-            weight = np.int32(weight if strength[row] >= HALF else 0)
-            covered = np.int32(covered + weight)
-            right = np.int32(right + (weight if cases.labels[row] == label else 0))
-        shortfall += max(least_precision * covered - right, 0.0)
-    return shortfall

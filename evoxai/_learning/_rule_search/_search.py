@@ -13,11 +13,10 @@ import pandas as pd
 from evoxai._core.control import SearchControl
 from evoxai._core.draws import Stream, new_stream
 from evoxai._core.types import Integers
-from evoxai._learning._rule_search._annealing import Annealer
+from evoxai._learning._rule_search._annealer import Annealer
+from evoxai._learning._rule_search._annealing import Goal
 from evoxai._learning._rule_search._encoding import Encoding
 from evoxai._learning._rule_search._genome import DEFAULT_RULE, EMPTY, FIRST_SLOT, active_rules
-from evoxai._learning._rule_search._vocabulary import Vocabulary
-from evoxai._learning._selection import Selector
 from evoxai.evolution._engine import (
     EXPECTED_CHANGES,
     GENOME_OPERATORS,
@@ -29,17 +28,17 @@ from evoxai.evolution._engine import (
 from evoxai.rules._model import Rules, size
 
 _MAX_STEPS_PER_CALL = 10_000  # Short calls let the search stop promptly.
-_MAX_ARCHIVED_SIZE = 500  # Each task holds a genome for every size, and nobody reads more.
-# Lower and higher penalties, as multiples of the real one, fill in the rest of the front.
-_FRONT_PENALTIES = (0.05, 0.15, 0.4, 0.7, 2.0, 4.0, 10.0, 30.0)
+# Runs that aim at these multiples of the best genome's size fill in the rest of the front.
+_FRONT_SIZES = np.array([0.15, 0.3, 0.5, 0.75, 1, 1.3, 1.7, 2.3])
+_LEAST_FRONT_SIZE = 4  # A front goes on even if hardly any condition has paid.
+_FRONT_PENALTY = 0.03  # of the search's own
 # A few children a generation can rank only a few operators.
 _ENOUGH_TO_RANK_ALL = 30
 _FEW_OPERATORS = (("rank", "tournament_3"), ("none", "two_point", "uniform_2"))
 _MOST_GENERATIONS = 12
 _PATIENCE = 3  # generations without a gain
-_LEAST_GAIN = 0.1  # of a condition's penalty
+_LEAST_GAIN = 0.1  # of the temperature, which is about a condition's usual penalty
 _CHILD_HEAT = 0.3  # of a founder's temperature; any hotter, and a child melts what it has inherited
-_TUNING_STEPS = 150  # per condition
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class RuleSearchSettings:
 
     max_rules: int
     max_conditions: int
-    penalty: float
+    goal: Goal
     temperature: float
     population_size: int
     generations: int | None  # None ends the search when it has stopped gaining.
@@ -63,7 +62,7 @@ class _Candidate(NamedTuple):
 
 class _Task(NamedTuple):
     candidate: _Candidate
-    penalty: float
+    goal: Goal
     stream: Stream
     may_skip: bool
 
@@ -92,6 +91,7 @@ class RuleSearch:
         self._control = control
         self._stream = new_stream(rng)
         self._starts = [start] * (settings.population_size // 2)
+        self.n_evaluations = 0
         self._best_by_size: dict[int, _Record] = {}
 
     def run(self) -> tuple[list[Rules], pd.DataFrame]:
@@ -110,10 +110,10 @@ class RuleSearch:
             self._control,
             probabilities,
             patience=None if settings.generations else _PATIENCE,
-            least_gain=_LEAST_GAIN * settings.penalty,
+            least_gain=_LEAST_GAIN * settings.temperature,
         )
-        penalties = [settings.penalty * factor for factor in _FRONT_PENALTIES]
-        self._improve_all([result.best] * len(penalties), penalties)
+        goals = self._other_goals(size(self._encoding.decode(result.best.genome)))
+        self._improve_all([result.best] * len(goals), goals)
         genomes = self._front()
         if result.fitness > -np.inf:
             genomes.insert(0, result.best.genome)
@@ -145,7 +145,16 @@ class RuleSearch:
     def score(self, children: list[Child[_Candidate]]) -> list[tuple[_Candidate, float]]:
         """Mutate and improve each child."""
         candidates = [child.genome for child in children]
-        return self._improve_all(candidates, [self._settings.penalty] * len(candidates))
+        return self._improve_all(candidates, [self._settings.goal] * len(candidates))
+
+    def _other_goals(self, best_size: int) -> list[Goal]:
+        goal = self._settings.goal
+        limits = (
+            np.ceil(_FRONT_SIZES * max(best_size, _LEAST_FRONT_SIZE))
+            .astype(int)
+            .clip(max=goal.limit)
+        )
+        return [Goal(_FRONT_PENALTY * goal.penalty, limit) for limit in np.unique(limits).tolist()]
 
     def _graft(self, parent: Integers, crossed: Integers) -> Integers:
         """Add the crossover's new rules to a parent's own, and leave annealing to thin them out.
@@ -166,29 +175,29 @@ class RuleSearch:
         return child
 
     def _improve_all(
-        self, candidates: list[_Candidate], penalties: list[float]
+        self, candidates: list[_Candidate], goals: list[Goal]
     ) -> list[tuple[_Candidate, float]]:
         tasks: list[_Task] = []
-        for candidate, penalty in zip(candidates, penalties, strict=True):
+        for candidate, goal in zip(candidates, goals, strict=True):
             may_skip = bool(self._best_by_size or tasks)  # However short the time, one must run.
-            tasks.append(_Task(candidate, penalty, new_stream(self._rng), may_skip))
+            tasks.append(_Task(candidate, goal, new_stream(self._rng), may_skip))
         results = self._control.map(self._improve, tasks)
         for annealer, _ in results:  # In order, so that threads cannot change a tie.
             self._keep_records(annealer)
+            self.n_evaluations += annealer.n_evaluations
         return [(_Candidate(annealer.best), fitness) for annealer, fitness in results]
 
     def _improve(self, task: _Task) -> tuple[Annealer, float]:
         settings = self._settings
         genome, n_mutations, heat = task.candidate
-        largest = min(settings.max_rules * settings.max_conditions, _MAX_ARCHIVED_SIZE)
-        annealer = Annealer(genome, self._encoding.space, self._encoding.cases, largest + 1)
+        annealer = Annealer(genome, self._encoding, task.goal)
         if task.may_skip and self._control.should_stop():
             return annealer, -np.inf
         temperature = heat * settings.temperature
         steps_left = settings.local_moves
         while True:
             n_steps = min(steps_left, _MAX_STEPS_PER_CALL)
-            fitness = annealer.improve(n_mutations, n_steps, task.penalty, temperature, task.stream)
+            fitness = annealer.improve(n_mutations, n_steps, temperature, task.stream)
             n_mutations = 0
             steps_left -= n_steps
             if steps_left == 0 or self._control.should_stop():
@@ -212,18 +221,3 @@ class RuleSearch:
                 genomes.append(record.genome)
                 to_beat = record.score
         return genomes
-
-
-def tune(rules: Rules, selector: Selector, rng: np.random.Generator) -> Rules:
-    """Move crisp rules' thresholds and drop what does not pay, adding no condition."""
-    encoding = Encoding(selector.data, Vocabulary("crisp"), 1.0, rng, rules, may_grow=False)
-    if not encoding.variables:
-        return ()
-    longest = max(len(rule.conditions) for rule in rules)
-    genome = encoding.encode(rules, selector.finish(rules).default, len(rules), longest)
-    annealer = Annealer(genome, encoding.space, encoding.cases, n_archived=0)
-    n_steps = _TUNING_STEPS * size(rules)
-    # A condition gets its best threshold before it has to pay in full.
-    for penalty in (0.1 * selector.penalty, selector.penalty):
-        annealer.improve(0, n_steps, penalty, 0.0, new_stream(rng))
-    return encoding.decode(annealer.best)

@@ -18,6 +18,7 @@ from evoxai._learning._rule_search._genome import (
     clip,
     have_same_knots,
     set_knots,
+    set_step,
     tests_presence,
 )
 from evoxai._learning._rule_search._space import Space
@@ -55,7 +56,7 @@ def tune_condition(genome: Integers, rule: int, slot: int, space: Space, stream:
     elif kind == Kind.RAMPS:
         _move_knots(genome, rule, condition, shift, size, stream)
     else:
-        condition[CUT] = clip(condition[CUT] + shift, 0, size - 1)
+        set_step(condition, condition[TEST], clip(condition[CUT] + shift, 0, size - 1))
 
 
 @inline
@@ -81,7 +82,10 @@ def _change_term(term: Integers, may_negate: bool, stream: Stream) -> None:
 def _move_knots(
     genome: Integers, own_rule: int, term: Integers, shift: int, size: int, stream: Stream
 ) -> None:
-    """Move one end of a term, slide it, or narrow it; a negative shift widens it."""
+    """Move one end of a term, slide it, or narrow it; a negative shift widens it.
+
+    A ramp that narrows to nothing is a step, and a step can widen into a ramp.
+    """
     low = term[LOW]
     peak = term[PEAK]
     high = term[HIGH]

@@ -7,12 +7,13 @@ import numpy as np
 
 from evoxai._core.types import Floats
 from evoxai._learning._grids import (
-    commonest_categories,
+    clear_of_rounded_values,
     cut_grid,
     knot_grid,
     levels_of,
     uniform_knots,
 )
+from evoxai._learning._relevance import telling_categories
 from evoxai._learning._rule_search._genome import MAX_NAMED_CATEGORIES
 from evoxai._learning._variable import Kind, Variable
 from evoxai._tables import TrainingSet
@@ -30,6 +31,7 @@ class Vocabulary:
     knots: Mapping[int, Sequence[float]] = field(default_factory=dict)
     term_names: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     directions: Mapping[int, int] = field(default_factory=dict)
+    crisp_columns: frozenset[int] = frozenset()
 
     @property
     def is_crisp(self) -> bool:
@@ -57,15 +59,18 @@ class Vocabulary:
 
         direction = self.directions.get(column, 0)
         if data.schema.columns[column].categories is not None and direction == 0:
-            codes = commonest_categories(cells, MAX_NAMED_CATEGORIES)
+            codes = telling_categories(data, column, MAX_NAMED_CATEGORIES)
             return Variable(column, Kind.CATEGORIES, codes, has_missing)
-        variable = self._numeric_variable(column, cells, start)
+        variable = self._numeric_variable(column, cells, real_cells(data, column), start)
         return replace(variable, has_missing=has_missing, direction=direction)
 
-    def _numeric_variable(self, column: int, cells: Floats, start: Sequence[Condition]) -> Variable:
+    def _numeric_variable(
+        self, column: int, cells: Floats, real: Floats, start: Sequence[Condition]
+    ) -> Variable:
+        may_be_fuzzy = not self.is_crisp and column not in self.crisp_columns
         if column in self.knots:
             knots = np.array(self.knots[column], float)
-            if len(knots) == _KNOTS_OF_A_PARTITION and not self.is_crisp:
+            if len(knots) == _KNOTS_OF_A_PARTITION and may_be_fuzzy:
                 return _fuzzy_variable(column, Kind.FIXED_TERMS, knots)
             return Variable(column, Kind.CUTS, knots)
 
@@ -75,17 +80,25 @@ class Vocabulary:
             return Variable(column, Kind.LEVELS, levels)
 
         starts_crisp = any(isinstance(condition, Threshold) for condition in start)
-        if not self.is_crisp and not starts_crisp:
+        has_middle = ((cells > cells.min()) & (cells < cells.max())).any()
+        if may_be_fuzzy and not starts_crisp and (has_middle or wants_terms):
             if self.is_published:
                 kind = Kind.FIXED_TERMS
                 knots = uniform_knots(cells)
             else:
                 kind = Kind.RAMPS
-                knots = np.union1d(knot_grid(cells), _knots_of(start))
+                knots = clear_of_rounded_values(knot_grid(cells), real)
+                knots = np.union1d(knots, _knots_of(start))
             knots = _distinct_in_float32(knots)
             if len(knots) >= _KNOTS_OF_A_PARTITION:
                 return _fuzzy_variable(column, kind, knots)
-        return Variable(column, Kind.CUTS, cut_grid(cells, _MOST_CUTS))
+        return Variable(column, Kind.CUTS, cut_grid(cells, _MOST_CUTS, real))
+
+
+def real_cells(data: TrainingSet, column: int) -> Floats:
+    """Return a column's filled cells in the user's own rows."""
+    cells = data.values[column]
+    return cells[data.is_real & ~np.isnan(cells)]
 
 
 def _knots_of(conditions: Sequence[Condition]) -> list[float]:

@@ -1,7 +1,7 @@
 """What rules are, and how they reach an answer."""
 
 from evoxai.rules._model._adding import DECIMALS, AddingRules, ScoringRule
-from evoxai.rules._model._condition import Condition, borders_of, read_plainly
+from evoxai.rules._model._condition import Condition, borders_of
 from evoxai.rules._model._conditions import Missing, OneOf, Threshold
 from evoxai.rules._model._formula import Formula
 from evoxai.rules._model._inference import (
@@ -87,7 +87,6 @@ __all__ = [
     "honest_term",
     "memberships_on",
     "percent",
-    "read_plainly",
     "read_text",
     "read_value",
     "size",

@@ -103,8 +103,3 @@ def borders_of(conditions: Iterable[Condition]) -> list[float]:
     for condition in conditions:
         borders.update(condition.borders)
     return sorted(borders)
-
-
-def read_plainly(condition: Condition) -> tuple[Condition, ...]:
-    """Return what a reader takes a condition for."""
-    return condition.plain()
