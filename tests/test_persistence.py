@@ -67,7 +67,7 @@ def test_a_foreign_black_box_is_left_out(tmp_path):
         (lambda text: text[:500], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: json.dumps([1]), "not an evoxai model"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "upgrade evoxai"),
+        (lambda text: text.replace('"version": 1', '"version": 4'), "upgrade evoxai"),
         (lambda text: text.replace('"Term"', '"os.system"'), "damaged"),
         (lambda text: text.replace('"column": ', '"column": 99'), "damaged"),
         (lambda text: text.replace('"front_"', '"lost"'), "damaged"),
