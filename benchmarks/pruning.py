@@ -1,20 +1,22 @@
-"""Plain pruning, the peer of the network search, on the same inputs and the same kernels.
+"""Pruning and random search, the peers of the network search, on its own inputs and kernels.
 
-It trains one layer with the inputs also wired to the outputs, on all rows. Then it cuts a share of
-the weights at a time, by squared weight times curvature, with steps of L-BFGS after each cut.
+Pruning trains one layer with the inputs also wired to the outputs, on all rows. Then it cuts a
+share of the weights at a time, by squared weight times curvature, with L-BFGS after each cut.
 """
 
+import itertools
 import math
+import time
 from typing import NamedTuple
 
 import numpy as np
 
 from evoxai._tables import Task, TrainingSet
+from evoxai.evolution._engine import TreeBreeder
 from evoxai.network._search._matrix import Scaffold
-from evoxai.network._search._problem import Problem
+from evoxai.network._search._problem import Method, Problem
 from evoxai.network._search._pruning import Pruner
 from evoxai.network._search._settings import SearchSettings
-from evoxai.network._search._sparse import SparseSearch
 
 
 class Recipe(NamedTuple):
@@ -27,10 +29,11 @@ class Recipe(NamedTuple):
 
 
 def make_problem(X, y, is_numeric, rng):
+    """Prepare a table as the search does. The peers use all of its rows, and hold none out."""
     data = TrainingSet.build(X, y, is_numeric=is_numeric)
     loss = "squared" if is_numeric else "cross_entropy"
     settings = SearchSettings(loss=loss, activations=("rl", "gs", "sg", "tg"), size_penalty=0)
-    return Problem(data, settings, SparseSearch.method, rng)
+    return Problem(data, settings, Method(False, 0.2, 0.5), rng)
 
 
 def one_layer(problem, recipe):
@@ -57,3 +60,30 @@ def prune(problem, scaffold, recipe, budgets, rng):
             network, objective = pruner.train(pruner.cut(network, count), recipe.n_gradients)
         results[budget] = (problem.plain_network(network), objective)
     return results
+
+
+def best_within(seconds, problem, attempts, budgets, rng):
+    """Prune one (scaffold, recipe) after another until time is up; keep each budget's best."""
+    deadline = time.process_time() + seconds
+    runs = []
+    while not runs or time.process_time() < deadline:
+        runs.append(prune(problem, *next(attempts), budgets, rng))
+    return {
+        budget: min((run[budget] for run in runs), key=lambda result: result[1])
+        for budget in budgets
+    }
+
+
+def restarts(problem, recipe):
+    """Yield one layer again and again, with each activation in turn."""
+    for activation in itertools.cycle(["tg", "gs", "rl"]):
+        yield one_layer(problem, recipe._replace(activation=activation)), recipe
+
+
+def random_trees(problem, recipe, rng):
+    """Yield the scaffolds of random trees, from the search's own grammar."""
+    breeder = TreeBreeder(problem.grammar.primitives, 5, rng)
+    while True:
+        scaffold = problem.grammar.decode(breeder.create())
+        if len(scaffold.activations) <= 64:
+            yield scaffold, recipe

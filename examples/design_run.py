@@ -1,17 +1,34 @@
-"""Design a network for a table, then read the rules that imitate it."""
+"""Design a small network with your own choices, look at it, and fit rules to it."""
 
+from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.model_selection import train_test_split
 
-from evoxai import SurrogateClassifier, datasets, report
+import evoxai
+from evoxai import EvolvedNetworkClassifier, datasets, report
 
 data = datasets.load("wine")
 X_train, X_test, y_train, y_test = train_test_split(data.X, data.y, stratify=data.y, random_state=0)
 
-model = SurrogateClassifier(random_state=0, n_jobs=-1).fit(X_train, y_train)
 
-print(f"{model.black_box_.network_} from the tree {model.black_box_.tree_}")
-print(f"Network accuracy: {model.black_box_.score(X_test, y_test):.1%}\n")
-print(model.rules_)
-print(f"\n{model.rules_.n_conditions} conditions, fidelity {model.fidelity(X_test):.1%}")
+def watch(state):
+    """Report every tenth generation. Returning True would end the search."""
+    if state.generation % 10 == 0:
+        print(f"Generation {state.generation}: score {state.fitness:.3f}, {state.best!r}")
 
-report.plot_network(model.black_box_.network_).figure.savefig("network.png")
+
+model = EvolvedNetworkClassifier(
+    max_weights=12,
+    activations=["relu", "tanh"],
+    scoring=make_scorer(fbeta_score, beta=2, average="macro"),  # Recall counts most.
+    callback=watch,
+    random_state=0,
+).fit(X_train, y_train)
+
+print(f"\n{model.network_}\n\nAccuracy on new rows: {model.score(X_test, y_test):.1%}\n")
+print(model.front_)
+report.plot_front(model.front_).figure.savefig("front.png")
+report.plot_network(model.network_).figure.savefig("network.png")
+
+explanation = evoxai.explain(model, X_train, random_state=0)
+rules = explanation.rules_
+print(f"\n{rules}\n\n{rules.n_conditions} conditions, fidelity {explanation.fidelity(X_test):.1%}")

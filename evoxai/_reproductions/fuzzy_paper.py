@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, clone
 
 from evoxai import datasets
 from evoxai._reproductions._results import Page, Reproduction, by_task, with_mean
+from evoxai._reproductions._sparsity import report_sparsity, sparsity_stages
 from evoxai.experiments import Comparison, Entry, EstimatorStage, LabelledTable
 from evoxai.fuzzy import FuzzyRuleClassifier
 from evoxai.network import EvolvedNetworkClassifier
@@ -67,12 +68,14 @@ def reproduce(reproduction: Reproduction) -> dict[str, str | bytes]:
         network.set_params(**_QUICK_NETWORK)
     published_network = clone(network).set_params(training="published")
     stages = _stages(network, published_network, learners)
+    stages += sparsity_stages(network, learners["default"])
     comparison = reproduction.run(tasks, stages, _REPEATS)
 
     _test_halving(page, comparison, list(learners))
+    report_sparsity(page, comparison)
     _accuracies(page, comparison)
     summary = comparison.summary
-    shown = summary[~summary.index.str.contains("unpenalised")]
+    shown = summary[~summary.index.str.contains("unpenalised|_weights$")]
     chart = Picture("Accuracy against size", partial(plot_comparison, shown), (7, 3.8))
     page.say(page.picture("size_accuracy", chart))
     examples = {

@@ -190,9 +190,9 @@ class Network(Model):
 
     def _outputs(self, values: Floats) -> Floats:
         n_rows = values.shape[1]
-        units = [np.ones(n_rows), *self.inputs.transform(values)]
+        units: list[Floats] = [np.ones(n_rows), *self.inputs.transform(values)]
         for neuron, weights in zip(self.neurons, self.incoming(), strict=True):
-            total = np.zeros(n_rows)
+            total: Floats = np.zeros(n_rows)
             for source, weight in weights.items():
                 total += weight * units[source]
             if neuron.activation != OUTPUT:

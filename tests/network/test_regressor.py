@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_friedman1
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from evoxai import EvolvedNetworkRegressor, load, save
+from evoxai import EvolvedNetworkRegressor, SurrogateRegressor, load, save
 
 
 def quick_regressor(**settings):
@@ -72,14 +72,14 @@ def test_poisson_refuses_a_negative_target():
         quick_regressor(loss="poisson").fit([[0], [1], [2]], [1, -2, 3])
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_rare_category_with_a_large_effect_is_kept(seed):
+@pytest.mark.parametrize(("seed", "n_rare"), [(0, 2), (1, 3), (2, 4)])
+def test_a_rare_category_with_a_large_effect_is_kept(seed, n_rare):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame({"x": rng.normal(size=400), "site": rng.integers(40, size=400).astype(str)})
-    X.loc[:3, "site"] = "offshore"
+    X.loc[: n_rare - 1, "site"] = "offshore"
     y = 10 * X["x"] + 100 * (X["site"] == "offshore") + rng.normal(0, 2, 400)
     model = EvolvedNetworkRegressor(random_state=0).fit(X, y)
-    effects = model.predict(X[:4]) - model.predict(X[:4].assign(site="0"))
+    effects = model.predict(X[:n_rare]) - model.predict(X[:n_rare].assign(site="0"))
     assert effects.mean() == pytest.approx(100, abs=10)
 
 
@@ -133,3 +133,20 @@ def test_a_loaded_regressor_is_the_saved_one(tmp_path):
     for other in (loaded, clone(loaded).fit(X, y)):
         np.testing.assert_array_equal(other.predict(X), model.predict(X))
     np.testing.assert_array_equal(loaded.front_[0].predict(X), model.front_[0].predict(X))
+
+
+def explain_case(request, name):
+    X = pd.read_csv(request.config.rootpath / "tests/fixtures/cases" / name)
+    y = X.pop(X.columns[-1])
+    return X, y, SurrogateRegressor(random_state=0).fit(X, y)
+
+
+def test_rules_on_the_default_network_predict_the_mean_of_a_skewed_cost(request):
+    X, y, model = explain_case(request, "skewed_cost.csv")
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.05)
+
+
+def test_rules_on_the_default_network_name_a_rare_category(request):
+    X, y, model = explain_case(request, "rare_effect.csv")
+    assert "site is offshore" in str(model.rules_)
+    assert model.score(X, y) > 0.95

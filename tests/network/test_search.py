@@ -131,3 +131,14 @@ def test_a_network_of_format_1_says_that_it_has_no_front(request):
     model = load(request.config.rootpath / "tests/fixtures/format1/network.json")
     with pytest.raises(ValueError, match="without a front"):
         model.select(n_weights=10)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_weak_categories_are_not_learnt_by_heart(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.integers(5, size=(3750, 14)).astype(str))
+    log_odds = 1.5 * (X[0] == "0") + (X[1] < "2") - 0.8 * (X[2] == "3") - 1.3
+    y = log_odds + rng.logistic(size=len(X)) > 0
+    model = default().fit(X[:750], y[:750])
+    least = log_loss(y[750:], 1 / (1 + np.exp(-log_odds[750:])))
+    assert log_loss(y[750:], model.predict_proba(X[750:])) < least + 0.04

@@ -7,12 +7,14 @@ from numba.extending import register_jitable
 
 from evoxai.network._lanes._type import Function
 
-_ORDER = {"contract", "reassoc", "nsz"}
+_FREE_ORDER = {"contract", "reassoc", "nsz"}  # so that sums over weights vectorise
 
 
 def in_kernels(function: Function) -> Function:
     """Let kernels call a function. Called from Python, it stays the NumPy code that it is."""
-    register = register_jitable(forceinline=True, _nrt=False, error_model="numpy", fastmath=_ORDER)
+    register = register_jitable(
+        forceinline=True, _nrt=False, error_model="numpy", fastmath=_FREE_ORDER
+    )
     return cast(Function, register(function))
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -71,12 +71,11 @@ class Outcome(NamedTuple):
 class NetworkSearch:
     """A species for ``evolve``. A subclass says how networks are scored, and how they finish."""
 
-    method: ClassVar[Method]
-
     def __init__(
         self,
         data: TrainingSet,
         settings: SearchSettings,
+        method: Method,
         rng: np.random.Generator,
         control: SearchControl,
     ) -> None:
@@ -84,7 +83,7 @@ class NetworkSearch:
         self._rng = rng
         self._control = control
         self._n_evaluations = 0
-        self._problem = Problem(data, settings, self.method, rng)
+        self._problem = Problem(data, settings, method, rng)
         self._grammar = self._problem.grammar
         self._starts = [read_start(start, self._problem) for start in settings.starts]
         max_depth = max([_MAX_DEPTH, *(start.tree.height for start in self._starts)])
@@ -130,7 +129,7 @@ class NetworkSearch:
         )
         front = unbeaten(self._finish())
         if not front:
-            raise ValueError("The search found no network that it could score within max_weights.")
+            raise ValueError("No network of the search was within max_weights and had a score.")
         designs = tuple(map(self._design, front))
         chosen = designs[np.argmax([self._fitness(trained) for trained in front])]
         population = self._networks(result.population)

@@ -99,7 +99,7 @@ class WeightMatrix:
     @property
     def in_use(self) -> Booleans:
         """For each neuron, whether it is an output or has a connection."""
-        in_use = self.connected.any(axis=1)
+        in_use = np.asarray(self.connected.any(axis=1))
         in_use[self.n_hidden :] = True
         return in_use
 

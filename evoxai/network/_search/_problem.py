@@ -7,6 +7,7 @@ import numpy as np
 from evoxai._learning import scaled_penalty
 from evoxai._model import closeness
 from evoxai._tables import Feature, FeatureMap, TrainingSet
+from evoxai.network._links import SHORT_TAILS
 from evoxai.network._network import OUTPUT, Network, WiredNeuron, count_outputs
 from evoxai.network._search._grammar import Grammar
 from evoxai.network._search._inputs import simplify_scaling, telling_categories
@@ -20,6 +21,9 @@ from evoxai.network._training import Objective, RowBlocks, block_rows
 # Ranking networks takes fewer rows than fitting a model. Either takes time in proportion to them.
 _MAX_SEARCH_ROWS = 3_000
 _MAX_FINAL_ROWS = 20_000
+FEW_CLASSES = 3
+_WITHOUT_OUTLIERS = (0.05, 0.95)
+_LUCK_PER_ERROR = 4  # for one output. With many, an error is more often for want of weights.
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Problem:
         For the search.
     final : RowBlocks
         For the networks that it ends with.
+    gains : ndarray
+        The factor by which the search sees each of ``features``.
     penalty : float
         What each weight adds to a loss.
     """
@@ -51,16 +57,17 @@ class Problem:
         self._method = method
         self._loss = settings.loss
         n_outputs = count_outputs(data.classes)
-        # Each class needs weights of its own, so beyond three classes each weight costs less.
-        self._size_penalty = settings.size_penalty / max(n_outputs / 3, 1)
+        # Each class needs weights of its own, so beyond a few classes each weight costs less.
+        self._size_penalty = settings.size_penalty / max(n_outputs / FEW_CLASSES, 1)
         self.penalty = scaled_penalty(self._size_penalty, data)
 
         final = data.sample(_MAX_FINAL_ROWS, rng)
         self._scale = None
         if final.numbers is not None:
             self._scale = TargetScale.fit(settings.loss, final.numbers, final.weights)
-        ranked, doubtful = _offered_features(final, method.is_published)
+        ranked, doubtful, gains = _offered_features(final, method.is_published)
         self.features = FeatureMap((*ranked, *doubtful))
+        self.gains = np.array([gains.get(feature, 1) for feature in ranked + doubtful], np.float32)
         self.grammar = Grammar(
             len(ranked), len(doubtful), n_outputs, settings.activations, method.is_published
         )
@@ -98,10 +105,15 @@ class Problem:
         rows = self._held_out_rows
         answers = self.plain_network(best).answers(rows.values)
         truth = rows.numbers if rows.numbers is not None else rows.classes[rows.labels]
+        if self._scale is not None and self._scale.link is SHORT_TAILS:  # Outliers do not steer it.
+            truth = truth.clip(*np.quantile(truth, _WITHOUT_OUTLIERS))
         error = 1.0
         if len(rows) > 1:  # One row has no R².
             error -= closeness(answers, truth, rows.weights, is_numeric=rows.task.is_regression)
-        self.penalty = scaled_penalty(self._size_penalty, self.data, min(error, 1))
+        error = min(error, 1)
+        # The search picks the luckiest of many networks, which fits more noise than one fit would.
+        luck = 1 + _LUCK_PER_ERROR * error / count_outputs(rows.classes)
+        self.penalty = luck * scaled_penalty(self._size_penalty, self.data, error)
 
     def plain_network(self, network: WeightMatrix) -> Network:
         """Build the model, with only the features and the neurons that are in use."""
@@ -114,31 +126,35 @@ class Problem:
             sources = np.flatnonzero(network.connected[neuron, is_kept])
             neurons.append(WiredNeuron(activations[neuron], tuple(sources.tolist())))
         features = tuple(self.features.features[at] for at in np.flatnonzero(is_read))
+        weights = network.weights.astype(float)
+        weights[:, 1 : network.n_inputs] *= self.gains
         return Network(
             self.data.classes,
             self.data.schema,
             FeatureMap(features),
             tuple(neurons),
-            network.vector.astype(float),
+            weights[network.connected],
             self._scale,
         )
 
     def _blocks(self, data: TrainingSet) -> RowBlocks:
-        features = self.features.transform(data.values, np.float32)
+        features = self.features.transform(data.values, np.float32) * self.gains[:, np.newaxis]
         if self._scale is None or data.numbers is None:
             return block_rows(features, data.labels, self._loss, data)
         return block_rows(features, self._scale.to_targets(data.numbers), self._loss, data)
 
 
-def _offered_features(data: TrainingSet, is_published: bool) -> tuple[list[Feature], list[Feature]]:
-    """Return the features by falling relevance, and apart from them the doubtful ones."""
+def _offered_features(
+    data: TrainingSet, is_published: bool
+) -> tuple[list[Feature], list[Feature], dict[Feature, float]]:
+    """Return the features by falling relevance, the doubtful ones, and the gains of a few."""
     features = FeatureMap.fit(data, "standard")
+    gains = {}
     if not is_published:
         features = simplify_scaling(features, data)
+        gains = telling_categories(features, data)
     ranked_places, doubtful_places = rank_features(data, features)
     ranked = [features.features[at] for at in ranked_places]
+    ranked += [feature for feature in gains if feature not in ranked]
     doubtful = [features.features[at] for at in doubtful_places]
-    if is_published:
-        return ranked, doubtful
-    ranked += [feature for feature in telling_categories(data) if feature not in ranked]
-    return ranked, [feature for feature in doubtful if feature not in ranked]
+    return ranked, [feature for feature in doubtful if feature not in gains], gains

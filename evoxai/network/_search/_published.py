@@ -30,6 +30,8 @@ _BUDGET = Budget(population_size=24, generations=16)
 _WEIGHT_POPULATION_SIZE = 40
 _WEIGHT_GENERATIONS = 250
 _DECAY = 0.08
+# A GA alone overfits little, so every row counts alike.
+_METHOD = Method(is_published=True, held_out_share=0.3, held_out_part=0.3)
 _STARTERS = ("all", "(all + 2sg) > 2tg", "(all + 2sg) > (2tg + 2rl)", "all + ((in1 + in2) > 2gs)")
 _N_FINALISTS = 4  # After so short a training, the leader is not yet sure to be the best.
 _FINAL_EFFORT = 10  # a finalist's generations, as a multiple of those that a tree gets
@@ -40,9 +42,6 @@ _PRODUCTS_PER_ACTIVATION = 15
 class PublishedSearch(NetworkSearch):
     """Evolves trees, scored by their trained networks' loss and size."""
 
-    # A GA alone overfits little, so every row counts alike.
-    method = Method(is_published=True, held_out_share=0.3, held_out_part=0.3)
-
     def __init__(
         self,
         data: TrainingSet,
@@ -50,7 +49,7 @@ class PublishedSearch(NetworkSearch):
         rng: np.random.Generator,
         control: SearchControl,
     ) -> None:
-        super().__init__(data, settings, rng, control)
+        super().__init__(data, settings, _METHOD, rng, control)
         self._decay = scaled_penalty(_DECAY, data)
         self._weight_settings = WeightSettings(
             population_size=settings.weight_population_size or _WEIGHT_POPULATION_SIZE,

@@ -5,7 +5,7 @@ A child takes its parent's connections and weights, so it builds on all the trai
 """
 
 from collections.abc import Iterator
-from itertools import cycle, islice, pairwise
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from evoxai.network._network import count_outputs
 from evoxai.network._search._archive import Archive
 from evoxai.network._search._base import Budget, Individual, NetworkSearch, Trained, unbeaten
 from evoxai.network._search._mutations import MUTATIONS
-from evoxai.network._search._problem import Method
+from evoxai.network._search._problem import FEW_CLASSES, Method
 from evoxai.network._search._settings import SearchSettings
 from evoxai.network._search._starts import Start
 from evoxai.network._search._trainer import Trainer, Work
@@ -27,15 +27,16 @@ _POPULATION_SIZE = 20
 _MAX_GENERATIONS = 20
 # For one size, many steps in a row gain more than a broad population does.
 _ONE_SIZE_BUDGET = Budget(population_size=8, generations=120, patience=25)
-_N_DEEP_STARTERS = 3
+# Held-out rows alone are too few to tell a small gain from chance, and training rows alone would
+# reward fitting noise.
+_HELD_OUT_SHARE = 0.2
+_HELD_OUT_PART = 0.5
+_AMPLE_ROWS = 200  # for each class
+_LEAST_HOLDING = 0.25
 
 
 class SparseSearch(NetworkSearch):
     """Evolves trees and connections together."""
-
-    # Held-out rows alone are too few to tell a small gain from chance, and training rows alone
-    # would reward fitting noise.
-    method = Method(is_published=False, held_out_share=0.2, held_out_part=0.5)
 
     def __init__(
         self,
@@ -44,7 +45,7 @@ class SparseSearch(NetworkSearch):
         rng: np.random.Generator,
         control: SearchControl,
     ) -> None:
-        super().__init__(data, settings, rng, control)
+        super().__init__(data, settings, _method(data, settings), rng, control)
         self._trainer = Trainer(self._problem, settings, control.should_stop)
         self._archive = Archive()
         self._founders: Iterator[Individual] | None = None
@@ -98,21 +99,25 @@ class SparseSearch(NetworkSearch):
         return individuals
 
     def _starters(self) -> list[Start]:
-        """Return the plain designs: two layers with each activation first, and no layer at all."""
+        """Return the plain designs: a wide layer, two of two layers, and no layer at all."""
         inputs = self._grammar.ranked_leaf
-        # A logistic neuron is a shifted tanh, so it starts a design only if there are few others.
-        codes = sorted(self._settings.activations, key=lambda code: code == "sg")[:_N_DEEP_STARTERS]
-        pairs = islice(pairwise(cycle(codes)), _N_DEEP_STARTERS)
-        texts = [f"{inputs} > 16{first} > 8{second}" for first, second in pairs]
-        texts.append(inputs)
+        # Tanh is the usual choice, and a logistic neuron is only a shifted tanh.
+        codes = sorted(self._settings.activations, key=lambda code: (code != "tg", code == "sg"))
+        first, second, third = islice(cycle(codes), 3)
+        texts = [
+            f"{inputs} > 24{first}",
+            f"{inputs} > 16{second} > 8{first}",
+            f"{inputs} > 16{third} > 8{first}",
+            inputs,
+        ]
         if self._grammar.n_doubtful > 0:  # They may matter together with others.
-            texts.append(f"all > 8{codes[-1]}")
+            texts.append(f"all > 8{first}")
         return [Start(parse_tree(text, self._grammar)) for text in texts]
 
     def _first_generation(self) -> list[Individual]:
         """Prune the user's starts and the plain designs, and take the best of what that passes."""
         population_size = self._budget().population_size
-        starts = self._starts + self._starters()[: max(population_size // 2, 1)]
+        starts = self._starts + self._starters()[: population_size - 1]
         streams = self._rng.spawn(len(starts))
 
         def found(position: int) -> Work:
@@ -147,6 +152,20 @@ class SparseSearch(NetworkSearch):
 
     def _tree_text(self, trained: Trained) -> str:
         return describe(trained.network, self._grammar)
+
+
+def _method(data: TrainingSet, settings: SearchSettings) -> Method:
+    """Hold out less where many classes have few rows each, since a network then needs them all."""
+    holding = 1.0
+    if settings.scorer is None:
+        n_outputs = count_outputs(data.classes)
+        ampleness = data.sample_size / n_outputs / _AMPLE_ROWS
+        holding = min(max(ampleness, FEW_CLASSES / n_outputs, _LEAST_HOLDING), 1)
+    return Method(
+        is_published=False,
+        held_out_share=holding * _HELD_OUT_SHARE,
+        held_out_part=holding * _HELD_OUT_PART,
+    )
 
 
 def _trained(individual: Individual) -> Trained:

@@ -52,6 +52,7 @@ def _as_matrix(start: Network, problem: Problem) -> WeightMatrix:
         for source, weight in incoming.items():
             if units[source] is not None:
                 weights[neuron, units[source]] = weight
+    weights[:, 1:n_inputs] /= problem.gains
 
     allowed = problem.grammar.activations
     codes = [neuron.activation for neuron in start.neurons[: start.n_hidden]]

@@ -66,7 +66,8 @@ class Trainer:
             search = self._train_by_ga(scaffold, rng)
             pruner.n_evaluations += search.n_evaluations
             network = scaffold.fill(search.weights)
-            objective = search.objective
+            decayed = Objective(network.wiring, self._problem.training, self._decay)
+            objective = float(decayed.score(network.vector[np.newaxis])[0])
 
         max_weights = self._settings.max_weights or math.inf
         individuals = []
@@ -122,8 +123,10 @@ class Trainer:
         return Trained(trained.scaffold, network, reached, loss), n_evaluations
 
     def _train_by_ga(self, scaffold: Scaffold, rng: np.random.Generator) -> WeightSearch:
+        """Train with the lighter decay: the other can flatten a network before it has learnt."""
         wiring = wire(scaffold.allowed, scaffold.activations)
-        objective = Objective(wiring, self._problem.training, self._decay)
+        decay = scaled_penalty(_CLASS_DECAY, self._problem.data)
+        objective = Objective(wiring, self._problem.training, decay)
         nothing_inherited = np.full(len(wiring.sources), np.nan)
         search = WeightSearch(objective, nothing_inherited, self._weight_settings, rng)
         search.advance(self._weight_settings.generations - 1, self._should_stop)

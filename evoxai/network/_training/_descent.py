@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoxai._core.jit import kernel
-from evoxai._core.types import Floats
+from evoxai._core.types import Floats, Whole
 from evoxai.network._lanes import in_kernels
 from evoxai.network._training._passes import RowBlocks, Wiring, Workspace, evaluate
 
@@ -61,7 +61,7 @@ def _add_multiple(out: Floats, factor: float, other: Floats) -> None:
 
 
 @in_kernels
-def _aim(memory: Memory, n_steps: int) -> float:
+def _aim(memory: Memory, n_steps: Whole) -> float:
     """Set the direction to the gradient over the Hessian, and return the slope along it."""
     direction = memory.direction
     for at in range(len(direction)):
@@ -91,7 +91,7 @@ def _aim(memory: Memory, n_steps: int) -> float:
 
 
 @in_kernels
-def _remember(memory: Memory, weights: Floats, n_steps: int) -> int:
+def _remember(memory: Memory, weights: Floats, n_steps: Whole) -> Whole:
     """Note the step to the trial point, unless it would turn the aim uphill. Return their count."""
     trial = memory.trial[0]
     curvature = 0.0
@@ -123,7 +123,7 @@ def descend(
     loss = np.inf
     length = 0.0
     slope = 0.0
-    n_steps = np.int64(0)
+    n_steps: Whole = np.int64(0)
     for count in range(max_gradients):
         for at in range(len(weights)):
             trial[0, at] = weights[at] - length * memory.direction[at]

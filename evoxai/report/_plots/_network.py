@@ -74,10 +74,10 @@ def plot_network(network: Network, ax: Axes | None = None) -> Axes:
     n_outputs = len(network.neurons) - network.n_hidden
     discs = [_BIAS] + [_INPUT] * len(network.inputs)
     discs += [_HIDDEN] * network.n_hidden + [_OUTPUT] * n_outputs
-    for name, place, disc in zip(network.unit_names(), places, discs, strict=True):
-        ax.scatter(*place, disc.area, disc.colour, zorder=3, clip_on=False)
+    for name, (x, y), disc in zip(network.unit_names(), places, discs, strict=True):
+        ax.scatter(x, y, disc.area, disc.colour, zorder=3, clip_on=False)
         text = ax.annotate(
-            label(name, _NAME_WIDTH), place, (disc.offset, 0), textcoords="offset points"
+            label(name, _NAME_WIDTH), (x, y), (disc.offset, 0), textcoords="offset points"
         )
         text.set(ha=disc.alignment, va="center", size=8, color=disc.text_colour)
     _add_legend(ax, network, len(shown))
