@@ -56,9 +56,25 @@ class RuleEstimator(TableEstimator):
         """Measure rules that imitate a model against their training rows' true targets.
 
         ``check`` can then set each rule's precision in training beside that on new rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The training rows.
+        y : array-like of shape (n_rows,)
+
+        Returns
+        -------
+        self
         """
+        if self.plain_model().training is None:
+            raise ValueError("These rules hold no summary of their training rows. Fit them again.")
         self._replace_rules(lambda models: with_target_name(with_truth(models, X, y), y))
         return self
+
+    def name_event(self, positive: Any, threshold: float | None = None) -> None:
+        """Let the rules, at every size, say which class is the event."""
+        self._replace_rules(lambda models: [own.with_event(positive, threshold) for own in models])
 
     @property
     def oracle_name(self) -> str | None:

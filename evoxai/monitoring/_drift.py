@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evoxai._core.types import Floats, Labels, Table
+from evoxai._tables import as_frame
 from evoxai.rules._evidence import LabelCodes, rule_figures
 
 
@@ -13,15 +14,16 @@ def column_drift(rules: Any, X: Table, used_values: Floats) -> pd.DataFrame:
     """Tabulate each column that has a training histogram and is in ``X``, the most moved first."""
     schema = rules.schema
     used = set(rules.used)
+    frame = as_frame(X)
     lines = {}
-    for index in schema.present(X):
+    for index, place in schema.locate(X, schema.present(X)).items():
         name = schema.columns[index].name
         profile = schema.profile(name)
         if profile is None:
             continue
         cells = used_values[index]
         if index not in used:
-            cells = schema.encode(X, [index])[index]
+            cells = schema.columns[index].encode(frame.iloc[:, place])
         missing_now = float(np.isnan(cells).mean())
         lines[name] = (profile.stability_index(cells), profile.missing, missing_now, index in used)
     columns = {"psi": float, "missing_then": float, "missing_now": float, "in_rules": bool}

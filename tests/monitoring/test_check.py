@@ -190,3 +190,24 @@ def test_the_page_has_the_figures_and_keeps_text_as_text():
     assert "<i>" not in found._repr_html_()
     for text in [f"{found.scores['auc']:.3f}", "Cut-offs for <img>bad", found.warnings[0]]:
         assert text in page.text
+
+
+def test_rules_without_conditions_and_labels_of_one_class():
+    X, y = loans()
+    for kind in ("list", "scorecard"):
+        empty = quick(kind).fit(X, y).select(n_conditions=0)
+        found = check(empty, X[y == "good"], y[y == "good"], against=parse(WRITTEN))
+        assert found.scores["accuracy"] == 1
+        assert np.isnan(found.scores["auc"])
+        assert set(found.changes["rule_after"]) == {0}
+        assert "Rules AUC: n/a" in " ".join(str(found).split())
+
+
+def test_many_classes_and_an_event_among_them():
+    X, y = patients()
+    model = quick("scorecard").fit(X, y).select(n_conditions=2)
+    found = check(model, X, y)
+    auc = metrics.roc_auc_score(y, model.predict_proba(X), multi_class="ovr")
+    assert (found.positive, found.scores["auc"]) == (None, pytest.approx(auc))
+    assert len(found.rules) == len(model.rules_.rules)
+    assert "Cut-offs for urgent" in str(check(model, X, y, positive="urgent"))

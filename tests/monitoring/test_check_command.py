@@ -95,3 +95,14 @@ def test_a_page_is_not_overwritten_unasked(evoxai, folder):
     command = ["check", "model.json", "new.csv", "--out", "page.html"]
     assert [evoxai(*command)[0], evoxai(*command)[0], evoxai(*command, "--force")[0]] == [0, 1, 0]
     assert "Drift since training" in (folder / "page.html").read_text(encoding="utf-8")
+
+
+def test_a_target_that_explain_cut_is_cut_again(evoxai, folder):
+    flags = ["--target", "debt", "--threshold", "6", "--direct", "--method", "list"]
+    printed = evoxai("explain", "new.csv", *flags, "--out", "cut")[1]
+    assert "--threshold" not in printed  # Another one would cut the target, and cure nothing.
+    n_high = (pd.read_csv("new.csv")["debt"] >= 6).sum()
+    assert (
+        f"of the {n_high} that are truly debt >= 6"
+        in evoxai("check", "cut/model.json", "new.csv")[1]
+    )

@@ -40,7 +40,7 @@ class Cures:
 
     def for_a_missed_class(self, label: Any) -> str:
         """Say how to catch more of a true class."""
-        if label not in self.rankings:
+        if label not in self.rankings or not 0 < self.rankings[label].even_cut() < 1:
             return f"To catch more, {ways_to_weigh(self.truth.rules)}."
         cut = np.format_float_positional(self.rankings[label].even_cut())
         flags = f"{_FOLLOW_PROBABILITIES} --positive {shlex.quote(str(label))} --threshold {cut}"

@@ -130,6 +130,9 @@ class AgainstTruth:
                 "Precision: how often a class is right when it is given": self._each(
                     "precision", "precision", mean
                 ),
+                "Calibration: how far an answer's probability is from how often it is right": (
+                    self._calibration_errors()
+                ),
             }
         event = format_label(self.event)
         caught = f" of the {rows.get(self.event, 0):,} that are truly {event}"
@@ -154,6 +157,13 @@ class AgainstTruth:
                 title = f"{who.capitalize()} {name}"
                 scores.append(Score(title, f"The {who}", write(value), remark, bar))
         return scores
+
+    def _calibration_errors(self) -> list[Score]:
+        """Give them without bars, since lower is better."""
+        if not self.rules.has_probabilities:
+            return []
+        scores = self._each("calibration_error", "calibration error", " on average")
+        return [score._replace(share=None) for score in scores]
 
     def _amounts(self, measure: str, name: str, write: Callable[[float], str]) -> list[Score]:
         """Give a measure in the target's units for each model."""

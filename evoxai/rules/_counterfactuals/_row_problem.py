@@ -105,6 +105,7 @@ class RowProblem(Milp):
         gains = gains.reshape(len(choices.conditions), *ends.shape)
 
         flags: LinearSum = []
+        farthest = 0.0
         no_effect = (0.0,) * gains[:, 0].size
         known_effects = {no_effect}
         for position in np.argsort(distances[:, 0], kind="stable"):
@@ -114,11 +115,12 @@ class RowProblem(Milp):
             known_effects.add(effect)
             option = self._add_option(column, stretches[position])
             flags.append((option.is_taken, 1))
+            farthest = max(farthest, distances[position].max())
             self._distance += option.change_in(*distances[position])
             for condition, gain in zip(choices.conditions, gains[:, position], strict=True):
                 self._memberships[condition] += option.change_in(*gain)
         self.require(flags, at_most=1)
-        self._largest_distance += distances.max()
+        self._largest_distance += farthest
 
     def _add_option(self, column: int, stretch: Stretch) -> _Option:
         is_taken = self.variable(is_integer=True)

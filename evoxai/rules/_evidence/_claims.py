@@ -40,13 +40,24 @@ def rule_figures(claims: Iterable[Claim], targets: Floats, counts: Floats) -> tu
     for ``counts`` rows.
     """
     is_known = ~np.isnan(targets)
+    known_counts = counts * is_known
+    n_rows = counts.sum()
+    totals = {}  # For each kind of claim, what each row adds to the numerator.
     shares = []
     precisions = []
     for claim in claims:
-        shares.append(counts @ claim.rows / counts.sum())
-        rows = np.flatnonzero(claim.rows & is_known)
-        outcomes = targets[rows]
-        if claim.label is not None:
-            outcomes = (outcomes == claim.label) == claim.is_for
-        precisions.append(np.average(outcomes, weights=counts[rows]) if len(rows) else np.nan)
+        kind = (claim.label, claim.is_for)
+        if kind not in totals:
+            totals[kind] = known_counts * _outcomes(claim, targets)
+        rows = claim.rows.astype(float)
+        shares.append(rows @ counts / n_rows)
+        with np.errstate(invalid="ignore"):  # Without a known target, the precision is NaN.
+            precisions.append((rows @ totals[kind]) / (rows @ known_counts))
     return np.array(shares), np.array(precisions)
+
+
+def _outcomes(claim: Claim, targets: Floats) -> Floats:
+    """Return 1 where a claim would be right or, for a number, the target."""
+    if claim.label is None:
+        return np.nan_to_num(targets)
+    return ((targets == claim.label) == claim.is_for).astype(float)

@@ -72,9 +72,10 @@ class Ranking:
     def even_cut(self) -> float:
         """Return the cut that misses about as large a share of the events as of the other rows."""
         others = self.rows - self.events
-        sensitivity = self.events.cumsum() / self.events.sum()
-        specificity = 1 - others.cumsum() / others.sum()
-        position = np.argmax(sensitivity >= specificity)
+        sensitivity = self.events.cumsum() / max(self.events.sum(), 1)
+        specificity = 1 - others.cumsum() / max(others.sum(), 1)
+        position = int(np.argmax(sensitivity >= specificity))
+        position = min(position, max(len(self.rows) - 2, 0))  # The last cut flags every row.
         return float(self._round_cuts(np.array([position]))[0])
 
     def calibration(self) -> pd.DataFrame:
