@@ -80,15 +80,16 @@ def _is_reweighted(data: TrainingSet, rows: Integers) -> bool:
 
 def _figures(model: Any, rows: _Rows) -> dict[str, Any]:
     shares, precisions = rule_figures(model.claims(rows.values), rows.targets, rows.counts)
-    mean_answer = mean_target = np.nan
+    mean_answer = np.nan
+    mean_target = np.nan
     if model.task.is_regression:
-        mean_answer = np.average(model.answers(rows.values), weights=rows.counts)
-        mean_target = np.average(rows.targets, weights=rows.counts)
+        mean_answer = float(np.average(model.answers(rows.values), weights=rows.counts))
+        mean_target = float(np.average(rows.targets, weights=rows.counts))
     return {
         "shares": tuple(shares.tolist()),
         "precisions": tuple(precisions.tolist()),
-        "mean_answer": float(mean_answer),
-        "mean_target": float(mean_target),
+        "mean_answer": mean_answer,
+        "mean_target": mean_target,
     }
 
 

@@ -50,7 +50,9 @@ class Profile:
         return cls._of_counts(None, in_bin, counts[~is_filled].sum())
 
     @classmethod
-    def _of_counts(cls, edges: tuple[float, ...] | None, in_bin: Floats, n_missing: float) -> Self:
+    def _of_counts(
+        cls, edges: tuple[float, ...] | None, in_bin: np.ndarray, n_missing: float
+    ) -> Self:
         n_rows = in_bin.sum() + n_missing
         shares = (in_bin / n_rows).round(_DECIMALS)
         return cls(edges, tuple(shares.tolist()), float(n_missing / n_rows))

@@ -131,7 +131,7 @@ def _score(
 
 def _notes_on_targets(rules: Any, truth: pd.Series, targets: Floats) -> list[str]:
     notes = []
-    n_unlabelled = np.count_nonzero(np.isnan(targets))
+    n_unlabelled = int(np.isnan(targets).sum())
     if n_unlabelled:
         notes.append(f"Not scored, for lack of a target: {count_noun(n_unlabelled, 'row')}.")
     is_other_class = targets >= len(rules.classes)

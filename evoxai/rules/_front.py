@@ -105,7 +105,7 @@ class Front:
         measure = "R²"
         if has_classes:
             measure = "fidelity"
-        other_readings = {}
+        other_readings: dict[str, Any] = {}
         if self.plain_fidelities is not None:
             other_readings["read plainly"] = self.plain_fidelities
         sizes = [rules.n_conditions for rules in self]

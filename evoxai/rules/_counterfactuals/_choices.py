@@ -192,7 +192,7 @@ class NumberChoices(Choices):
         """Return the next values on either side of each border that a short float can hold."""
         if self._precision is np.float64:
             return []
-        nearest = self.stored(np.array(borders)).astype(self._precision)
+        nearest: Floats = self.stored(np.array(borders)).astype(self._precision)
         largest = np.finfo(self._precision).max
         return [*np.nextafter(nearest, -largest).tolist(), *np.nextafter(nearest, largest).tolist()]
 

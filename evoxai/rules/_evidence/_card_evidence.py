@@ -94,7 +94,8 @@ def card_evidence(
         baseline = 0.0
     else:
         targets = comparable(y, answers)
-        typical_error = error_95 = np.nan
+        typical_error = np.nan
+        error_95 = np.nan
         agrees = answers == targets
         interval = wilson_interval(agrees)
         per_class = fidelity_by_class(agrees, targets)

@@ -62,10 +62,9 @@ class Ranking:
         """
         if flagged is not None:
             return self._cut_at(self._round_cuts(self._nearest(flagged)))
+        positions = self._nearest(_FLAGGED_SHARES)
         if len(self.rows) <= len(_FLAGGED_SHARES):
             positions = np.arange(max(len(self.rows) - 1, 1))  # The last cut flags every row.
-        else:
-            positions = self._nearest(_FLAGGED_SHARES)
         table = self._cut_at(self._round_cuts(positions))
         return table.drop_duplicates("flagged", ignore_index=True)
 
