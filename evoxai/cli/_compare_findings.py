@@ -36,6 +36,8 @@ class _Table(NamedTuple):
     def for_page(self) -> TextTable:
         measured = self.figures.dropna(axis="columns", how="all")
         cells = measured.map(_FORMAT).mask(measured.isna(), "")
+        # With spaces, a heading can wrap.
+        cells.columns = cells.columns.str.removeprefix("n_").str.replace("_", " ")
         return TextTable(self.title, cells.reset_index(names="pipeline"), self.note)
 
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from evoxai._core.settings import check_choice
 from evoxai.report._plots._style import BLUE, GREY, RED, axes, label
 
-_SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "fidelity", "plain_fidelity")
+SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "fidelity", "plain_fidelity")
 MARKERS = "osD^vPX"
 _BAR_SPACING = 0.5  # in the diagram of ranks, where names are 1 apart
 
@@ -88,7 +88,7 @@ def label_score_against_size(ax: Axes, results: pd.DataFrame, metric: str) -> No
         ax.set_ylabel("R²")
     else:
         ax.set_ylabel(metric.replace("_", " "))
-    if metric in _SHARES and main_score(results) == "accuracy":
+    if metric in SHARES and main_score(results) == "accuracy":
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
 

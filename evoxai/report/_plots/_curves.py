@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from evoxai._core.settings import check_choice
-from evoxai.report._plots._comparisons import MARKERS, label_score_against_size, main_score
+from evoxai.report._plots._comparisons import MARKERS, SHARES, label_score_against_size, main_score
 from evoxai.report._plots._style import axes, label
 
 
@@ -46,6 +46,8 @@ def plot_curves(curves: pd.DataFrame, metric: str | None = None, ax: Axes | None
         (line,) = ax.plot(sizes, means, marker=next(markers), markersize=5, label=text)
         low = means - margins
         high = means + margins
+        if metric in SHARES or metric == "r2":
+            high = np.minimum(high, 1)
         ax.fill_between(sizes, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
 
     sizes = np.unique(curves["size"])
