@@ -79,3 +79,13 @@ def suitable_methods(*, is_numeric: bool) -> list[str]:
 def default_method(*, is_numeric: bool) -> str:
     """Name the method that is used unless another is asked for."""
     return suitable_methods(is_numeric=is_numeric)[0]
+
+
+def learner_types() -> list[type]:
+    """Return the class of every method's learners, which a model file may then hold."""
+    types = []
+    for method in METHODS.values():
+        types.append(resolve_name(method.classifier))
+        if method.regressor is not None:
+            types.append(resolve_name(method.regressor))
+    return types

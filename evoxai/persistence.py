@@ -9,23 +9,30 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-import evoxai
 from evoxai._core.files import write_atomically
 from evoxai._core.records import Record, require
+from evoxai._methods import learner_types
 from evoxai._storage import RULE_TYPES, decode, encode, encode_setting, model_text, open_model
 from evoxai._tables import FileOptions, Schema
-from evoxai.dendritic import DendriticModel
-from evoxai.network import Network, NetworkFront
+from evoxai.dendritic import DendriticModel, LDNMClassifier
+from evoxai.network import EvolvedNetworkClassifier, EvolvedNetworkRegressor, Network, NetworkFront
 from evoxai.rules._model import ReadableModel
+from evoxai.surrogate import SurrogateClassifier, SurrogateRegressor
 
 __all__ = ["load", "save"]
 
 # Only these, and the estimators below, can be built from a file.
 _TYPES = RULE_TYPES | {kind.__name__: kind for kind in (Network, NetworkFront, DendriticModel)}
 _ESTIMATORS = {
-    name: getattr(evoxai, name)
-    for name in evoxai.__all__
-    if name.endswith(("Classifier", "Regressor"))
+    kind.__name__: kind
+    for kind in (
+        EvolvedNetworkClassifier,
+        EvolvedNetworkRegressor,
+        LDNMClassifier,
+        SurrogateClassifier,
+        SurrogateRegressor,
+        *learner_types(),
+    )
 }
 # Each estimator names its own fitted attributes. These are common to all.
 _REQUIRED = ("n_features_in_", "stop_reason_")
