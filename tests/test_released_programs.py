@@ -1,4 +1,4 @@
-"""The code in earlier releases' manuals and examples still runs. These files are never rewritten."""
+"""The code in earlier releases' manuals and examples still runs. Never rewrite those files."""
 
 import runpy
 from pathlib import Path
