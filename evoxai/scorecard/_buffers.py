@@ -8,6 +8,7 @@ from evoxai._core.buffers import aligned, aligned_zeros
 from evoxai._core.types import Floats, Integers
 
 BLOCK = 512  # rows at a time, so that a block's derivatives stay in the cache
+FIRST_RULE = 1  # among the rows of the slopes
 SUMS_AT_ONCE = 4  # entries of the Hessian, which then share their loads
 
 
@@ -18,6 +19,8 @@ class CardRows(NamedTuple):
     bins: Integers  # [variable, row]
     targets: Floats  # [score, row]
     weights: Floats  # [row]
+    real_counts: Floats  # [row]: how many of the user's own rows it stands for
+    kept: Floats  # [rule, row]: the truths of the rules that the user keeps, which come first
     loss: int  # a position in LOSSES
 
 
@@ -31,14 +34,17 @@ class PackedCard(NamedTuple):
     rules: Integers  # [condition]: the rule that it belongs to
     variables: Integers  # [condition]
     bins: Integers  # [condition]: a bit for each bin in which it holds; 0 for a ramp
-    outputs: Integers  # [parameter]: the score that it moves
-    n_linear: int  # the number of bases and points
+    outputs: Integers  # [base or points]: the score that it adds to
+    slope_rows: Integers  # [parameter]: its row among the workspace's slopes
+    n_rules: int
 
 
 class Workspace(NamedTuple):
     """What is worked out for one block of rows."""
 
-    slopes: Floats  # [parameter, row]: the derivative of the parameter's score
+    # A row of ones, each rule's truth, then for each knot the derivative of its rule's truth.
+    slopes: Floats
+    directions: Floats  # [parameter, score]: how far each score moves, per unit of the slope
     scores: Floats  # [score, row]
     # The loss's first derivative by score k is errors[k]. Its second derivative by scores k and l
     # is curvatures[k] * (1 - shares[l]) if they are the same, and else -curvatures[k] * shares[l].
@@ -56,7 +62,8 @@ def make_workspace(n_scores: int, n_parameters: int) -> Workspace:
         return aligned_zeros((count, BLOCK), np.float32)
 
     return Workspace(
-        slopes=rows(n_parameters),
+        slopes=rows(n_parameters + 1),
+        directions=np.zeros((n_parameters, n_scores), np.float32),
         scores=rows(n_scores),
         errors=rows(n_scores),
         curvatures=rows(n_scores),

@@ -45,9 +45,11 @@ class Candidates:
             self.is_category[at, FIRST_FILLED : variable.n_bins] = variable.is_category
             by_length = problem.list_penalties.get(at, np.zeros(self.n_bins))
             self.penalties[at, :count] = by_length[group.truths.sum(axis=1).astype(int)]
+        self.holds = (self.truths >= 0.5).astype(np.float32)
         self.squares = self.truths**2
         # The sign that a monotone variable demands of the points, or 0.
         self.signs = self.directions * np.array([[v.direction] for v in variables], np.int8)
+        self._rows = problem.rows
         self._knots = [group.knots for group in groups]
 
     def condition(self, variable: int, candidate: int, order: Integers) -> DraftCondition:
@@ -58,6 +60,30 @@ class Candidates:
             return DraftCondition(variable, direction, knots=tuple(knots[candidate].tolist()))
         bins = order[np.flatnonzero(self.truths[variable, candidate])]
         return DraftCondition(variable, direction, int((1 << bins).sum()))
+
+    def halving(self, variable: int) -> DraftCondition:
+        """Return the candidate that cuts the rows most sharply into two halves."""
+        weights = np.bincount(self._rows.bins[variable], self._rows.weights, self.n_bins)
+        variances = self.squares[variable] @ weights - (self.truths[variable] @ weights) ** 2
+        return self.condition(variable, int(variances.argmax()), np.arange(self.n_bins))
+
+    def nearest(self, variable: int, truth: Floats) -> DraftCondition:
+        """Return the candidate that comes nearest to having a truth on each row."""
+        bins = self._rows.bins[variable]
+        weights = np.bincount(bins, self._rows.weights, self.n_bins)
+        true_weights = np.bincount(bins, self._rows.weights * truth, self.n_bins)
+        order = self.order(np.array(variable), true_weights / np.maximum(weights, 1e-12))
+        # The squared distance, but for a part that is the same for all candidates.
+        distances = self.squares[variable] @ weights[order]
+        distances -= 2 * self.truths[variable] @ true_weights[order]
+        distances[np.isinf(self.penalties[variable])] = np.inf
+        return self.condition(variable, int(distances.argmin()), order)
+
+    def order(self, variables: Integers, keys: Floats) -> Integers:
+        """Sort the bins of categories by their keys, and leave all other bins in their places."""
+        keys = np.where(self.is_category[variables], keys, np.inf)
+        keys[..., MISSING] = -np.inf
+        return keys.argsort(axis=-1, kind="stable")
 
 
 def _candidates_on(variable: BinnedVariable) -> _Group:

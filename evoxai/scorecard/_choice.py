@@ -8,16 +8,12 @@ from evoxai._core.types import Floats
 from evoxai._learning import LARGE_CLASS, LEAST_RECALL
 from evoxai._tables import TrainingSet
 from evoxai.rules import Scorecard
-
-LOSS_PER_ERROR = 2  # A good card's cross-entropy is about twice its share of wrong answers.
-_CHANCE_GAIN = 3  # The best condition on a column of noise gains about this much log-likelihood.
+from evoxai.scorecard._penalties import LOSS_PER_ERROR, chance_gain
 
 
 def cost_of(card: Scorecard, loss: float, data: TrainingSet, penalty: float) -> float:
     """Add the penalty of a card's size or, if that is more, what its conditions gain by chance."""
-    chance = 0.0
-    if not data.is_imitation:
-        chance = (_CHANCE_GAIN + np.log(len(data.values))) / data.sample_size
+    chance = chance_gain(data)
     if data.task.is_classification:
         return loss + max(penalty, chance) * card.n_conditions
     return max(loss + penalty * card.n_conditions, loss * np.exp(2 * chance * card.n_conditions))

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dposv, dpotrf, dtrtri
 
 from evoxai._core.types import Floats
-from evoxai.scorecard._buffers import PackedCard
+from evoxai.scorecard._buffers import FIRST_RULE, PackedCard
 
 
 class DraftCondition(NamedTuple):
@@ -29,17 +29,24 @@ class DraftCondition(NamedTuple):
 
 
 class DraftRule(NamedTuple):
-    """Conditions joined by AND, which add points to the score at position ``output``."""
+    """Conditions joined by AND, which add points to each of the scores at ``outputs``.
 
-    output: int
-    points: float
+    A rule that the user keeps has no conditions here, since the rows hold its truth.
+    """
+
+    outputs: tuple[int, ...]
+    points: tuple[float, ...]
     conditions: tuple[DraftCondition, ...]
 
     @property
+    def is_kept(self) -> bool:
+        """Whether the search must leave all but its points alone."""
+        return not self.conditions
+
+    @property
     def structure(self) -> tuple[object, ...]:
-        """All but the numbers that tuning finds, in a fixed order."""
-        untuned = [(c.variable, c.direction, c.bins) for c in self.conditions]
-        return (self.output, *sorted(untuned))
+        """Its conditions without their knots, in a fixed order."""
+        return tuple(sorted([(c.variable, c.direction, c.bins) for c in self.conditions]))
 
     def without(self, position: int) -> tuple[DraftCondition, ...]:
         """Return its conditions but one."""
@@ -55,10 +62,20 @@ class Draft:
     loss: float = np.inf
     hessian: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
-    @property
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each rule's points lie among the parameters."""
+        spans = []
+        start = len(self.base)
+        for rule in self.rules:
+            spans.append(slice(start, start + len(rule.points)))
+            start += len(rule.points)
+        return spans
+
+    @cached_property
     def n_linear(self) -> int:
         """The number of bases and points, which come first among the parameters."""
-        return len(self.base) + len(self.rules)
+        return len(self.base) + sum([len(rule.points) for rule in self.rules])
 
     @cached_property
     def conditions(self) -> list[DraftCondition]:
@@ -80,78 +97,101 @@ class Draft:
 
     @cached_property
     def structure(self) -> tuple[object, ...]:
-        """All but the numbers that tuning finds, in a fixed order."""
+        """The rules' conditions without their knots, in a fixed order."""
         return tuple(sorted(rule.structure for rule in self.rules))
 
     @cached_property
-    def whitener(self) -> Floats:
-        """A matrix ``W`` such that ``W.T @ W`` inverts the Hessian of the bases and points."""
-        hessian = self.hessian[: self.n_linear, : self.n_linear]
-        # Adding the same to every class changes nothing, so the Hessian alone is singular.
-        ridge = np.diag(1e-3 * hessian.diagonal() + 1e-7)
-        factor, _ = dpotrf(hessian + ridge, lower=True)
-        inverse, _ = dtrtri(factor, lower=True)
-        return inverse
+    def covariance(self) -> Floats:
+        """The inverse of the Hessian of the bases and points."""
+        return invert(self.hessian[: self.n_linear, : self.n_linear])
 
     @cached_property
     def packed(self) -> PackedCard:
         """The structure, as the kernels take it."""
         owners = []
-        outputs = [*range(len(self.base)), *(rule.output for rule in self.rules)]
+        outputs = list(range(len(self.base)))
+        slope_rows = [0] * len(self.base)
         for at, rule in enumerate(self.rules):
-            for condition in rule.conditions:
-                owners.append(at)
-                outputs += [rule.output] * len(condition.knots)
+            owners += [at] * len(rule.conditions)
+            outputs += rule.outputs
+            slope_rows += [FIRST_RULE + at] * len(rule.outputs)
+        first_knot = FIRST_RULE + len(self.rules)
+        slope_rows += range(first_knot, first_knot + 2 * len(self.ramps))
         return PackedCard(
             rules=np.array(owners, np.int64),
             variables=np.array([condition.variable for condition in self.conditions], np.int64),
             bins=np.array([condition.bins for condition in self.conditions], np.int64),
             outputs=np.array(outputs, np.int64),
-            n_linear=self.n_linear,
+            slope_rows=np.array(slope_rows, np.int64),
+            n_rules=len(self.rules),
         )
 
     @cached_property
     def parameters(self) -> Floats:
         """The bases, the points and the knots."""
-        numbers = self.base.tolist() + [rule.points for rule in self.rules]
+        numbers = self.base.tolist()
+        for rule in self.rules:
+            numbers += rule.points
         for ramp in self.ramps:
-            numbers.extend(ramp.knots)
+            numbers += ramp.knots
         return np.array(numbers)
 
     def with_parameters(self, parameters: Floats) -> "Draft":
         """Return an untuned card of the same structure with other numbers."""
-        n_scores = len(self.base)
-        all_points = parameters[n_scores : self.n_linear].tolist()
-        knots = iter(parameters[self.n_linear :].reshape(-1, 2).tolist())
+        numbers = parameters.tolist()
+        knot = self.n_linear
         rules = []
-        for rule, points in zip(self.rules, all_points, strict=True):
+        for rule, span in zip(self.rules, self.spans, strict=True):
             conditions = []
             for condition in rule.conditions:
                 if condition.is_ramp:
-                    ends = tuple(next(knots))
-                    condition = DraftCondition(condition.variable, condition.direction, knots=ends)
+                    knots = (numbers[knot], numbers[knot + 1])
+                    condition = DraftCondition(condition.variable, condition.direction, 0, knots)
+                    knot += 2
                 conditions.append(condition)
-            rules.append(DraftRule(rule.output, points, tuple(conditions)))
-        return Draft(parameters[:n_scores], tuple(rules))
+            rules.append(DraftRule(rule.outputs, tuple(numbers[span]), tuple(conditions)))
+        return Draft(parameters[: len(self.base)], tuple(rules))
 
-    def with_linear(self, numbers: Floats, dropped: int | None = None) -> "Draft":
+    def with_linear(self, linear: Floats, dropped: int | None = None) -> "Draft":
         """Set the bases and points, and let them make up for the rule at ``dropped``, which goes.
 
         They move as in Optimal Brain Surgeon (Hassibi and Stork, 1993).
         """
-        n_scores = len(self.base)
         if dropped is not None:
-            gone = n_scores + dropped
-            influence = self.whitener[:, gone] @ self.whitener
-            numbers = numbers - influence * numbers[gone] / influence[gone]
-        all_points = numbers[n_scores:].tolist()
+            linear = linear - self.covariance[:, self.spans[dropped]] @ self._pull(linear, dropped)
+        numbers = linear.tolist()
         rules = [
-            DraftRule(rule.output, all_points[at], rule.conditions)
+            DraftRule(rule.outputs, tuple(numbers[self.spans[at]]), rule.conditions)
             for at, rule in enumerate(self.rules)
             if at != dropped
         ]
-        return Draft(numbers[:n_scores], tuple(rules))
+        return Draft(linear[: len(self.base)], tuple(rules))
 
     def with_rule(self, rule: DraftRule) -> "Draft":
         """Return an untuned card with one more rule."""
         return Draft(self.base, (*self.rules, rule))
+
+    def saliency(self, rule: int) -> float:
+        """Estimate how far a tuned card's loss would rise without a rule."""
+        return float(self.parameters[self.spans[rule]] @ self._pull(self.parameters, rule)) / 2
+
+    def _pull(self, linear: Floats, rule: int) -> Floats:
+        """Return the force that holds a rule's points at 0."""
+        span = self.spans[rule]
+        _, pull, _ = dposv(self.covariance[span, span], linear[span])
+        return pull
+
+
+def whiten(hessian: Floats) -> Floats:
+    """Return a matrix ``W`` such that ``W.T @ W`` inverts a Hessian, given its lower half."""
+    # Adding the same to every class changes nothing, so the Hessian alone is singular.
+    ridge = np.diag(1e-3 * hessian.diagonal() + 1e-7)
+    factor, _ = dpotrf(hessian + ridge, lower=True)
+    whitener, _ = dtrtri(factor, lower=True)
+    return whitener
+
+
+def invert(hessian: Floats) -> Floats:
+    """Invert a Hessian, given its lower half."""
+    whitener = whiten(hessian)
+    return whitener.T @ whitener

@@ -1,5 +1,7 @@
 """The scorecard learner as scikit-learn estimators."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from evoxai._core.control import SearchControl
@@ -10,13 +12,18 @@ from evoxai._learning import (
     RuleEstimator,
     TableClassifier,
     TableRegressor,
-    aimed_size_penalty,
     check_limits,
+    check_room,
     monotone_signs,
 )
 from evoxai._tables import TrainingSet
-from evoxai.rules import Front
-from evoxai.scorecard._learning import CardSettings, learn_cards
+from evoxai.rules import Front, RuleBase, Scorecard
+from evoxai.rules._model import size
+from evoxai.scorecard._given import check_signs, read_rules, warn_of_lost_rules
+from evoxai.scorecard._learning import learn_cards
+from evoxai.scorecard._settings import CardSettings
+
+GivenRules: TypeAlias = Scorecard | RuleBase | str | None
 
 _MOST_RULES_BY_DEFAULT = 64  # A tuning step's time grows with the square of the rules.
 
@@ -25,6 +32,7 @@ class _CardEstimator(RuleEstimator):
     """What the classifier and the regressor share."""
 
     title = "Scorecard"
+    optional_attributes = ("n_evaluations_",)
 
     def __init__(
         self,
@@ -32,9 +40,12 @@ class _CardEstimator(RuleEstimator):
         max_rules: int | None = None,
         max_conditions: int = 3,
         max_total_conditions: int | None = None,
+        min_support: float | None = None,
         steps: bool = False,
         size_penalty: float = 0.005,
         monotone: Monotone = None,
+        start: GivenRules = None,
+        keep: GivenRules = None,
         population_size: int = 6,
         generations: int = 5,
         random_state: Seed = None,
@@ -45,9 +56,12 @@ class _CardEstimator(RuleEstimator):
         self.max_rules = max_rules
         self.max_conditions = max_conditions
         self.max_total_conditions = max_total_conditions
+        self.min_support = min_support
         self.steps = steps
         self.size_penalty = size_penalty
         self.monotone = monotone
+        self.start = start
+        self.keep = keep
         self.population_size = population_size
         self.generations = generations
         self.random_state = random_state
@@ -60,7 +74,7 @@ class _CardEstimator(RuleEstimator):
         if self.max_rules is not None:
             check_count("max_rules", self.max_rules, most=200)
         check_count("max_conditions", self.max_conditions, most=50)
-        check_limits(self.max_total_conditions, None)
+        check_limits(self.max_total_conditions, self.min_support)
         if not isinstance(self.steps, bool | np.bool_):
             raise ValueError(f"steps must be True or False, not {self.steps!r}.")
         check_number("size_penalty", self.size_penalty, allow_zero=True)
@@ -68,26 +82,49 @@ class _CardEstimator(RuleEstimator):
         check_count("generations", self.generations)
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
+        settings = self._card_settings(data)
+        learnt = learn_cards(data, settings, rng, control)
+        self.rules_ = learnt.best
+        self.front_ = Front.measure([learnt.best, *learnt.by_size], data)
+        self.history_ = learnt.history
+        self.n_evaluations_ = learnt.n_evaluations
+        warn_of_lost_rules(learnt.best, settings.start, settings.keep, data)
+
+    def _card_settings(self, data: TrainingSet) -> CardSettings:
+        directions = monotone_signs(self.monotone, data)
+        keep = read_rules("keep", self.keep, data)
+        start = tuple(rule for rule in read_rules("start", self.start, data) if rule not in keep)
+        check_room(size(keep), self.max_total_conditions)
+        check_signs(keep, directions, data)
+        n_given = len(keep) + len(start)
+        if self.max_rules is not None and n_given > self.max_rules:
+            raise ValueError(f"keep and start have {n_given} rules, more than max_rules allows.")
+        if any(len(rule.conditions) > self.max_conditions for rule in start):
+            raise ValueError("start has a rule with more conditions than max_conditions allows.")
+
         n_classes = max(len(data.classes), 2)  # A number gets as many rules as two classes do.
         default_rules = min(12 + 2 * n_classes, _MOST_RULES_BY_DEFAULT)
-        settings = CardSettings(
-            self.max_rules or self.max_total_conditions or default_rules,
-            self.max_conditions,
-            self.max_total_conditions,
-            self.steps,
-            aimed_size_penalty(self.size_penalty, self.max_total_conditions),
-            monotone_signs(self.monotone, data),
-            self.population_size,
-            self.generations,
+        return CardSettings(
+            max_rules=self.max_rules
+            or n_given + max(default_rules, self.max_total_conditions or 0),
+            max_conditions=self.max_conditions,
+            max_total_conditions=self.max_total_conditions,
+            min_support=self.min_support,
+            steps=self.steps,
+            size_penalty=self.size_penalty,
+            directions=directions,
+            start=start,
+            keep=keep,
+            population_size=self.population_size,
+            generations=self.generations,
         )
-        self.rules_, cards, self.history_ = learn_cards(data, settings, rng, control)
-        self.front_ = Front.measure([self.rules_, *cards], data)
 
 
 class ScorecardClassifier(_CardEstimator, TableClassifier):
     """A few rules whose points add up to the odds of a class, found by a self-configuring GA.
 
-    As a surrogate it imitates the black box's probabilities, where that has them.
+    As a surrogate it imitates the black box's probabilities, where that has them. With more than
+    two classes, one rule may give points to several.
 
     Parameters
     ----------
@@ -98,6 +135,9 @@ class ScorecardClassifier(_CardEstimator, TableClassifier):
     max_total_conditions : int, optional
         The size to aim at: the search seeks the best card with at most so many conditions in all,
         each of which need add only a tenth of ``size_penalty``.
+    min_support : float or int, optional
+        The share of the rows, or their number, on which each rule must hold at least half. By
+        default a rule that touches under 10 rows, or 2% of a small table, needs a large effect.
     steps : bool, default=False
         Use thresholds in place of ramps, and small points, for a card to tick by hand. For two
         classes it is printed with a table from total to risk.
@@ -106,6 +146,11 @@ class ScorecardClassifier(_CardEstimator, TableClassifier):
     monotone : dict, optional
         For two classes, 1 or -1 by column name. With 1, a higher value never lowers the second
         class's probability, on any row; with -1, it never raises it.
+    start : Scorecard, RuleBase or str, optional
+        Rules, or their text, from which the search starts. It may change or drop any of them.
+    keep : Scorecard, RuleBase or str, optional
+        Rules that must stay word for word. Their points are fitted anew, but keep their signs;
+        ``IF ... THEN bad`` gives points toward ``bad``.
     population_size, generations : int, default=6 and 5
         The budget of the GA, which ends early once it has stopped gaining.
     class_weight : "balanced" or dict, optional
@@ -127,6 +172,8 @@ class ScorecardClassifier(_CardEstimator, TableClassifier):
         The best card at each size.
     history_ : DataFrame
         Fitness and operator probabilities by generation.
+    n_evaluations_ : int
+        How many cards the search tuned and scored.
     stop_reason_ : {"completed", "max_time", "interrupted"}
         Why the search ended.
 
@@ -149,9 +196,12 @@ class ScorecardClassifier(_CardEstimator, TableClassifier):
         max_rules: int | None = None,
         max_conditions: int = 3,
         max_total_conditions: int | None = None,
+        min_support: float | None = None,
         steps: bool = False,
         size_penalty: float = 0.005,
         monotone: Monotone = None,
+        start: GivenRules = None,
+        keep: GivenRules = None,
         population_size: int = 6,
         generations: int = 5,
         class_weight: ClassWeight = None,
@@ -164,9 +214,12 @@ class ScorecardClassifier(_CardEstimator, TableClassifier):
             max_rules=max_rules,
             max_conditions=max_conditions,
             max_total_conditions=max_total_conditions,
+            min_support=min_support,
             steps=steps,
             size_penalty=size_penalty,
             monotone=monotone,
+            start=start,
+            keep=keep,
             population_size=population_size,
             generations=generations,
             random_state=random_state,
@@ -192,14 +245,14 @@ class ScorecardRegressor(_CardEstimator, TableRegressor):
     monotone : dict, optional
         1 or -1 by column name. With 1, a higher value never lowers the number, on any row; with
         -1, it never raises it.
-    max_conditions, max_total_conditions, steps
+    max_conditions, max_total_conditions, min_support, steps, start, keep
         As in :class:`ScorecardClassifier`.
     population_size, generations, random_state, n_jobs, max_time, verbose
         As in :class:`ScorecardClassifier`.
 
     Attributes
     ----------
-    rules_, front_, history_, stop_reason_
+    rules_, front_, history_, n_evaluations_, stop_reason_
         As in :class:`ScorecardClassifier`.
 
     Examples

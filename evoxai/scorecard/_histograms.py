@@ -11,15 +11,16 @@ import numba
 import numpy as np
 from llvmlite import ir
 
-from evoxai._core.fastmath import ONE, ZERO
+from evoxai._core.fastmath import ONE
 from evoxai._core.jit import allocating_kernel, with_machine_code
 from evoxai._core.types import Floats, Integers
-from evoxai.scorecard._buffers import BLOCK, CardRows, PackedCard, Workspace
+from evoxai.scorecard._buffers import BLOCK, FIRST_RULE, CardRows, PackedCard, Workspace
 from evoxai.scorecard._kernels import forward
 
 # A bin's sums: the first and second derivatives by the new points, then the mixed derivatives with
-# each base and each other rule's points.
+# their partners: the base and the other rules' points of the same score.
 GRADIENT, CURVATURE, FIRST_MIXED = range(3)
+NO_PARTNER = -1
 LANES = 8  # They are added eight at a time; LLVM leaves such short loops scalar.
 _LEAST_DOUBT = np.float32(1e-3)  # Rows that the card gets right beyond this add next to nothing.
 
@@ -56,48 +57,56 @@ def sum_by_bin(
     parameters: Floats,
     work: Workspace,
     variables: Integers,
+    outputs: Integers,
+    partners: Integers,
     sums: Floats,
+    supports: Floats,
 ) -> None:
-    """Add up the derivatives that the last rule would have if it held only in one bin.
+    """Add up the derivatives that the last rule's points would have if it held only in one bin.
 
-    ``sums`` has the shape (variables, bins, a multiple of ``LANES``).
+    ``partners`` lists parameters for each of ``outputs``. ``sums`` has the shape (outputs,
+    variables, bins, a multiple of ``LANES``). ``supports``, by variable and bin, gets the number of
+    real rows on which the rule holds at least half.
     """
-    last = card.n_linear - 1
-    output = card.outputs[last]
-    truth = work.slopes[last]
-    errors = work.errors[output]
-    curvatures = work.curvatures[output]
-    shares = work.shares[output]
-    mixed = work.spare[0]
-    width = sums.shape[2]
+    truth = work.slopes[FIRST_RULE + card.n_rules - 1]
+    mixing = work.spare[0]
+    width = sums.shape[3]
     terms = np.zeros((BLOCK, width), np.float32)
-    kept = np.empty(BLOCK, np.uint64)  # Unsigned indexes need no check for wrapping round.
+    chosen = np.empty(BLOCK, np.uint64)  # Unsigned indexes need no check for wrapping round.
     for start in range(0, len(rows.weights), BLOCK):
         forward(rows, card, parameters, start, work)
-        n_kept = 0
         for i in range(BLOCK):
-            doubt = abs(errors[i]) + curvatures[i] * (ONE - shares[i])
-            kept[n_kept] = i
-            if truth[i] * doubt > _LEAST_DOUBT * rows.weights[start + i]:
-                n_kept += 1
+            count = rows.real_counts[start + i]
+            if count > 0 and truth[i] >= 0.5:
+                for position in range(len(variables)):
+                    supports[position, rows.bins[variables[position], start + i]] += count
 
-        for at in range(n_kept):
-            row = kept[at]
-            terms[at, GRADIENT] = errors[row] * truth[row]
-            terms[at, CURVATURE] = curvatures[row] * truth[row] * truth[row] * (ONE - shares[row])
-        for other in range(last):
-            own_part = ONE if card.outputs[other] == output else ZERO
-            other_shares = work.shares[card.outputs[other]]
-            slopes = work.slopes[other]
+        for scanned in range(len(outputs)):
+            errors = work.errors[outputs[scanned]]
+            curvatures = work.curvatures[outputs[scanned]]
+            shares = work.shares[outputs[scanned]]
+            n_chosen = 0
             for i in range(BLOCK):
-                mixed[i] = curvatures[i] * truth[i] * (own_part - other_shares[i]) * slopes[i]
-            for at in range(n_kept):
-                terms[at, FIRST_MIXED + other] = mixed[kept[at]]
+                curvature = curvatures[i] * (ONE - shares[i])
+                chosen[n_chosen] = i
+                if truth[i] * (abs(errors[i]) + curvature) > _LEAST_DOUBT * rows.weights[start + i]:
+                    mixing[n_chosen] = curvature * truth[i]
+                    n_chosen += 1
 
-        for position in range(len(variables)):
-            bins = rows.bins[variables[position], start:]
-            histogram = sums[position]
-            for lane in range(0, width, LANES):
-                for at in range(n_kept):
-                    place = np.int64(bins[kept[at]]) * width + lane
-                    _add_lanes(histogram, place, terms, at * width + lane)
+            for at in range(n_chosen):
+                terms[at, GRADIENT] = errors[chosen[at]] * truth[chosen[at]]
+                terms[at, CURVATURE] = mixing[at] * truth[chosen[at]]
+            for place in range(partners.shape[1]):
+                if partners[scanned, place] == NO_PARTNER:
+                    break
+                slopes = work.slopes[card.slope_rows[partners[scanned, place]]]
+                for at in range(n_chosen):
+                    terms[at, FIRST_MIXED + place] = mixing[at] * slopes[chosen[at]]
+
+            for position in range(len(variables)):
+                bins = rows.bins[variables[position], start:]
+                histogram = sums[scanned, position]
+                for lane in range(0, width, LANES):
+                    for at in range(n_chosen):
+                        cell = np.int64(bins[chosen[at]]) * width + lane
+                        _add_lanes(histogram, cell, terms, at * width + lane)

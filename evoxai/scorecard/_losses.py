@@ -9,13 +9,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from evoxai._core.fastmath import ONE, ZERO, exp, larger, log
+from evoxai._core.fastmath import ONE, ZERO, exp, larger, log, smaller
 from evoxai._core.jit import inline
 from evoxai.scorecard._buffers import BLOCK, CardRows, Workspace
 
 Loss: TypeAlias = Callable[[CardRows, int, Workspace], float]
 
 CAUCHY_SCALE = 4.0  # in the target's spreads, so about the span of its middle 95%
+_CREDIT_POWER = 0.75  # q of the bounded losses; at 0 they would be the cross-entropy
 _LEAST_LOG_ODDS = np.float32(-20)  # Smaller shares would multiply into slow subnormal numbers.
 
 
@@ -77,9 +78,7 @@ def softmax(rows: CardRows, start: int, work: Workspace) -> float:
         targets = rows.targets[output, start:]
         shares = work.shares[output]
         for i in range(BLOCK):
-            shares[i] = work.scores[output, i]
-        for i in range(BLOCK):
-            behind = shares[i] - highest[i]
+            behind = work.scores[output, i] - highest[i]
             total -= weights[i] * targets[i] * behind
             shares[i] = exp(larger(behind, _LEAST_LOG_ODDS))
             norm[i] += shares[i]
@@ -98,7 +97,61 @@ def softmax(rows: CardRows, start: int, work: Workspace) -> float:
     return float(total)
 
 
-LOSSES: tuple[Loss, ...] = (cauchy, logistic, softmax)
+@inline
+def _credit(probability: np.float32) -> np.float32:
+    """Return ``probability ** 0.75``."""
+    root = np.sqrt(probability)
+    return root * np.sqrt(root)
+
+
+@inline
+def bounded_logistic(rows: CardRows, start: int, work: Workspace) -> float:
+    """For two classes: as ``bounded_softmax``."""
+    weights = rows.weights[start:]
+    targets = rows.targets[0, start:]
+    total = ZERO
+    for i in range(BLOCK):
+        odds = exp(smaller(larger(work.scores[0, i], _LEAST_LOG_ODDS), -_LEAST_LOG_ODDS))
+        first = ONE / (ONE + odds)
+        second = odds * first
+        credit_of_second = targets[i] * _credit(second)
+        credit = (ONE - targets[i]) * _credit(first) + credit_of_second
+        total += weights[i] * (ONE - credit)
+        work.errors[0, i] = weights[i] * (credit * second - credit_of_second)
+        work.curvatures[0, i] = weights[i] * credit * second
+        work.shares[0, i] = second
+    return float(total) / _CREDIT_POWER
+
+
+@inline
+def bounded_softmax(rows: CardRows, start: int, work: Workspace) -> float:
+    """For more classes: ``(1 - p ** q) / q`` in place of ``-log(p)`` (Zhang and Sabuncu, 2018).
+
+    A row that is lost beyond hope then stops pulling, as in a count of wrong answers. The curvature
+    is the cross-entropy's, times the row's credit.
+    """
+    softmax(rows, start, work)
+    weights = rows.weights[start:]
+    credits = work.spare[0]
+    for i in range(BLOCK):
+        credits[i] = ZERO
+    for output in range(len(rows.targets)):
+        targets = rows.targets[output, start:]
+        for i in range(BLOCK):
+            credit = targets[i] * _credit(work.shares[output, i])
+            credits[i] += credit
+            work.errors[output, i] = -weights[i] * credit
+    for output in range(len(rows.targets)):
+        for i in range(BLOCK):
+            work.curvatures[output, i] *= credits[i]
+            work.errors[output, i] += work.curvatures[output, i]
+    total = ZERO
+    for i in range(BLOCK):
+        total += weights[i] * (ONE - credits[i])
+    return float(total) / _CREDIT_POWER
+
+
+LOSSES: tuple[Loss, ...] = (cauchy, logistic, softmax, bounded_logistic, bounded_softmax)
 
 
 def _chooser(position: int) -> Loss:

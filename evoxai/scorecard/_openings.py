@@ -2,34 +2,37 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from evoxai.scorecard._draft import Draft, DraftCondition
 from evoxai.scorecard._problem import Problem
+
+_MOST_OUTPUTS = 12  # Of more classes, a scan for a new rule tries a random few.
 
 
 class Opening(NamedTuple):
     """A place beside ``conditions``, in a rule that is new or that ``replaces`` another."""
 
-    output: int
+    outputs: tuple[int, ...]
     conditions: tuple[DraftCondition, ...] = ()
     replaces: int | None = None
 
 
-def in_new_rules(draft: Draft, max_rules: int) -> list[Opening]:
-    """Return the places for a rule of one condition."""
-    if len(draft.rules) >= max_rules:
-        return []
-    return [Opening(output) for output in range(len(draft.base))]
+def in_new_rule(draft: Draft, rng: np.random.Generator) -> Opening:
+    """Return the place for a rule of one condition."""
+    outputs = rng.permutation(len(draft.base))[:_MOST_OUTPUTS]
+    return Opening(tuple(sorted(outputs.tolist())))
 
 
 def in_present_rules(draft: Draft, problem: Problem, max_conditions: int) -> list[Opening]:
     """Return the places for one more condition in a rule."""
     openings = []
     for at, rule in enumerate(draft.rules):
-        if len(rule.conditions) >= max_conditions:
+        if rule.is_kept or len(rule.conditions) >= max_conditions:
             continue
-        openings.append(Opening(rule.output, rule.conditions, at))
+        openings.append(Opening(rule.outputs, rule.conditions, at))
         if len(rule.conditions) == 1:  # Alone, either side of a condition does as well.
-            openings.append(Opening(rule.output, (problem.opposite(rule.conditions[0]),), at))
+            openings.append(Opening(rule.outputs, (problem.opposite(rule.conditions[0]),), at))
     return openings
 
 
@@ -38,5 +41,5 @@ def of_present_conditions(draft: Draft) -> list[Opening]:
     openings = []
     for at, rule in enumerate(draft.rules):
         for position in range(len(rule.conditions)):
-            openings.append(Opening(rule.output, rule.without(position), at))
+            openings.append(Opening(rule.outputs, rule.without(position), at))
     return openings

@@ -1,4 +1,4 @@
-"""New conditions for a card, ranked by what a Newton step says that they gain."""
+"""New conditions for a card, ranked by what they should gain."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,12 +9,13 @@ import numpy as np
 from evoxai._core.types import Floats, Integers
 from evoxai.scorecard._candidates import Candidates
 from evoxai.scorecard._draft import Draft, DraftRule
-from evoxai.scorecard._histograms import CURVATURE, FIRST_MIXED, GRADIENT, LANES, sum_by_bin
+from evoxai.scorecard._forecast import Forecast, Partners, forecast
+from evoxai.scorecard._histograms import CURVATURE, FIRST_MIXED, GRADIENT, NO_PARTNER, sum_by_bin
 from evoxai.scorecard._openings import Opening
 from evoxai.scorecard._problem import Problem
-from evoxai.scorecard._variables import MISSING
 
-_OVERLAP = 0.003  # Keeps a near copy of a present rule from promising a gain by rounding error.
+# Points for a class and points against its rival gain much the same, which must not count twice.
+_FURTHER_CLASS_SHARE = 0.6
 
 
 class Proposal(NamedTuple):
@@ -24,115 +25,120 @@ class Proposal(NamedTuple):
     make: Callable[[], Draft]
 
 
-class _Forecast(NamedTuple):
-    """What a Newton step says of each candidate, in arrays of the shape (variables, candidates)."""
-
-    gains: Floats
-    points: Floats
-    shared: Floats  # its whitened mixed derivatives with the bases and points, on a third axis
-
-
 class Proposer:
     """Tries every variable's candidate conditions in an opening."""
 
     def __init__(self, problem: Problem) -> None:
+        self.candidates = Candidates(problem)
         self._problem = problem
-        self._candidates = Candidates(problem)
-        self._has_categories = bool(self._candidates.is_category.any())
-        self._is_monotone = bool(self._candidates.signs.any())
+        self._has_categories = bool(self.candidates.is_category.any())
+        self._is_monotone = bool(self.candidates.signs.any())
 
     def propose(self, draft: Draft, opening: Opening, variables: Integers) -> list[Proposal]:
         """Return the best condition on each of the variables. A gain of -inf marks none."""
-        sums = self._scan(draft, opening, variables)
+        candidates = self.candidates
+        partners = Partners.of(draft, opening)
+        sums, supports = self._scan(draft, opening, variables, partners)
         places = np.arange(len(variables))
-        orders: Integers = np.broadcast_to(np.arange(sums.shape[1]), sums.shape[:2])
+        orders: Integers = np.broadcast_to(np.arange(candidates.n_bins), supports.shape)
         if self._has_categories:
-            orders = self._order_bins(draft, opening, variables, sums)
-            sums = sums[places[:, None], orders]
-        forecast = self._forecast(draft, opening, variables, sums)
-        self._forbid(forecast, opening, variables)
-        best = forecast.gains.argmax(axis=1)
+            orders = self._order_bins(variables, partners, sums)
+            sums = sums[:, places[:, None], orders]
+            supports = supports[places[:, None], orders]
+        truths = candidates.truths[variables]
+        found = forecast(sums, truths, candidates.squares[variables], partners, self._problem.ridge)
+        gains = self._total_gains(found, opening) - candidates.penalties[variables]
+        gains -= self._thin_penalties(opening, variables, supports)
+        self._forbid(gains, found, opening, variables)
+        best = gains.argmax(axis=1)
 
         def make(place: int) -> Draft:
-            candidate = best[place]
-            condition = self._candidates.condition(int(variables[place]), candidate, orders[place])
-            points = forecast.points[place, candidate]
-            shift = forecast.shared[place, candidate] @ draft.whitener * points
-            others = draft.with_linear(draft.parameters[: draft.n_linear] - shift, opening.replaces)
-            conditions = (*opening.conditions, condition)
-            return others.with_rule(DraftRule(opening.output, float(points), conditions))
+            condition = candidates.condition(int(variables[place]), best[place], orders[place])
+            own = Forecast(*(array[:, place, best[place]] for array in found))
+            completed = opening._replace(conditions=(*opening.conditions, condition))
+            return self._with_new_rule(draft, completed, partners, own)
 
-        gains = forecast.gains[places, best].tolist()
-        return [Proposal(gain, partial(make, place)) for place, gain in enumerate(gains)]
+        best_gains = gains[places, best].tolist()
+        return [Proposal(gain, partial(make, place)) for place, gain in enumerate(best_gains)]
 
-    def _scan(self, draft: Draft, opening: Opening, variables: Integers) -> Floats:
-        """Sum the derivatives of a rule of no points in the opening, by variable and bin."""
-        probe = draft.with_rule(DraftRule(opening.output, 0.0, opening.conditions))
-        width = FIRST_MIXED + draft.n_linear
-        width += -width % LANES
-        sums = np.zeros((len(variables), self._candidates.n_bins, width), np.float32)
-        work = self._problem.workspace(len(probe.parameters))
-        sum_by_bin(self._problem.rows, probe.packed, probe.parameters, work, variables, sums)
-        return sums
+    def _scan(
+        self, draft: Draft, opening: Opening, variables: Integers, partners: Partners
+    ) -> tuple[Floats, Floats]:
+        """Return the sums and the supports, by bin, of a rule of no points in the opening."""
+        probe = draft.with_rule(DraftRule((0,), (0.0,), opening.conditions))
+        supports = np.zeros((len(variables), self.candidates.n_bins), np.float32)
+        sums = np.zeros((len(opening.outputs), *supports.shape, partners.width), np.float32)
+        sum_by_bin(
+            self._problem.rows,
+            probe.packed,
+            probe.parameters,
+            self._problem.workspace(len(probe.parameters)),
+            variables,
+            np.array(opening.outputs),
+            partners.parameters,
+            sums,
+            supports,
+        )
+        return sums, supports
 
-    def _order_bins(
-        self, draft: Draft, opening: Opening, variables: Integers, sums: Floats
-    ) -> Integers:
-        """Sort categories by the points that each wants, and leave other bins in their places.
+    def _order_bins(self, variables: Integers, partners: Partners, sums: Floats) -> Integers:
+        """Sort categories by the points that each wants, for the output that they matter most to.
 
         The best list of categories is then one end of that order (Fisher, 1958).
         """
         gradients = sums[..., GRADIENT]
-        if opening.replaces is not None:
-            old = len(draft.base) + opening.replaces
-            gradients = gradients - draft.parameters[old] * sums[..., FIRST_MIXED + old]
+        if partners.old_points is not None and partners.old_places is not None:
+            with_old = sums[np.arange(len(sums)), :, :, FIRST_MIXED + partners.old_places]
+            gradients = gradients - partners.old_points[:, None, None] * with_old
         ratios = gradients / (sums[..., CURVATURE] + self._problem.ridge)
-        keys = np.where(self._candidates.is_category[variables], ratios, np.inf)
-        keys[:, MISSING] = -np.inf
-        return keys.argsort(axis=1, kind="stable")
+        outputs = (ratios * gradients).sum(axis=2).argmax(axis=0)
+        return self.candidates.order(variables, ratios[outputs, np.arange(len(variables))])
 
-    def _forecast(
-        self, draft: Draft, opening: Opening, variables: Integers, sums: Floats
-    ) -> _Forecast:
-        """Take a Newton step for each candidate, net of what the present rules can express."""
-        # One product passes on the gradient, whitens the mixed derivatives and, in the place of the
-        # curvature, works out the overlap with the rule that is replaced.
-        width = sums.shape[2]
-        mixed = slice(FIRST_MIXED, FIRST_MIXED + draft.n_linear)
-        projection = np.zeros((width, width), np.float32)
-        projection[GRADIENT, GRADIENT] = 1
-        projection[mixed, mixed] = draft.whitener.T
-        if opening.replaces is not None:
-            old = len(draft.base) + opening.replaces
-            projection[mixed, CURVATURE] = draft.whitener[:, old] @ draft.whitener
-        projected = (sums.reshape(-1, width) @ projection).reshape(sums.shape)
-        totals = self._candidates.truths[variables] @ projected
-        gradient = totals[..., GRADIENT]
-        shared = totals[..., mixed]
+    def _total_gains(self, found: Forecast, opening: Opening) -> Floats:
+        """Add up the outputs' gains. A new rule takes only those that pay."""
+        if opening.replaces is not None or len(opening.outputs) == 1:
+            return found.gains.sum(axis=0)
+        surplus = np.maximum(found.gains - self._problem.class_penalty, 0)
+        further = surplus.sum(axis=0) - surplus.max(axis=0)
+        return found.gains.max(axis=0) + _FURTHER_CLASS_SHARE * further
 
-        curvature = (self._candidates.squares[variables] @ sums[..., CURVATURE, None])[..., 0]
-        novelty = np.maximum(curvature - np.einsum("vcp,vcp->vc", shared, shared), 0)
-        novelty += _OVERLAP * curvature + self._problem.ridge
-        points = -gradient / novelty
-        twice_gain = -gradient * points
+    def _thin_penalties(self, opening: Opening, variables: Integers, supports: Floats) -> Floats:
+        problem = self._problem
+        held = (self.candidates.holds[variables] @ supports[..., None])[..., 0]
+        held = np.minimum(held, problem.n_real_rows - held)
+        return np.where(held < problem.least_support, problem.thin_penalty, 0)
 
-        if opening.replaces is not None:  # The old rule's remaining points are then forced to 0.
-            overlap = totals[..., CURVATURE]
-            remaining = float(draft.parameters[old]) - overlap * points
-            variance = float(projection[FIRST_MIXED + old, CURVATURE]) + overlap**2 / novelty
-            pull = remaining / variance
-            twice_gain -= remaining * pull
-            points += pull * overlap / novelty
-        return _Forecast(twice_gain / 2 - self._candidates.penalties[variables], points, shared)
-
-    def _forbid(self, forecast: _Forecast, opening: Opening, variables: Integers) -> None:
+    def _forbid(
+        self, gains: Floats, found: Forecast, opening: Opening, variables: Integers
+    ) -> None:
         """Rule out wrong signs, and a variable's second condition unless it closes a band."""
         for condition in opening.conditions:
             is_same_variable = variables[:, None] == condition.variable
-            directions = self._candidates.directions[condition.variable]
+            directions = self.candidates.directions[condition.variable]
             is_other_side = directions * condition.direction < 0
-            forecast.gains[is_same_variable & ~is_other_side] = -np.inf
+            gains[is_same_variable & ~is_other_side] = -np.inf
         if self._is_monotone:
-            forecast.gains[self._candidates.signs[variables] * forecast.points < 0] = -np.inf
+            (points,) = found.points  # Only a card of one score can be monotone.
+            gains[self.candidates.signs[variables] * points < 0] = -np.inf
             for sign in self._problem.signs(opening.conditions):
-                forecast.gains[sign * forecast.points <= 0] = -np.inf
+                gains[sign * points <= 0] = -np.inf
+
+    def _with_new_rule(
+        self, draft: Draft, rule: Opening, partners: Partners, own: Forecast
+    ) -> Draft:
+        """Put a completed rule in, and move the other points to make room for it."""
+        linear = draft.parameters[: draft.n_linear].copy()
+        is_new = rule.replaces is None
+        least_gain = min(self._problem.class_penalty, own.gains.max())
+        outputs = []
+        points = []
+        for at, output in enumerate(rule.outputs):
+            if is_new and own.gains[at] < least_gain:
+                continue
+            outputs.append(output)
+            points.append(float(own.points[at]))
+            shift = own.shared[at] @ partners.whiteners[at] * own.points[at]
+            is_partner = partners.parameters[at] != NO_PARTNER
+            linear[partners.parameters[at, is_partner]] -= shift[is_partner]
+        others = draft.with_linear(linear, rule.replaces)
+        return others.with_rule(DraftRule(tuple(outputs), tuple(points), rule.conditions))

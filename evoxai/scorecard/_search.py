@@ -18,7 +18,7 @@ from evoxai.evolution._engine import (
     evolve,
 )
 from evoxai.scorecard._draft import Draft, DraftRule
-from evoxai.scorecard._mutations import Mutator, drop_random_conditions
+from evoxai.scorecard._mutations import Mutator
 from evoxai.scorecard._problem import Problem
 from evoxai.scorecard._proposals import Proposer
 
@@ -32,12 +32,17 @@ _N_SWEEPS = 2  # The second passes on to its neighbours what a size gained in th
 
 @dataclass(frozen=True)
 class CardSearchSettings:
-    """The size caps, the penalty of a condition in units of the loss, and the budget."""
+    """The size caps, and the budget.
+
+    In units of the loss, a condition costs ``penalty``, and surely tells something if it gains
+    ``clear_gain``. Kept rules count towards ``max_rules``, but not towards ``max_size``.
+    """
 
     max_rules: int
     max_conditions: int
-    max_size: float
+    max_size: int | None
     penalty: float
+    clear_gain: float
     population_size: int
     generations: int
 
@@ -66,6 +71,7 @@ class CardSearch:
         control: SearchControl,
     ) -> None:
         self._settings = settings
+        self._max_size = np.inf if settings.max_size is None else settings.max_size
         self._rng = rng
         self._control = control
         self._stream = new_stream(rng)
@@ -80,11 +86,20 @@ class CardSearch:
             control,
         )
 
-    def run(self, empty: Draft) -> tuple[list[Draft], pd.DataFrame]:
-        """Return the best card at each size, starting from a tuned empty one, and the history."""
+    @property
+    def n_evaluations(self) -> int:
+        """The number of cards that were tuned and scored."""
+        return len(self._mutator.losses)
+
+    def run(self, empty: Draft, start: Draft) -> tuple[list[Draft], pd.DataFrame]:
+        """Return the best card at each size, and the history.
+
+        ``empty`` is tuned and has only the kept rules. ``start`` may have more.
+        """
         settings = self._settings
         self._control.expect(settings.generations)
-        self._grow_greedily(empty)
+        self._keep(empty)
+        self._grow_greedily(self._settle(start) if start.size else empty)
         result = evolve(
             self,
             settings.population_size,
@@ -101,20 +116,21 @@ class CardSearch:
     def create(self) -> _Genome:
         """Take the best card so far, to be rebuilt in part or in whole."""
         best = self._best()
-        return _Genome(best, int(self._rng.integers(best.size + 1)))
+        untuned = Draft(self._best_by_size[0].base, best.rules)
+        return _Genome(untuned, int(self._rng.integers(best.size + 1)))
 
     def breed(self, generation: Generation[_Genome], chosen: Integers) -> Child[_Genome]:
-        """Take the rules about each class and column from one parent, so that none is doubled."""
+        """Take the rules about each column from one parent, so that none is doubled."""
         selection, crossover, mutation = chosen
         drafts = [member.draft for member in generation.members]
-        genes = sorted({_gene(rule) for draft in drafts for rule in draft.rules})
-        donors = np.empty(len(genes) + 1, np.int64)
+        by_gene = [_rules_by_gene(draft) for draft in drafts]
+        genes = sorted(set().union(*by_gene))
+        donors = np.empty(max(len(genes), 1), np.int64)
         cross(selection, crossover, generation.fitness, generation.wheels, self._stream, donors)
-        *gene_donors, base_donor = donors.tolist()
         rules = []
-        for gene, donor in zip(genes, gene_donors, strict=True):
-            rules += [rule for rule in drafts[donor].rules if _gene(rule) == gene]
-        child = Draft(drafts[base_donor].base, tuple(rules[: self._settings.max_rules]))
+        for gene, donor in zip(genes, donors.tolist(), strict=False):
+            rules += by_gene[donor].get(gene, [])
+        child = Draft(self._best_by_size[0].base, tuple(rules[: self._settings.max_rules]))
 
         n_mutations = int(self._rng.poisson(EXPECTED_CHANGES[mutation]))
         if any(draft.structure == child.structure for draft in drafts):
@@ -137,7 +153,7 @@ class CardSearch:
         return scored
 
     def _fitness(self, draft: Draft) -> float:
-        if draft.size > self._settings.max_size:
+        if draft.size > self._max_size:
             return -np.inf
         return -draft.loss - self._settings.penalty * draft.size
 
@@ -146,50 +162,72 @@ class CardSearch:
 
     def _keep(self, draft: Draft | None) -> None:
         """Record a card, if it is the best of its size."""
-        if draft is None or draft.size > self._settings.max_size:
+        if draft is None or draft.size > self._max_size:
             return
         rival = self._best_by_size.get(draft.size, draft)
         if draft.loss <= rival.loss:
             self._best_by_size[draft.size] = draft
 
-    def _grow_greedily(self, draft: Draft | None) -> None:
-        """Add one condition at a time."""
-        losses = [np.inf] * _LOOKAHEAD
+    def _settle(self, start: Draft) -> Draft:
+        """Tune a user's card, record its smaller versions, and return the largest that fits."""
+        draft: Draft | None = self._mutator.tune(start, effort=5)
         while draft is not None:
             self._keep(draft)
-            if draft.size >= max(_FRONT_SIZE, self._best().size + _LOOKAHEAD):
-                return
-            if draft.size >= self._settings.max_size:
-                return
+            draft = self._mutator.remove_condition(draft, self._rng, n_tries=2, to_beat=np.inf)
+        return self._best_by_size[max(self._best_by_size)]
+
+    def _grow_greedily(self, draft: Draft) -> None:
+        """Add one condition at a time or, where none gains clearly, a pair that does."""
+        clear_gain = self._settings.clear_gain
+        losses = [np.inf] * _LOOKAHEAD
+        may_pair = True
+        while draft.size < min(max(_FRONT_SIZE, self._best().size + _LOOKAHEAD), self._max_size):
             if losses[-_LOOKAHEAD] - draft.loss < _NEGLIGIBLE * self._settings.penalty:
                 return
             losses.append(draft.loss)
-            draft = self._mutator.add_best_condition(draft, self._rng)
+            grown = self._mutator.add_best_condition(draft, self._rng)
+            if grown is None:
+                return
+            self._keep(grown)
+            if may_pair and grown.loss > draft.loss - clear_gain:
+                to_beat = draft.loss - 2 * clear_gain
+                paired = self._mutator.add_pair(draft, self._rng, to_beat)
+                if paired is not None and paired.loss < to_beat:
+                    grown = paired
+                    self._keep(grown)
+                else:
+                    may_pair = False
+            draft = grown
 
     def _improve(self, genome: _Genome, rng: np.random.Generator) -> list[Draft]:
-        """Drop random conditions, add and remove some while that pays, and return all cards met."""
+        """Drop random conditions, add and remove some while that pays, and return all cards met.
+
+        A card may grow one condition beyond the stated size, which lets it trade its weakest.
+        """
         if self._control.should_stop():
             return [self._best()]
         mutator = self._mutator
         penalty = self._settings.penalty
-
-        def grow(draft: Draft) -> Draft | None:
-            return mutator.add_condition(draft, rng, n_openings=3, to_beat=draft.loss - penalty)
-
-        def shrink(draft: Draft) -> Draft | None:
-            return mutator.remove_condition(draft, n_tries=1, to_beat=draft.loss + penalty)
-
-        rules = drop_random_conditions(genome.draft, genome.n_mutations, rng)
-        draft = mutator.tune(Draft(self._best_by_size[0].base, rules), effort=2)
-        while draft.size > self._settings.max_size:
-            draft = mutator.remove_condition(draft, n_tries=1, to_beat=np.inf) or self._best()
+        draft = mutator.drop_random_conditions(genome.draft, genome.n_mutations, rng)
         path = [draft]
-        for mutate in (grow, shrink):
-            while (changed := mutate(draft)) is not None:
-                path.append(changed)
-                if self._fitness(changed) <= self._fitness(draft):
-                    break
-                draft = changed
+        while draft.size <= self._max_size:
+            to_beat = draft.loss - penalty
+            grown = mutator.add_condition(draft, rng, n_openings=3, to_beat=to_beat)
+            if grown is None:
+                break
+            path.append(grown)
+            if grown.loss >= to_beat:
+                break
+            draft = grown
+        while True:
+            to_beat = draft.loss + penalty if draft.size <= self._max_size else np.inf
+            shrunk = mutator.remove_condition(draft, rng, n_tries=1, to_beat=to_beat)
+            if shrunk is None:
+                break
+            path.append(shrunk)
+            if shrunk.loss >= to_beat:
+                break
+            draft = shrunk
         path.append(mutator.replace_condition(draft, rng, n_openings=2, n_tries=1) or draft)
         return path
 
@@ -206,9 +244,14 @@ class CardSearch:
             self._keep(mutator.add_condition(smaller, rng, n_openings=4, to_beat=best[size].loss))
             self._keep(mutator.replace_condition(best[size], rng, n_openings=4, n_tries=2))
         for size in reversed(sizes):
-            self._keep(mutator.remove_condition(best[size], n_tries=2, to_beat=best[size - 1].loss))
+            to_beat = best[size - 1].loss
+            self._keep(mutator.remove_condition(best[size], rng, n_tries=2, to_beat=to_beat))
 
 
-def _gene(rule: DraftRule) -> tuple[int, int]:
-    """Return the score that a rule adds to, and its first variable."""
-    return rule.output, min(condition.variable for condition in rule.conditions)
+def _rules_by_gene(draft: Draft) -> dict[int, list[DraftRule]]:
+    """Group the rules by their first variable. The kept ones form a gene that comes before all."""
+    by_gene: dict[int, list[DraftRule]] = {}
+    for rule in draft.rules:
+        gene = min((condition.variable for condition in rule.conditions), default=-1)
+        by_gene.setdefault(gene, []).append(rule)
+    return by_gene

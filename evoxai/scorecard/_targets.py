@@ -1,6 +1,6 @@
 """What a card's scores aim at, and the rows on which they are judged."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,6 +11,7 @@ from evoxai._core.buffers import aligned_zeros
 from evoxai._core.types import Floats
 from evoxai._learning import FARTHEST
 from evoxai._tables import TrainingSet
+from evoxai.rules._model import HasConditions, memberships_on, strength
 from evoxai.scorecard import _losses
 from evoxai.scorecard._buffers import CardRows, pad
 from evoxai.scorecard._variables import BinnedVariable
@@ -18,6 +19,7 @@ from evoxai.scorecard._variables import BinnedVariable
 # Probabilities are raised to this power, which spends the rules on the border between classes. A
 # higher one would stray further from the probabilities.
 _SHARPNESS = 2.5
+_ANSWER_SHARPNESS = 8.0  # where only the answers count
 _RARE_SHARE = 0.1  # With fewer rows outside the largest class, risks matter more than the border.
 _CERTAIN = 1e-12
 
@@ -38,8 +40,20 @@ class Target:
         """Return how much each row tells, from 1 upward."""
         raise NotImplementedError
 
+    def for_answers(self) -> Self | None:
+        """Return a target that trades the finer fit for more equal answers, if there is one."""
+        return None
+
+    def aimed(self, rows: CardRows, data: TrainingSet) -> CardRows:
+        """Give laid-out rows this target's aims and loss."""
+        return rows._replace(targets=pad(self.aims(data)), loss=_losses.LOSSES.index(self.loss))
+
     def rows(
-        self, data: TrainingSet, variables: list[BinnedVariable], wanted: Iterable[int]
+        self,
+        data: TrainingSet,
+        variables: list[BinnedVariable],
+        wanted: Iterable[int],
+        kept: Sequence[HasConditions],
     ) -> CardRows:
         """Lay out rows for the kernels. Variables that are not wanted stay 0."""
         weights = pad(data.weights / data.weights.sum())
@@ -49,8 +63,16 @@ class Target:
             cells = data.values[variables[at].column]
             values[at, : len(data)] = variables[at].scale(cells)
             bins[at, : len(data)] = variables[at].bin(cells)
-        targets = pad(self.aims(data))
-        return CardRows(values, bins, targets, weights, _losses.LOSSES.index(self.loss))
+        kept_truths = [strength(rule, memberships_on(data.values)) for rule in kept]
+        return CardRows(
+            values,
+            bins,
+            targets=pad(self.aims(data)),
+            weights=weights,
+            real_counts=pad(data.real_counts),
+            kept=pad(np.reshape(kept_truths, (len(kept), len(data)))),
+            loss=_losses.LOSSES.index(self.loss),
+        )
 
     def focus(self, data: TrainingSet, n_rows: int, rng: np.random.Generator) -> TrainingSet:
         """Draw rows, the more likely the more they tell, and weigh them to stand for all.
@@ -65,7 +87,9 @@ class Target:
         drawn = ranked[-n_rows:]
         threshold = priorities[ranked[-n_rows - 1]]
         sample = data.take(drawn)
-        return replace(sample, weights=sample.weights * np.maximum(1, threshold / interest[drawn]))
+        scale = np.maximum(1, threshold / interest[drawn])
+        sample = replace(sample, weights=sample.weights * scale)
+        return replace(sample, real_counts=sample.real_counts * scale)
 
 
 @dataclass(frozen=True)
@@ -115,6 +139,7 @@ class ClassTarget(Target):
     is_binary: bool
     sharpness: float
     cut: float = 0.0
+    is_bounded: bool = False
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
@@ -127,8 +152,16 @@ class ClassTarget(Target):
 
     @property
     def loss(self) -> _losses.Loss:
-        """The cross-entropy."""
+        """The cross-entropy, or a bounded loss that is closer to a count of wrong answers."""
+        if self.is_bounded:
+            return _losses.bounded_logistic if self.is_binary else _losses.bounded_softmax
         return _losses.logistic if self.is_binary else _losses.softmax
+
+    def for_answers(self) -> Self | None:
+        """Return a target that cares only for the answers, unless the risks matter more."""
+        if self.sharpness < _SHARPNESS:
+            return None
+        return replace(self, sharpness=_ANSWER_SHARPNESS, is_bounded=True)
 
     def aims(self, data: TrainingSet) -> Floats:
         """Return the sharpened probabilities or, without any, the labels."""

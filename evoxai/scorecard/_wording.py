@@ -3,7 +3,7 @@
 import numpy as np
 
 from evoxai._core.types import Floats
-from evoxai._learning import level_condition, levels_of
+from evoxai._learning import clear_of_values, level_condition, levels_of
 from evoxai._tables import TrainingSet, roundest
 from evoxai.rules._model import Condition, Missing, OneOf, Ramp, Threshold, honest_term
 from evoxai.scorecard._draft import DraftCondition
@@ -44,10 +44,12 @@ def _word_cut(variable: BinnedVariable, cut: float, is_above: bool, data: Traini
     if column.categories:  # a monotone column of 0 and 1
         return OneOf(variable.column, (int(is_above),))
     cells = data.values[variable.column]
-    levels = levels_of(cells[~np.isnan(cells)])
+    is_filled = ~np.isnan(cells)
+    levels = levels_of(cells[is_filled])
     if levels is not None and levels[0] <= cut < levels[-1]:
         at = int(np.searchsorted(levels, cut, "right")) - 1
         return level_condition(variable.column, levels, is_above, at, bool(variable.direction))
     if column.is_whole:
         cut = np.floor(cut)
+    (cut,) = clear_of_values(np.array([cut]), cells[is_filled & data.is_real])
     return Threshold(variable.column, ">" if is_above else "<=", float(cut))

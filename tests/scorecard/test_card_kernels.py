@@ -1,20 +1,25 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy.optimize import approx_fprime
 from scipy.special import expit, softmax
 
 from evoxai.scorecard import _losses
 from evoxai.scorecard._buffers import BLOCK, CardRows
 from evoxai.scorecard._draft import Draft, DraftCondition, DraftRule
+from evoxai.scorecard._forecast import Partners
 from evoxai.scorecard._histograms import sum_by_bin
 from evoxai.scorecard._newton import newton_step
 from evoxai.scorecard._openings import Opening
 from evoxai.scorecard._problem import Problem
 from evoxai.scorecard._proposals import Proposer
+from evoxai.scorecard._regrouping import regroup
 from evoxai.scorecard._variables import make_variable
 
-NUMBER, TWO_CLASSES, MANY_CLASSES = map(
-    _losses.LOSSES.index, [_losses.cauchy, _losses.logistic, _losses.softmax]
-)
+NUMBER = _losses.LOSSES.index(_losses.cauchy)
+TWO_CLASSES = _losses.LOSSES.index(_losses.logistic)
+MANY_CLASSES = _losses.LOSSES.index(_losses.softmax)
 KINDS = pytest.mark.parametrize("kind", [NUMBER, TWO_CLASSES, MANY_CLASSES])
 N_ROWS, TAIL = 2 * BLOCK, 1 / 16
 
@@ -31,20 +36,21 @@ def make_case(kind):
         np.array([v.bin(table[v.column]) for v in variables], np.uint8),
         [2 * noise, expit(noise), softmax(noise, axis=0)][kind].astype(np.float32),
         (weights / weights.sum()).astype(np.float32),
+        np.ones(N_ROWS, np.float32),
+        (rng.random((1, N_ROWS)) ** 2).astype(np.float32),
         kind,
     )
+    ramps = (DraftCondition(0, 1, 0, (-0.5, 0.7)), DraftCondition(1, -1, 0, (0.6, -0.8)))
+    mixed = (DraftCondition(3, 0, 0b01010), DraftCondition(2, 1, 0, (-1.0, 0.2)))
     rules = (
-        DraftRule(
-            0, 1.5, (DraftCondition(0, 1, 0, (-0.5, 0.7)), DraftCondition(1, -1, 0, (0.6, -0.8)))
-        ),
-        DraftRule(
-            n_scores - 1,
-            -2.0,
-            (DraftCondition(3, 0, 0b01010), DraftCondition(2, 1, 0, (-1.0, 0.2))),
-        ),
-        DraftRule(n_scores // 2, 0.8, (DraftCondition(1, 0, 0b1),)),
+        DraftRule((0,), (0.5,), ()),
+        DraftRule((0, 2)[: 1 + n_scores // 2], (1.5, -0.7)[: 1 + n_scores // 2], ramps),
+        DraftRule((n_scores - 1,), (-2.0,), mixed),
+        DraftRule((n_scores // 2,), (0.8,), (DraftCondition(1, 0, 0b1),)),
     )
-    return Problem(variables, rows, ridge=1e-9), Draft(rng.normal(size=n_scores), rules)
+    return Problem(variables, rows, ridge=1e-9, kept_signs=(0,)), Draft(
+        rng.normal(size=n_scores), rules
+    )
 
 
 def truth(rows, conditions):
@@ -60,7 +66,8 @@ def truth(rows, conditions):
 def scores_of(rows, draft):
     scores = np.repeat(draft.base[:, None], N_ROWS, axis=1)
     for rule in draft.rules:
-        scores[rule.output] += rule.points * truth(rows, rule.conditions)
+        holds = rows.kept[0] if rule.is_kept else truth(rows, rule.conditions)
+        scores[list(rule.outputs)] += np.outer(rule.points, holds)
     return scores
 
 
@@ -89,7 +96,7 @@ def oracle(rows, draft):
 @KINDS
 def test_the_loss_and_its_derivatives_match_numpy(kind):
     problem, draft = make_case(kind)
-    loss, gradient, hessian = problem.measure(draft.packed, draft.parameters, len(draft.parameters))
+    loss, gradient, hessian = problem.measure(draft, draft.parameters, len(draft.parameters))
     expected, first, second, slopes = oracle(problem.rows, draft)
     assert loss == pytest.approx(expected, abs=2e-4)
     np.testing.assert_allclose(gradient, np.einsum("akn,kn->a", slopes, first), atol=1e-4)
@@ -97,21 +104,59 @@ def test_the_loss_and_its_derivatives_match_numpy(kind):
     np.testing.assert_allclose(hessian, np.tril(expected), atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("kind", "loss"),
+    [(TWO_CLASSES, _losses.bounded_logistic), (MANY_CLASSES, _losses.bounded_softmax)],
+)
+def test_a_bounded_loss_and_its_gradient_match_numpy(kind, loss):
+    problem, draft = make_case(kind)
+    rows = problem.rows._replace(loss=_losses.LOSSES.index(loss))
+
+    def expected(parameters):
+        scores, targets = scores_of(rows, draft.with_parameters(parameters)), rows.targets
+        if kind == TWO_CLASSES:
+            scores, targets = np.vstack([0 * scores, scores]), np.vstack([1 - targets, targets])
+        return (targets * (1 - softmax(scores, axis=0) ** 0.75)).sum(axis=0) @ rows.weights / 0.75
+
+    parameters = draft.parameters
+    found, gradient, _ = replace(problem, rows=rows).measure(draft, parameters, len(parameters))
+    assert found == pytest.approx(expected(parameters), abs=1e-4)
+    np.testing.assert_allclose(gradient, approx_fprime(parameters, expected), atol=1e-4)
+
+
 @KINDS
 def test_the_sums_by_bin_match_numpy(kind):
     problem, draft = make_case(kind)
-    rows, output = problem.rows, len(draft.base) - 1
-    draft = Draft(draft.base, (*draft.rules, DraftRule(output, 0.0, draft.rules[0].conditions[:1])))
-    last, chosen = len(draft.base) + len(draft.rules) - 1, np.array([3, 1])
-    sums = np.zeros((2, 20, 16), np.float32)
-    work = problem.workspace(len(draft.parameters))
-    sum_by_bin(rows, draft.packed, draft.parameters, work, chosen, sums)
+    rows, outputs, chosen = problem.rows, np.arange(len(draft.base)), np.array([3, 1])
+    opening = Opening(tuple(outputs), draft.rules[1].conditions[:1])
+    partners = Partners.of(problem.tune(draft, 0, 0), opening).parameters
+    probe = draft.with_rule(DraftRule((0,), (0.0,), opening.conditions))
+    sums, supports = np.zeros((len(outputs), 2, 20, 8), np.float32), np.zeros((2, 20), np.float32)
+    work = problem.workspace(len(probe.parameters))
+    arrays = (chosen, outputs, partners, sums, supports)
+    sum_by_bin(rows, probe.packed, probe.parameters, work, *arrays)
+
     _, first, second, slopes = oracle(rows, draft)
-    mixed = np.einsum("kn,kln,bln->bn", slopes[last], second, slopes[: last + 1])
-    terms = [(slopes[last] * first).sum(axis=0), mixed[last], *mixed[:last]]
-    expected = [[np.bincount(rows.bins[at], term, 20) for term in terms] for at in chosen]
-    np.testing.assert_allclose(sums[..., : last + 2], np.swapaxes(expected, 1, 2), atol=1e-4)
-    assert not sums[..., last + 2 :].any()
+    holds = truth(rows, opening.conditions).clip(max=1)
+    for output in outputs:
+        others = [slopes[at, output] for at in partners[output] if at >= 0]
+        terms = [first[output], *(second[output, output] * slope for slope in [holds, *others])]
+        expected = [[np.bincount(rows.bins[v], holds * t, 20) for t in terms] for v in chosen]
+        found = sums[output, ..., : len(terms)]
+        np.testing.assert_allclose(found, np.swapaxes(expected, 1, 2), atol=1e-4)
+    counts = [np.bincount(rows.bins[variable], holds >= 0.5, 20) for variable in chosen]
+    np.testing.assert_array_equal(supports, counts)
+
+
+def test_regrouping_finds_the_classes_that_a_rule_concerns():
+    problem, draft = make_case(MANY_CLASSES)
+    problem.rows.targets[:] = softmax(scores_of(problem.rows, draft), axis=0)
+    kept, both, *others = draft.rules
+    narrow = Draft(draft.base, (kept, both._replace(outputs=(0,), points=(1.5,)), *others))
+    problem = replace(problem, class_penalty=1e-4)
+    regrouped = regroup(problem.tune(narrow, 30, 1e-9), [1, 3], problem)
+    assert [len(rule.outputs) for rule in regrouped.rules] == [1, 2, 1, 1]
+    assert regroup(problem.tune(draft, 30, 1e-9), [3], problem) is None
 
 
 def take_step(parameters, gradient, hessian, bounds, n_linear):
@@ -151,14 +196,14 @@ def test_tuning_recovers_the_card_that_made_the_targets(kind):
     np.testing.assert_allclose(tuned.parameters[n_scores:], draft.parameters[n_scores:], atol=0.05)
 
 
-@pytest.mark.parametrize("replaces", [None, 2])
+@pytest.mark.parametrize("replaces", [None, 3])
 def test_a_proposal_gains_what_it_promises(replaces):
     problem, draft = make_case(NUMBER)
     rows = problem.rows
     rows.targets[:] = scores_of(rows, draft) / 3 + 0.4 * (rows.bins[3] % 2)
     frozen = np.arange(len(draft.parameters)) > len(draft.rules)
     draft = problem.tune(draft, 20, 1e-9, frozen)
-    (proposal,) = Proposer(problem).propose(draft, Opening(0, (), replaces), np.array([3]))
+    (proposal,) = Proposer(problem).propose(draft, Opening((0,), (), replaces), np.array([3]))
     changed = proposal.make()
     assert changed.rules[-1].conditions[0].bins in (0b101010, 0b010100)
     assert draft.loss - oracle(rows, changed)[0] == pytest.approx(proposal.gain, rel=0.1)
