@@ -165,7 +165,7 @@ def test_a_fitted_condition_is_the_best_for_its_slot(seed):
     space = encoding.space._replace(chances=np.array([1.0, 0.0, 1.0]))
     wishes = new_wishes(space, encoding.cases)
     stream = new_stream(rng)
-    n_wishes = collect_wishes(genome, 1, space, encoding.cases, wishes, stream)
+    n_wishes = collect_wishes(genome, 1, 0.0, space, encoding.cases, wishes, stream)
     fit_condition(genome[1], 2, space, encoding.cases.bins, wishes, n_wishes, 0.0, stream)
     assert agreement(encoding.decode(genome)) == pytest.approx(best)
 

@@ -12,7 +12,7 @@ import numpy as np
 from evoxai._core.draws import Stream, uniform
 from evoxai._core.jit import inline, kernel
 from evoxai._core.types import Floats, Integers
-from evoxai._learning._rule_search._audit import count_unsupported, misleading_cost
+from evoxai._learning._rule_search._audit import count_unsupported, least_precision, misleading_cost
 from evoxai._learning._rule_search._cases import Cases
 from evoxai._learning._rule_search._fitting import fit_condition
 from evoxai._learning._rule_search._genome import are_equal, copy_genome
@@ -79,6 +79,7 @@ def anneal(
     current_fitness = -np.inf
     current_faults = 0
     current_size = 0
+    wanted_precision = 0.0
     toll = 0.0
     n_scored = 0
     for step in range(n_steps + 1):
@@ -88,7 +89,9 @@ def anneal(
         if step > 0:
             rule, slot = mutate(trial, space, cases, answers, stream)
             if slot != NO_SLOT:
-                n_wishes = collect_wishes(trial, rule, space, cases, wishes, stream)
+                n_wishes = collect_wishes(
+                    trial, rule, wanted_precision, space, cases, wishes, stream
+                )
                 cost = goal.penalty + (toll if current_size >= goal.limit else 0.0)
                 fit_condition(trial[rule], slot, space, cases.bins, wishes, n_wishes, cost, stream)
             if are_equal(trial, walk.current):
@@ -119,7 +122,8 @@ def anneal(
             continue
 
         # These two checks are slow, so they come last, and support only counts for a result.
-        if is_fuzzy and cases.plain_weight > 0:
+        may_mislead = is_fuzzy and cases.plain_weight > 0
+        if may_mislead:
             fitness -= misleading_cost(trial, cases, workspace, agreement)
         is_best = size <= goal.limit and fitness >= best_fitness
         if len(cases.real_rows) and (is_best or fitness > record or current_faults):
@@ -137,6 +141,8 @@ def anneal(
 
         if current_size < goal.limit:
             toll = max(_FIRST_TOLL * (1 - agreement) / goal.limit, _LEAST_TOLL)
+        if may_mislead:
+            wanted_precision = least_precision(agreement)
         current_fitness = fitness
         current_faults = n_faults
         current_size = size

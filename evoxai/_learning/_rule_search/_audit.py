@@ -15,11 +15,21 @@ from evoxai._learning._rule_search._genome import (
     HEAD,
     LABEL,
     VARIABLE,
+    are_equal,
+    copy_genome,
     is_active,
 )
 from evoxai._learning._rule_search._memberships import FULL, HALF, MembershipCache
 from evoxai._learning._rule_search._scoring import STRENGTH, Workspace
 from evoxai._learning._selection import ALONE_SHARE, LEAST_PRECISION_ALONE, MISLEADING_COST
+
+_COVERED, _RIGHT = range(2)  # the fields of `Workspace.weights_alone`
+
+
+@inline
+def least_precision(agreement: float) -> float:
+    """Return how often a fuzzy rule must be right when read alone."""
+    return min(LEAST_PRECISION_ALONE, ALONE_SHARE * agreement)
 
 
 @inline
@@ -27,30 +37,46 @@ def misleading_cost(
     genome: Integers, cases: Cases, workspace: Workspace, agreement: float
 ) -> float:
     """Return the cost of rules that are too often wrong when each is read alone."""
-    least_precision = min(LEAST_PRECISION_ALONE, ALONE_SHARE * agreement)
-    cache = workspace.cache
-    strength = workspace.buffers[STRENGTH]
     shortfall = 0.0
     for rule in range(len(genome) - 1):
         if not is_active(genome[rule]):
             continue
-        for row in range(len(strength)):
-            strength[row] = FULL
-        for slot in range(FIRST_SLOT, genome.shape[1]):
-            if genome[rule, slot, VARIABLE] != EMPTY:
-                degrees = cache.degrees[cache.last_used[rule, slot]]
-                for row in range(len(strength)):
-                    strength[row] = min(strength[row], degrees[row])
-        label = np.uint8(genome[rule, HEAD, LABEL])
-        covered = np.int32(0)
-        right = np.int32(0)
-        for row in range(len(strength)):
-            weight = cases.weights[row]
-            weight = np.int32(weight if strength[row] >= HALF else 0)
-            covered = np.int32(covered + weight)
-            right = np.int32(right + (weight if cases.labels[row] == label else 0))
-        shortfall += max(least_precision * covered - right, 0.0)
+        if not are_equal(genome[rule], workspace.weighed_rules[rule]):
+            copy_genome(genome[rule], workspace.weighed_rules[rule])
+            strength = workspace.buffers[STRENGTH]
+            _fill_strength(genome, rule, workspace.cache, strength)
+            label = np.uint8(genome[rule, HEAD, LABEL])
+            _weigh(strength, label, cases.labels, cases.weights, workspace.weights_alone[rule])
+        covered = workspace.weights_alone[rule, _COVERED]
+        right = workspace.weights_alone[rule, _RIGHT]
+        shortfall += max(least_precision(agreement) * covered - right, 0.0)
     return MISLEADING_COST * shortfall / cases.stage_weights[-1]
+
+
+@inline
+def _fill_strength(genome: Integers, rule: int, cache: MembershipCache, out: Integers) -> None:
+    for row in range(len(out)):
+        out[row] = FULL
+    for slot in range(FIRST_SLOT, genome.shape[1]):
+        if genome[rule, slot, VARIABLE] != EMPTY:
+            degrees = cache.degrees[cache.last_used[rule, slot]]
+            for row in range(len(out)):
+                out[row] = min(out[row], degrees[row])
+
+
+@inline
+def _weigh(
+    strength: Integers, label: np.uint8, labels: Integers, weights: Integers, out: Integers
+) -> None:
+    covered = np.int32(0)
+    right = np.int32(0)
+    for row in range(len(strength)):
+        weight = weights[row]
+        weight = np.int32(weight if strength[row] >= HALF else 0)
+        covered = np.int32(covered + weight)
+        right = np.int32(right + (weight if labels[row] == label else 0))
+    out[_COVERED] = covered
+    out[_RIGHT] = right
 
 
 @inline

@@ -34,12 +34,19 @@ class Workspace(NamedTuple):
 
     cache: MembershipCache
     buffers: Integers  # [buffer, row]
+    weighed_rules: Integers  # a genome of the rules that `weights_alone` was computed for
+    weights_alone: Integers  # [rule, 2]: of the rows on which it holds, and on which it is right
 
 
 def new_workspace(genome: Integers, cases: Cases) -> Workspace:
     """Allocate the memory."""
     n_rows = len(cases.labels)
-    return Workspace(new_cache(genome, n_rows), aligned_zeros((4, n_rows), np.uint8))
+    return Workspace(
+        cache=new_cache(genome, n_rows),
+        buffers=aligned_zeros((4, n_rows), np.uint8),
+        weighed_rules=np.full_like(genome, EMPTY),
+        weights_alone=np.zeros((len(genome), 2), np.int64),
+    )
 
 
 @kernel
