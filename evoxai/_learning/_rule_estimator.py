@@ -28,20 +28,6 @@ class RuleEstimator(TableEstimator):
     front_: Front
 
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn rules from a table.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_rows, n_columns)
-            The raw table: from pandas, polars or Arrow, or an array.
-        y : array-like of shape (n_rows,)
-            Class labels or, for a regressor, numbers.
-        sample_weight : array-like of shape (n_rows,), optional
-
-        Returns
-        -------
-        self
-        """
         super().fit(X, y, sample_weight)
         self._replace_rules(lambda models: with_target_name(models, y))
         return self
