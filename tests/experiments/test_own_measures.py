@@ -95,7 +95,8 @@ def test_a_size_function_written_for_other_learners_leaves_the_usual_size():
 
 
 def test_evolved_models_report_their_evaluations():
-    estimators = {"network": quick("network"), "bayes": GaussianNB()}
+    kinds = ["network", "fuzzy", "list", "scorecard", "surrogate"]
+    estimators = {kind: quick(kind) for kind in kinds} | {"bayes": GaussianNB()}
     result = only(
         *plane(150), estimators=estimators, cv=[(range(99), range(99, 150))], keep_models=True
     )
@@ -103,6 +104,7 @@ def test_evolved_models_report_their_evaluations():
     assert (counts.drop("bayes") > 0).all()
     assert np.isnan(counts["bayes"])
     assert counts["network"] == result.models["data", "network", 0].n_evaluations_
+    assert counts["surrogate"] == result.models["data", "surrogate", 0].surrogate_.n_evaluations_
 
 
 def test_predictions_are_the_out_of_fold_answers_of_the_kept_models():
