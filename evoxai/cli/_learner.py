@@ -20,7 +20,6 @@ from evoxai.surrogate import (
     check_monotone,
     find_stability,
     freeze,
-    name_event,
     reversed_signs,
 )
 
@@ -81,7 +80,7 @@ def fit_to_target(learner: Any, train: Problem, arguments: Namespace) -> Any:
         learner.set_params(monotone=monotone)
     learner.fit(_without_excluded(train, arguments), train.y)
     if positive is not None:
-        name_event(learner, positive)
+        learner.name_event(positive)
     return learner
 
 

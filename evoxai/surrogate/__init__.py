@@ -8,7 +8,6 @@ from evoxai.surrogate._black_box import owner_of as owner_of
 from evoxai.surrogate._disagreement import Disagreement
 from evoxai.surrogate._estimator import SurrogateClassifier
 from evoxai.surrogate._event import Event as Event
-from evoxai.surrogate._event import name_event as name_event
 from evoxai.surrogate._event import reversed_signs as reversed_signs
 from evoxai.surrogate._explain import explain
 from evoxai.surrogate._explain import refuse_for_numbers as refuse_for_numbers

@@ -16,7 +16,7 @@ from evoxai.network import EvolvedNetworkClassifier
 from evoxai.rule_list import RuleListClassifier
 from evoxai.surrogate._base import Surrogate
 from evoxai.surrogate._black_box import BlackBox, Oracle
-from evoxai.surrogate._event import Event, name_event, reversed_signs
+from evoxai.surrogate._event import Event, reversed_signs
 from evoxai.surrogate._learners import gives_rules
 
 
@@ -192,4 +192,4 @@ class SurrogateClassifier(Surrogate, TableClassifier):
         if not self.event().is_given:
             return
         threshold = self.threshold if oracle.cuts_probability else None
-        name_event(holder, self._positive_label(oracle), threshold)
+        holder.name_event(self._positive_label(oracle), threshold)

@@ -1,14 +1,14 @@
 """The event: which of two classes is the positive one, and where its probability is cut."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from evoxai._core.types import Labels
-from evoxai._learning import Monotone, RuleEstimator
+from evoxai._learning import Monotone
 from evoxai._tables import spelling
 from evoxai.surrogate._outputs import Answers, UnusableOutputs, are_probabilities
 
@@ -65,16 +65,6 @@ class Event:
         is_event = scores[:, positive] >= self.threshold
         targets = classes[np.where(is_event, positive, 1 - positive)]
         return Answers.of_scores(targets, scores, classes)
-
-
-def name_event(estimator: RuleEstimator, positive: Any, threshold: float | None = None) -> None:
-    """Let a fitted estimator's rules, at every size, say which class is the event."""
-    named = {}
-    for rules in (estimator.rules_, *estimator.front_):
-        named[rules] = rules.with_event(positive, threshold)
-    members = tuple(named[rules] for rules in estimator.front_)
-    estimator.rules_ = named[estimator.rules_]
-    estimator.front_ = replace(estimator.front_, members=members)
 
 
 def reversed_signs(monotone: Monotone) -> Monotone:
