@@ -164,6 +164,24 @@ def test_all_methods_are_those_that_can_serve_the_flags(evoxai, loans):
     assert list(methods_in(evoxai("explain", loans, *flags)[1])) == ["list", "scorecard"]
 
 
+@pytest.mark.parametrize("method", ["list", "scorecard"])
+def test_the_flags_of_a_learner_reach_it(evoxai, loans, tmp_path, method):
+    kept = tmp_path / "kept.txt"
+    kept.write_text("IF noise > 1 THEN yes")
+    flags = ["--ignore", "price", "--direct", "--method", method]
+    limits = ["--keep", kept, "--conditions", "3", "--min-support", "0.05"]
+    evoxai("explain", loans, *flags, *limits, "--out", tmp_path / "first")
+    model = load(tmp_path / "first" / "model.json")
+    assert (model.max_total_conditions, model.min_support) == (3, 0.05)
+    assert "noise > 1" in str(model.rules_)
+    assert model.rules_.n_conditions <= 3
+
+    again = ["--start", tmp_path / "first" / "model.json", "--min-support", "10"]
+    evoxai("explain", loans, *flags, *again, "--out", tmp_path / "second")
+    second = load(tmp_path / "second" / "model.json")
+    assert (str(second.start), second.min_support) == (str(model.rules_), 10)
+
+
 def test_max_weights_limits_the_network(evoxai, loans, tmp_path):
     flags = ["--ignore", "price", "--method", "list", "--conditions", "0", "--max-weights", "3"]
     evoxai("explain", loans, *flags, "--out", tmp_path / "out")
