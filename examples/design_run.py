@@ -6,7 +6,7 @@ from sklearn.model_selection import train_test_split
 import evoxai
 from evoxai import EvolvedNetworkClassifier, datasets, report
 
-data = datasets.load("wine")
+data = datasets.load("breast_cancer")
 X_train, X_test, y_train, y_test = train_test_split(data.X, data.y, stratify=data.y, random_state=0)
 
 
