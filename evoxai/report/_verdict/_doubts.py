@@ -42,6 +42,11 @@ def doubts_on_fidelity(to_oracle: AgainstTruth, oracle: str) -> Iterator[Doubt]:
             yield Doubt(finding, f"Do not rely on it; {MORE_CONDITIONS}.")
         return
     cure = f"To follow it better, {ways_to_weigh(to_oracle.rules)}."
+    if len(fidelity.by_class) == 1:  # Weights cannot favour a class that is never the answer.
+        cure = (
+            f"The {oracle} gives one answer on all these rows. If a rarer class matters, follow "
+            "its probability (--method scorecard), or cut that lower (--positive and --threshold)."
+        )
     if _is_no_better_than_a_constant(fidelity):
         commonest = format_label(fidelity.by_class["rows"].idxmax())
         yield Doubt(
