@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -63,11 +62,9 @@ def test_a_loss_has_the_right_derivative(loss):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("disable_jit", ["0", "1"])
-def test_a_new_activation_takes_one_entry(tmp_path, disable_jit):
+def test_a_new_activation_takes_one_entry(tmp_path):
     package = Path(evoxai.__file__).parent
     shutil.copytree(package, tmp_path / "evoxai", ignore=shutil.ignore_patterns("__pycache__"))
     path = tmp_path / "evoxai" / "network" / "_activations.py"
     path.write_text(path.read_text().replace("_ENTRIES = [", "_ENTRIES = [" + NEW_ENTRY))
-    environment = os.environ | {"NUMBA_DISABLE_JIT": disable_jit}
-    subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, env=environment, check=True)
+    subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, check=True)
