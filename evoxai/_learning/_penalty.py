@@ -28,6 +28,18 @@ def scaled_penalty(
     return size_penalty * math.sqrt(rarity * chance)
 
 
+def final_penalty(size_penalty: float, data: TrainingSet, error: float) -> float:
+    """Return the penalty for a final choice, where unequal weights count as fewer rows.
+
+    With balanced classes, a rule can fit a few rare events by chance, however many the other rows.
+    """
+    if data.is_imitation:
+        return scaled_penalty(size_penalty, data, error)
+    shares = data.weights / data.weights.sum()
+    effective_size = 1 / (shares**2 / data.counts).sum()  # Kish (1965)
+    return scaled_penalty(size_penalty, data, error * data.sample_size / effective_size)
+
+
 def _minority_share(data: TrainingSet, label: int | None) -> float:
     shares = data.class_totals / data.weights.sum()
     largest = shares.max()

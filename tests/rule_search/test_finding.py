@@ -77,7 +77,8 @@ def test_balanced_weights_rank_a_rare_event(learner):
     model = learner(class_weight="balanced", random_state=0).fit(X[:10_000], y[:10_000])
     auc = roc_auc_score(y[10_000:], model.predict_proba(X[10_000:])[:, 1])
     assert y.mean() < 0.01
-    assert auc > roc_auc_score(y[10_000:], log_odds[10_000:]) - 0.12
+    assert auc > 0.69  # The true risk scores 0.85, and a constant 0.5.
+    assert model.rules_.n_conditions <= 6  # There are only some 60 events to learn from.
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])

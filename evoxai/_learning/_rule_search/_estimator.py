@@ -13,7 +13,7 @@ from evoxai._learning._estimator import TableClassifier
 from evoxai._learning._given_rules import carry_rules, warn_of_dropped
 from evoxai._learning._limits import aimed_size_penalty, check_limits, check_room, least_support
 from evoxai._learning._monotone import check_monotone
-from evoxai._learning._penalty import scaled_penalty
+from evoxai._learning._penalty import final_penalty, scaled_penalty
 from evoxai._learning._rule_estimator import RuleEstimator
 from evoxai._learning._rule_search._annealing import Goal
 from evoxai._learning._rule_search._column_settings import Knots
@@ -174,7 +174,7 @@ class SearchedRules(RuleEstimator, TableClassifier):
         return RuleSearchSettings(
             max_rules=max_rules,
             max_conditions=self.max_conditions,
-            goal=Goal(scale * self._penalty(data), int(limit)),
+            goal=Goal(scale * scaled_penalty(self._size_penalty(), data), int(limit)),
             temperature=scale * scaled_penalty(_TEMPERATURE, data),
             population_size=self.population_size,
             generations=self.generations,
@@ -186,16 +186,15 @@ class SearchedRules(RuleEstimator, TableClassifier):
         agreements = [rough.agreement(problem.kept + rules) for rules in [(), *found]]
         return Selector(
             data,
-            self._penalty(data, error=1 - max(agreements)),
+            final_penalty(self._size_penalty(), data, error=1 - max(agreements)),
             problem.plain_weight,
             kept=problem.kept,
             least_support=problem.least_support,
             monotone_columns=frozenset(problem.vocabulary.directions),
         )
 
-    def _penalty(self, data: TrainingSet, error: float = 0.0) -> float:
-        size_penalty = aimed_size_penalty(self.size_penalty, self.max_total_conditions)
-        return scaled_penalty(size_penalty, data, error)
+    def _size_penalty(self) -> float:
+        return aimed_size_penalty(self.size_penalty, self.max_total_conditions)
 
 
 def _default_moves(data: TrainingSet) -> int:
