@@ -15,8 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from evoxai import FuzzyRuleClassifier, MDTClassifier, RuleListClassifier, explain
-from evoxai.rules._model._conditions import Threshold
-from evoxai.rules._model._terms import MEDIUM
+from evoxai.rules._model import MEDIUM, Threshold
 
 BLACK_BOXES = {
     "MLP": lambda: make_pipeline(StandardScaler(), MLPClassifier(max_iter=1000, random_state=0)),

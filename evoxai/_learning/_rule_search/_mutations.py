@@ -24,6 +24,7 @@ from evoxai._learning._rule_search._space import Space
 from evoxai._learning._rule_search._tuning import tune_condition
 
 NO_SLOT = -1
+_MOST_IN_A_FITTED_RULE = 3  # conditions at its birth; more would leave too few rows to fit
 _YES = np.bool_(True)
 _NO = np.bool_(False)
 
@@ -77,11 +78,12 @@ def mutate(
         order = Order(rule, 0, NO_ROW, True)
     elif mutation == _lottery.ADD_FITTED_CONDITION:
         order = Order(rule, 0, NO_ROW, True)
-    else:
-        if mutation != _lottery.REPLACE_RULE:
-            rule = _move_rule(genome, _pick_rule(genome, _NO, stream), stream)
-        is_fitted = mutation == _lottery.ADD_FITTED_RULE
-        order = _replace_rule(genome, rule, is_fitted, labels, answers, stream)
+    elif mutation == _lottery.REPLACE_RULE:
+        order = _replace_rule(genome, rule, _NO, labels, answers, stream)
+    elif mutation == _lottery.ADD_RULE:
+        order = _replace_rule(genome, _make_room(genome, stream), _NO, labels, answers, stream)
+    elif mutation == _lottery.ADD_FITTED_RULE:
+        order = _replace_rule(genome, _make_room(genome, stream), _YES, labels, answers, stream)
 
     for _ in range(order.n_drawn):
         slot = _pick_slot(genome[order.rule], _NO, stream)
@@ -132,10 +134,16 @@ def _drop_rule(rule: Integers) -> None:
 
 
 @inline
+def _make_room(genome: Integers, stream: Stream) -> int:
+    """Move a rule that is switched off to a random position, and return that."""
+    return _move_rule(genome, _pick_rule(genome, _NO, stream), stream)
+
+
+@inline
 def _replace_rule(
     genome: Integers,
     rule: int,
-    is_fitted: bool,
+    is_fitted: Flag,
     labels: Integers,
     answers: Integers,
     stream: Stream,
@@ -146,7 +154,7 @@ def _replace_rule(
     genome[rule, HEAD, LABEL] = labels[example]
     n_slots = genome.shape[1] - FIRST_SLOT
     if is_fitted:
-        return Order(rule, below(stream, min(n_slots, 3)), example, True)
+        return Order(rule, below(stream, min(n_slots, _MOST_IN_A_FITTED_RULE)), example, True)
     return Order(rule, 1 + below(stream, n_slots), example, False)
 
 
