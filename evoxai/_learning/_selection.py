@@ -115,8 +115,8 @@ class Selector:
             credible = [rules for rules in merits if merits[rules] >= merits[self.kept]]
         recalls = np.array([self._recalls(rules) for rules in credible])
         best_from_here_on = np.maximum.accumulate(recalls[::-1])[::-1]
-        gives_up_none = (recalls >= self._least_recalls(best_from_here_on)).all(axis=1)
-        return max(compress(credible, gives_up_none), key=merits.__getitem__)
+        n_given_up = (recalls < self._least_recalls(best_from_here_on)).sum(axis=1)
+        return max(compress(credible, n_given_up == 0), key=merits.__getitem__)
 
     def _best_default(self, rules: Rules) -> int:
         left_over = self._blended_tally(rules)[-1]

@@ -106,7 +106,7 @@ class SearchedRules(RuleEstimator, TableClassifier):
         self._check_given(start, kept)
         check_monotone(kept, vocabulary.directions, data.schema)
         # The kept terms have taken their columns' names for low and high.
-        named_columns = set()
+        named_columns: set[int] = set()
         for rule in kept:
             named_columns.update(c.column for c in rule.conditions if c.is_fuzzy)
         return Problem(

@@ -10,7 +10,7 @@ from evoxai.rules._model import Condition, Rules, Term, Threshold, honest_term
 
 def name_ramps(rules: Rules, data: TrainingSet, vocabulary: Vocabulary) -> Rules:
     """Name the tuned ramps, of which the search leaves at most two on a column."""
-    unnamed = set()
+    unnamed: set[Term] = set()
     for rule in rules:
         unnamed.update(c for c in rule.conditions if isinstance(c, Term) and not c.name)
     named: dict[Condition, Term] = {}
