@@ -3,6 +3,7 @@
 from typing import Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from evoxai._core.control import SearchControl
 from evoxai._core.types import ClassWeight, Labels, Seed, Table
@@ -24,6 +25,9 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
     max_total_conditions : int, optional
         The size to aim at. Synapses and conditions then need add only a tenth of ``size_penalty``,
         and the trees are shrunk and tuned again until they fit.
+    min_support : float or int, optional
+        The share of the rows, or their number, that each tree must decide. By default 10 rows, but
+        no more than 2% of the table or half of the tree's class; published trees have no default.
     training, n_branches, epochs, learning_rate, n_starts, size_penalty
         As in :class:`LDNMClassifier`.
     class_weight, random_state, n_jobs, max_time, verbose
@@ -66,6 +70,7 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
         n_starts: int = 8,
         size_penalty: float = 0.0035,
         max_total_conditions: int | None = None,
+        min_support: float | None = None,
         class_weight: ClassWeight = None,
         random_state: Seed = None,
         n_jobs: int | None = None,
@@ -86,11 +91,12 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
             verbose=verbose,
         )
         self.max_total_conditions = max_total_conditions
+        self.min_support = min_support
 
     def check_settings(self) -> None:
         """Refuse impossible settings, before any work is done."""
         super().check_settings()
-        check_limits(self.max_total_conditions, None)
+        check_limits(self.max_total_conditions, self.min_support)
 
     def fit_encoded(self, data: TrainingSet, X: Table, control: SearchControl) -> Self:
         """Learn from encoded rows, as a part of a larger fit. Of ``X`` only the columns count."""
@@ -102,6 +108,10 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
     def oracle_answers(self, X: Table) -> Labels:
         """Return the answers that the trees imitate: the unpruned neuron's."""
         return self.ldnm_.predict(X)
+
+    def oracle_probabilities(self, X: Table) -> pd.DataFrame:
+        """Return the unpruned neuron's probabilities, by class."""
+        return pd.DataFrame(self.ldnm_.predict_proba(X), columns=self.classes_)
 
     def fidelity(self, X: Table) -> float:
         """Return the share of rows on which the trees and the unpruned neuron agree.
@@ -133,7 +143,7 @@ class MDTClassifier(DendriticClassifier, RuleEstimator):
     def _learn(self, data: TrainingSet, rng: np.random.Generator, control: SearchControl) -> None:
         self.pruned_ = self.ldnm_.pruned_
         self.history_ = self.ldnm_.history_
-        limits = TreeLimits(self.ldnm_.size_penalty, self.max_total_conditions)
+        limits = TreeLimits(self.ldnm_.size_penalty, self.max_total_conditions, self.min_support)
         if self.training == "published":
             self.rules_ = published_trees(self.pruned_, data, limits)
         else:

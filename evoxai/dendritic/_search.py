@@ -14,6 +14,7 @@ from evoxai.dendritic import _published, _sparse
 from evoxai.dendritic._blocks import blocks_by_class
 from evoxai.dendritic._committee import SoftTargets, consult_committee
 from evoxai.dendritic._neuron import DendriticModel, DendriticNeuron
+from evoxai.dendritic._rarity import with_rare_classes_repeated
 
 _MAX_ROWS = 8_192  # Training visits each of these many times; more would be seen too rarely.
 
@@ -79,7 +80,7 @@ def _train_sparsely(
     data: TrainingSet, settings: NeuronSettings, rng: np.random.Generator, control: SearchControl
 ) -> tuple[DendriticModel, pd.DataFrame]:
     """Train from several starts for each class, on the mean loss, and keep the best."""
-    features = FeatureMap.fit(data, "rank")
+    features = FeatureMap.fit(with_rare_classes_repeated(data), "rank")
     real = _examples(data, features, data.weights / data.weights.sum())
     blocks = blocks_by_class(*consult_committee(real, data, features, rng, control))
     n_classes = len(data.classes)

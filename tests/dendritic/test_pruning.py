@@ -109,3 +109,37 @@ def test_the_trees_aim_at_a_stated_size(training):
     )
     assert 0 < small.rules_.n_conditions <= 2 < large.rules_.n_conditions <= 12
     assert 0.7 < small.score(X, y) < large.score(X, y)
+
+
+@pytest.mark.parametrize(("seed", "start", "n_rows"), [(1, 0.2, 1000), (2, 0.8, 5000)])
+def test_a_narrow_band_is_found(seed, start, n_rows):
+    X = np.random.default_rng(seed).random((n_rows + 4000, 4))
+    y = (start < X[:, 0]) & (X[:, 0] < start + 0.02)
+    answers = MDTClassifier(random_state=0).fit(X[:n_rows], y[:n_rows]).predict(X[n_rows:])
+    assert answers[y[n_rows:]].mean() > 0.8
+    assert y[n_rows:][answers].mean() > 0.8
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_noise_earns_no_tree(n_classes):
+    rng = np.random.default_rng(0)
+    model = MDTClassifier(random_state=0).fit(rng.random((200, 5)), rng.choice(n_classes, 200))
+    assert model.pruned_.n_synapses > 0
+    assert model.rules_.n_rules == 0
+
+
+@pytest.mark.parametrize("training", ["sparse", "published"])
+def test_no_cut_lies_on_a_value(training):
+    x = np.float32([0.1, 0.2, 0.3, 0.4, 0.5] * 40)[:, None]
+    y = x[:, 0] >= 0.35
+    model = MDTClassifier(training=training, random_state=0).fit(x, y)
+    assert model.score(x, y) == model.score(x.astype(str).astype(float), y) == 1
+
+
+def test_min_support_drops_a_small_tree():
+    X = np.random.default_rng(0).random((600, 2))
+    y = (X[:, 0] > 0.6) | (X[:, 1] > 0.92)
+    assert MDTClassifier(random_state=0).fit(X, y).rules_.columns == ["x0", "x1"]
+    rules = MDTClassifier(min_support=0.3, random_state=0).fit(X, y).rules_
+    assert (rules.strengths(rules.read(X)).mean(axis=1) >= 0.3).all()
+    assert rules.score(X, y) > 0.9
