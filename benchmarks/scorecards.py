@@ -13,14 +13,21 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
-from common import NUMBER_TASKS, PAPER_TASKS, WIDER_TASKS, folds, load, run_peers, show, synthetic
+from common import (
+    NUMBER_TASKS,
+    PAPER_TASKS,
+    WIDER_TASKS,
+    folds,
+    folds_with_mlp,
+    load,
+    run_peers,
+    show,
+    synthetic,
+)
 from joblib import Parallel, delayed
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import KFold
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from evoxai import ScorecardClassifier, explain
 
@@ -67,16 +74,12 @@ def means(table, *keys):
 
 
 def imitate_mlp(task):
-    for X, y, X_test, _ in folds(task, SHUFFLE):
-        box = make_pipeline(StandardScaler(), MLPClassifier(max_iter=1000, random_state=0))
-        box.fit(X, y)
+    for box, X, _, X_test, _ in folds_with_mlp(task, SHUFFLE):
         fuzzy, fuzzy_seconds = cpu_timed(explain, box, X, random_state=0)
         card, seconds = cpu_timed(explain, box, X, method="scorecard", random_state=0)
         for name, model, taken in [
             ("fuzzy rules", fuzzy, fuzzy_seconds),
             ("scorecard", card, seconds),
-            ("scorecard, at most 7", card.select(n_conditions=7), np.nan),
-            ("scorecard, at most 12", card.select(n_conditions=12), np.nan),
         ]:
             gaps = np.abs(model.predict_proba(X_test) - box.predict_proba(X_test)).max(axis=1)
             size = model.rules_.n_conditions

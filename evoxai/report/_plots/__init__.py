@@ -3,6 +3,7 @@
 from evoxai.report._plots._comparisons import main_score, plot_comparison, plot_critical_difference
 from evoxai.report._plots._curves import plot_curves
 from evoxai.report._plots._dendrites import neuron_size, plot_neuron, plot_trees, trees_size
+from evoxai.report._plots._effects import plot_effect, plot_effects
 from evoxai.report._plots._front import plot_front
 from evoxai.report._plots._history import plot_convergence, plot_operators
 from evoxai.report._plots._network import network_size, plot_network
@@ -17,6 +18,8 @@ __all__ = [
     "plot_convergence",
     "plot_critical_difference",
     "plot_curves",
+    "plot_effect",
+    "plot_effects",
     "plot_front",
     "plot_network",
     "plot_neuron",

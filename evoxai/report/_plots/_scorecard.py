@@ -24,11 +24,14 @@ def plot_scorecard(card: Scorecard, X: Table | None = None, ax: Axes | None = No
     -------
     Axes
     """
-    if not isinstance(card, Scorecard):
-        raise TypeError(f"card must be a Scorecard, such as rules_, not {type(card).__name__}.")
-    premises = [_premise(card.format_conditions(rule)) for rule in card.rules]
-    heights = np.array([len(rule.conditions) + 0.6 for rule in card.rules])
-    places = np.cumsum(heights) - heights / 2
+    check_card(card)
+    groups = card.groups
+    premises = [_premise(card.format_conditions(group[0])) for group in groups]
+    heights = np.array([max(len(group[0].conditions), len(group)) + 0.6 for group in groups])
+    middles = np.cumsum(heights) - heights / 2
+    places = []  # A rule has a bar for each class that it gives points to.
+    for group, middle in zip(groups, middles, strict=True):
+        places += [middle + at - (len(group) - 1) / 2 for at in range(len(group))]
     ax = axes(ax, 9, 1.6 + 0.22 * heights.sum())
     for rule, place in zip(card.rules, places, strict=True):
         half = np.array([_HALF_BAR, _HALF_BAR])  # the thickness at 0 and at the full points
@@ -41,7 +44,7 @@ def plot_scorecard(card: Scorecard, X: Table | None = None, ax: Axes | None = No
         ax.scatter(means, places, 18, "black", edgecolors="white", label="mean over the rows")
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0)
     ax.axvline(0, color="black", linewidth=0.8)
-    ax.set_yticks(places, premises)
+    ax.set_yticks(middles, premises)
     ax.set_ylim(max(heights.sum(), 1), 0)
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
@@ -54,6 +57,12 @@ def plot_scorecard(card: Scorecard, X: Table | None = None, ax: Axes | None = No
         notes = card.opening() + notes
     ax.set_xlabel("\n".join(label(note, 50) for note in notes))
     return ax
+
+
+def check_card(card: Scorecard) -> None:
+    """Refuse anything but a scorecard, such as its estimator."""
+    if not isinstance(card, Scorecard):
+        raise TypeError(f"card must be a Scorecard, such as rules_, not {type(card).__name__}.")
 
 
 def _premise(conditions: list[str]) -> str:

@@ -31,6 +31,7 @@ _GIFT = f"(?:up to )?({_SIGNED})(?: points?)?(?: for (.+))?"
 _GIFTS = f"((?:up to )?{_SIGNED}(?: points?)?(?: for .+)?)"
 _BETWEEN_GIFTS = re.compile(rf"(?i),\s+(?=(?:up to )?{_SIGNED}(?: points?)? for )")
 _RISKS = r"Total:[-+\d\s.e]+|Chance(?: of .+)?:(?:\s+[<>]?\d+%)+"
+_CURVE = rf"Together, rules [\d, ]+ and \d+ give .+ at {NUMBER}\."
 _RULE_OPENING = r"(?i)^(\d+[.)]\s+)?(if\s+)?"
 
 
@@ -115,7 +116,7 @@ class _WrittenCard:
                 raise mistake(line, "the points that double the odds must be above 0.")
         elif self._continues_a_rule(text):
             self.rule_blocks[-1].append(NumberedText(line, text))
-        elif not re.fullmatch(_RISKS, text):
+        elif not re.fullmatch(f"{_RISKS}|{_CURVE}", text):
             self.rule_blocks.append([NumberedText(line, re.sub(_RULE_OPENING, "", text))])
 
     def labels_and_cut(self, last_line: int) -> tuple[list[str], float]:

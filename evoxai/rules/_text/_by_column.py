@@ -16,6 +16,7 @@ from evoxai.rules._model import (
     ScoringRule,
     borders_of,
     format_category,
+    format_label,
     strength,
 )
 
@@ -53,6 +54,38 @@ def effects_by_column(card: AddingRules) -> pd.DataFrame:
     if card.task.is_classification:
         frame.insert(2, "class", [card.classes[label] for _, label, _ in lines])
     return frame
+
+
+def curve_notes(card: AddingRules) -> list[str]:
+    """Add up a column's rules wherever two have the same words but opposite signs."""
+    notes = []
+    for position, label in itertools.product(card.used, card.scored):
+        numbered = {}
+        for number, group in enumerate(card.groups, start=1):
+            for rule in group:
+                if rule.label == label and _read(rule) == [position]:
+                    numbered[number] = rule
+        rules = list(numbered.values())
+        if not any(_seem_to_clash(*pair) for pair in itertools.combinations(rules, 2)):
+            continue
+        *others, last = map(str, numbered)
+        to_class = ""
+        if len(card.scored) > 1:
+            to_class = f" these points for {format_label(card.classes[label])}:"
+        corners = [f"{_signed(_points(rules, at))} at {format_number(at)}" for at in _bends(rules)]
+        opening = f"Together, rules {', '.join(others)} and {last} give{to_class}"
+        notes.append(f"{opening} {', '.join(corners)}.")
+    return notes
+
+
+def _seem_to_clash(one: ScoringRule, other: ScoringRule) -> bool:
+    words = [[condition.short_name for condition in rule.conditions] for rule in (one, other)]
+    return one.is_fuzzy and words[0] == words[1] and one.points * other.points < 0
+
+
+def _signed(points: float) -> str:
+    rounded = format_number(float(f"{points:.3g}"))
+    return f"+{rounded}" if points > 0 else rounded
 
 
 def _read(rule: ScoringRule) -> list[int]:

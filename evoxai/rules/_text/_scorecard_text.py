@@ -6,7 +6,7 @@ import pandas as pd
 from evoxai._core.markup import html_table, html_text, latex_table
 from evoxai._tables import format_number
 from evoxai.rules._model import MEDIUM, AddingRules, HasConditions, ScoringRule, format_label
-from evoxai.rules._text._by_column import effects_by_column
+from evoxai.rules._text._by_column import curve_notes, effects_by_column
 from evoxai.rules._text._printed import (
     HOW_TO_READ_AND,
     HOW_TO_READ_RAMPS,
@@ -184,8 +184,8 @@ class ScorecardText(AddingRules):
         if not self.is_fuzzy:
             return []
         if any(len(rule.conditions) > 1 for rule in self.rules):
-            return [HOW_TO_READ_RAMPS, HOW_TO_READ_AND]
-        return [HOW_TO_READ_RAMPS]
+            return [HOW_TO_READ_RAMPS, HOW_TO_READ_AND, *curve_notes(self)]
+        return [HOW_TO_READ_RAMPS, *curve_notes(self)]
 
     def _rule_lines(self) -> list[str]:
         """Print a line per condition, with the rules' points below each other."""
