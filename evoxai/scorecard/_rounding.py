@@ -18,7 +18,6 @@ _ROUNDING_LOSS = 0.06  # what rounding one number may cost, in penalties, before
 _LEAST_GAIN = 0.005  # of a tuning step, in penalties
 _N_STEPS = 4  # The search has left little to tune.
 _POINTS_SLACK = 0.05  # the most that a regressor's points move, as a share of themselves
-_CONSTANT_SLACK = 1e-4  # the same for a model's answer that never changes
 _SCALES = (1, 2, 5, 10, 20, 50, 100)  # points that double the odds
 # The scale is the smallest that gives the strongest rule this many points. Steps are added by hand.
 _RAMP_POINTS = 40
@@ -109,8 +108,6 @@ class Rounder:
         base = self._mean_remainder(premises, points, target)
         # A card that fits all but exactly must not lose that to a round base.
         margin = min(slack[0], np.sqrt(max(draft.loss, 0)) * target.spread / 10)
-        if self.data.is_imitation and np.ptp(self.data.numbers) == 0:  # No spread sets the scale.
-            margin = _CONSTANT_SLACK * abs(base)
         return Points(points, _round_within(np.array([base]), margin))
 
     def _mean_remainder(
