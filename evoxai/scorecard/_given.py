@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -70,7 +71,7 @@ def _carried(
     if not model.adds_points:
         return [(rule.conditions, rule.label, 1.0) for rule in carry_rules(setting, model, data)]
     carried = []
-    for rule in model.rules:
+    for rule in cast(Scorecard, model).rules:
         label = 0
         if data.task.is_classification:
             label = class_position(setting, model.classes.tolist()[rule.label], data)
