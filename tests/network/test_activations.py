@@ -26,7 +26,7 @@ from sklearn.datasets import make_circles
 from evoxai import EvolvedNetworkClassifier, load, save
 
 X, y = make_circles(160, noise=0.05, factor=0.3, random_state=0)
-for name in ("tanh", "bump"):
+for name in ("relu", "bump"):
     model = EvolvedNetworkClassifier(
         activations=[name], population_size=2, generations=1, weight_generations=2, random_state=0
     )
