@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from evoxai._core import latex
-from evoxai._core.spreadsheet import csv_table as csv_table
 
 # Without these classes, a notebook sets whatever lies between two dollar signs as a formula.
 _NOT_MATHS = "tex2jax_ignore mathjax_ignore"
