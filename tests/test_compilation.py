@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from small_fits import ESTIMATORS
@@ -37,7 +38,8 @@ def test_draws_are_splitmix64_compiled_or_not():
     outputs = [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4, 0x06C45D188009454F]  # from the seed 0
     expected = [(bits >> 11) / 2**53 for bits in outputs]
     stream = np.zeros(1, np.uint64)
-    assert [uniform(stream) for _ in outputs] == expected
+    compiled = numba.njit(lambda stream: uniform(stream))
+    assert [compiled(stream) for _ in outputs] == expected
     script = (
         "import numpy as np; from evoxai._core.draws import uniform;"
         "stream = np.zeros(1, np.uint64); print([uniform(stream) for _ in range(3)])"

@@ -30,7 +30,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(kind):
         report.render_report(model, X, y, title="<i>T", notes=["<i>N"]), "html.parser"
     )
     assert not page.select("[src]:not([src^=data]), link, i, a")
-    assert [heading.text for heading in page("h2")][:2] == ["Verdict", "Rules"]
+    assert [part["id"] for part in page.select("#rules, #verdict")] == ["rules", "verdict"]
     assert [script["type"] for script in page("script")] == ["application/json", "module"]
     assert not page.details.has_attr("open")
     assert "Fidelity at each size" in page.details.text

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 from tqdm import tqdm
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -45,8 +45,11 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a small function that only kernels call, and so needs no cache of its own."""
-    return _compile(function, counts_references=False, cache=False)
+    """Compile a small function into the kernels that call it. From Python it runs uncompiled.
+
+    It needs no cache, and no wrapper for Python, which would take longer to compile than it does.
+    """
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
 def with_machine_code(definition: Callable[..., object]) -> Callable[[Function], Function]:
