@@ -15,7 +15,9 @@ _LONGEST_IN_FULL = 9  # characters
 def roundest(low: Floats, high: Floats) -> Floats:
     """Return the number with the fewest digits in each interval ``low <= x < high``."""
     middle = low / 2 + high / 2  # Halving first keeps the largest floats finite.
-    half_width = np.maximum(high / 2 - low / 2, _SMALLEST_WIDTH)
+    # An empty interval counts as narrower than any other, but its digits must stay finite.
+    least_half_width = np.maximum(np.spacing(np.abs(middle / 4)), _SMALLEST_WIDTH)
+    half_width = np.maximum(high / 2 - low / 2, least_half_width)
     finest_exponent = np.floor(np.log10(half_width) + np.log10(2)) - 1
     chosen = np.array(low, dtype=float)
     for step in range(_N_COARSER_STEPS):

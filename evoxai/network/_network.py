@@ -130,7 +130,7 @@ class Network(Model):
         try:
             from evoxai.network._exports.onnx_graph import build_onnx
         except ModuleNotFoundError as error:
-            raise ImportError("to_onnx needs onnx: pip install 'evoxai[onnx]'") from error
+            raise ImportError("to_onnx needs onnx: pip install onnx") from error
         return build_onnx(self)
 
     def to_frame(self) -> pd.DataFrame:
