@@ -69,12 +69,12 @@ class Lineup:
         """Return the work of one fold."""
         entries = self._entries(is_numeric)
         stages = self._black_box_stages(entries, is_numeric)
+        neuron = _in_role(entries, Role.NEURON)
         for entry in entries:
             if entry.role is Role.ON_LABELS:
                 stages.append(EstimatorStage(entry))
-        neuron = _in_role(entries, Role.NEURON)
-        if neuron:
-            stages.append(DendriticStage({entry.name: entry for entry in neuron}))
+            elif entry.role is Role.NEURON and entry is neuron[0]:  # They all share one fit.
+                stages.append(DendriticStage({member.name: member for member in neuron}))
         staged = [entry for stage in stages for entry in stage.entries]
         first_sizes = [None, *self.sizes[:1]]  # Each pipeline then counts once.
         _refuse_repeats([entry.name for entry in staged if entry.size in first_sizes])

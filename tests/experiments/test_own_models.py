@@ -161,7 +161,8 @@ def test_surrogates_share_one_fit_of_the_users_black_box(monkeypatch):
 def test_the_plain_reading_stands_beside_fuzzy_fidelity(threshold):
     X, y = plane(5000)
     own = quick("surrogate", black_box=GaussianNB(), threshold=threshold).set_params(
-        surrogate__random_state=0
+        surrogate__random_state=0,
+        surrogate__plain_weight=0,  # Else the two readings may be the same.
     )
     models = {"estimators": {"alone": own}, "surrogates": {"shared": own}}
     cv = [(range(400), range(400, 5000))]
