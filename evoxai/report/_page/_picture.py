@@ -3,13 +3,13 @@
 import io
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
 
 _WIDEST_IN_A_COLUMN = 6  # inches
-_SETTINGS = {
+_SETTINGS: dict[Any, str] = {
     "svg.fonttype": "none",  # Letters are left to the browser, which has fonts for every script.
     "svg.hashsalt": "evoxai",
 }
