@@ -65,7 +65,7 @@ def large_tables():
     limits = {"_MAX_SEARCH_ROWS": len(X), "_MAX_EXACT_ROWS": len(X)}
     with (
         mock.patch.multiple("evoxai._learning._rule_search._estimator", **limits),
-        mock.patch("evoxai.surrogate._imitation._MAX_ASKED_ROWS", len(X)),
+        mock.patch("evoxai.surrogate._queries._MAX_ASKED_ROWS", len(X)),
     ):
         add("fuzzy, searching all rows", "fuzzy", n_seeds=3)
     columns = ["method", "seconds", "over the black box's fit", "fidelity", "conditions"]
