@@ -19,7 +19,7 @@ def watch(state):
 model = EvolvedNetworkClassifier(
     max_weights=12,
     activations=["relu", "tanh"],
-    scoring=make_scorer(fbeta_score, beta=2, average="macro"),  # Recall counts most.
+    scoring=make_scorer(fbeta_score, beta=2, pos_label="malignant"),  # Recall counts most.
     callback=watch,
     random_state=0,
 ).fit(X_train, y_train)

@@ -48,7 +48,7 @@ def test_real_models_are_explained_and_left_unchanged(model, make_data):
         X, X_test = X.astype({"ward": "category"}), X_test.astype({"ward": "category"})
     model.fit(X.copy(), y)
     before = pickle.dumps(model), X.copy()
-    explainer = explained(model, X)
+    explainer = explain(model, X, random_state=0)
     assert explainer.black_box_ is model
     assert explainer.fidelity(X_test) > 0.9
     assert pickle.dumps(model) == before[0]
