@@ -128,7 +128,7 @@ def test_trees_of_a_list_keep_their_order_and_all_their_categories(ax):
 def test_search_plots_make_their_own_axes():
     model = quick("fuzzy").fit(*plane())
     bands = report.plot_operators(model.history_, "selection").collections
-    assert len(bands) == model.history_.columns.str.startswith("selection:").sum() > 1
+    assert len(bands) == model.history_.filter(like="selection:").any().sum() > 1
     line = report.plot_convergence(model.history_).lines[0]
     assert list(line.get_ydata()) == model.history_["best_fitness"].tolist()
     assert len(report.plot_front(model.front_).lines[0].get_xdata()) == len(model.front_)
