@@ -176,12 +176,11 @@ def report_repeated(suite, results):
 
 
 def report(results, picture):
-    figure = Figure((10, 4), layout="constrained")
+    figure = Figure((12, 4), layout="constrained")
     for ax, (suite, tasks) in zip(figure.subplots(1, 2), SUITES.items(), strict=True):
         of_suite = results[results["dataset"].isin(tasks)]
         report_curves(suite, of_suite, ax)
         report_repeated(suite, of_suite)
-    figure.axes[0].get_legend().remove()
     if picture:
         figure.savefig(picture, dpi=100)
 
