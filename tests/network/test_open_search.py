@@ -137,11 +137,11 @@ def test_a_users_mutation_competes_with_the_built_in_ones(training):
         trees.append(tree)
         return PrimitiveTree(tree[tree.searchSubtree(min(1, len(tree) - 1))])
 
-    search = SelfConfiguringGP(12, 6, mutation=["all", left_branch])
+    search = SelfConfiguringGP(40, 6, mutation=["all", left_branch])
     model = small(search=search, population_size=None, generations=None, training=training)
     model.fit(*plane())
     assert {type(tree) for tree in trees} == {PrimitiveTree}
-    assert (len(model.population_), len(model.history_)) == (12, 6)
+    assert (len(model.population_), len(model.history_)) == (40, 6)
     assert model.history_["mutation:left_branch"].min() > 0
 
 

@@ -107,7 +107,11 @@ def test_evolution_beats_the_pruning_of_its_first_generation():
     pruned, evolved = (default(max_weights=30, generations=n).fit(X, y) for n in (1, 30))
     assert evolved.network_.n_weights <= 30
     assert log_loss(y, evolved.predict_proba(X)) < 0.97 * log_loss(y, pruned.predict_proba(X))
-    assert len(evolved.network_.columns) < 20
+    used = [int(name.removeprefix("x")) for name in evolved.network_.columns]
+    assert len(used) <= evolved.network_.n_weights
+    blanked = np.zeros_like(X)
+    blanked[:, used] = X[:, used]
+    np.testing.assert_array_equal(evolved.predict_proba(blanked), evolved.predict_proba(X))
 
 
 def test_the_front_trades_weights_for_loss():
