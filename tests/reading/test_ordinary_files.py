@@ -99,6 +99,7 @@ def test_the_sample_rows_of_units_and_types_are_skipped(name):
     [
         [["[kg]", "", ""]],
         [["%", "10^9/L", "-"]],
+        [["-", "-", ""]],
         [["kg", "cm", ""], ["continuous", "continuous", "discrete"]],
     ],
 )

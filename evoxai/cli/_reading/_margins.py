@@ -31,6 +31,8 @@ def count_description_rows(body: list[Row]) -> int:
 
 def _describes(row: Row, data: list[Row]) -> bool:
     """Tell a row with words where the data has numbers, and with nothing that the data has."""
+    if set(row.cells) - {""} == {"-"}:  # "No unit", in every column.
+        return True
     n_words_above_numbers = 0
     for place, cell in enumerate(row.cells):
         if not is_filled(cell):
