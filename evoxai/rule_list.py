@@ -43,7 +43,7 @@ class RuleListClassifier(SearchedRules):
         Run so many. By default up to 12, ending once three have gained nothing.
     local_moves : int, optional
         Annealed moves that improve each child; 0 gives a plain GA. By default from 500 on a small
-        table to 1,200 on a large one.
+        table to 700 on a large one, or to 1,200 with ``max_total_conditions``.
     class_weight : "balanced" or dict, optional
         Weights by class label.
     random_state : int, optional

@@ -35,7 +35,8 @@ _TEMPERATURE = 0.0025  # about a condition's penalty, so that one can be tried b
 # The least gain that rows can show falls with their root. A surrogate's 12,000 rows get the most.
 _MOVES_PER_ROOT_OF_ROWS = 11
 _FEWEST_MOVES = 500
-_MOST_MOVES = 1_200
+_MOST_MOVES = 700
+_MOST_MOVES_AT_A_SIZE = 1_200  # A walk about a limit spends part of its moves beyond it.
 
 
 class SearchedRules(RuleEstimator, TableClassifier):
@@ -168,7 +169,7 @@ class SearchedRules(RuleEstimator, TableClassifier):
             limit = min(limit, self.max_total_conditions - size(problem.kept))
         local_moves = self.local_moves
         if local_moves is None:
-            local_moves = _default_moves(problem.data)
+            local_moves = _default_moves(problem.data, self.max_total_conditions is not None)
         # The search measures its agreement on the open rows alone.
         scale = 1 / max(problem.open_share, 1e-9)
         return RuleSearchSettings(
@@ -197,7 +198,8 @@ class SearchedRules(RuleEstimator, TableClassifier):
         return aimed_size_penalty(self.size_penalty, self.max_total_conditions)
 
 
-def _default_moves(data: TrainingSet) -> int:
+def _default_moves(data: TrainingSet, has_size_limit: bool) -> int:
     """Allow more moves on more rows, which can pay for more and finer conditions."""
     n_moves = _MOVES_PER_ROOT_OF_ROWS * np.sqrt(data.sample_size)
-    return int(np.clip(n_moves, _FEWEST_MOVES, _MOST_MOVES))
+    most = _MOST_MOVES_AT_A_SIZE if has_size_limit else _MOST_MOVES
+    return int(np.clip(n_moves, _FEWEST_MOVES, most))
