@@ -40,7 +40,8 @@ class RuleListClassifier(SearchedRules):
     population_size : int, default=8
         The GA's members.
     generations : int, optional
-        Run so many. By default up to 12, ending once three have gained nothing.
+        Run so many. By default the search ends once three have gained nothing, or after 12; with
+        ``max_total_conditions``, after 30.
     local_moves : int, optional
         Annealed moves that improve each child; 0 gives a plain GA. By default from 500 on a small
         table to 700 on a large one, or to 1,200 with ``max_total_conditions``.

@@ -1,6 +1,7 @@
 """What the fuzzy learner and the rule list share: one search, from settings to chosen rules."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,8 +36,20 @@ _TEMPERATURE = 0.0025  # about a condition's penalty, so that one can be tried b
 # The least gain that rows can show falls with their root. A surrogate's 12,000 rows get the most.
 _MOVES_PER_ROOT_OF_ROWS = 11
 _FEWEST_MOVES = 500
-_MOST_MOVES = 700
-_MOST_MOVES_AT_A_SIZE = 1_200  # A walk about a limit spends part of its moves beyond it.
+
+
+class _Effort(NamedTuple):
+    """The default budget, and the share of a founder's temperature at which a child starts."""
+
+    most_moves: int
+    most_generations: int
+    child_heat: float
+
+
+# Any hotter, and a child melts what it has inherited.
+_USUAL_EFFORT = _Effort(most_moves=700, most_generations=12, child_heat=0.3)
+# A walk about a limit spends part of its moves beyond it, which shakes a child enough.
+_EFFORT_AT_A_SIZE = _Effort(most_moves=1_200, most_generations=30, child_heat=0.05)
 
 
 class SearchedRules(RuleEstimator, TableClassifier):
@@ -165,11 +178,13 @@ class SearchedRules(RuleEstimator, TableClassifier):
         elif self.max_total_conditions is not None:
             max_rules = min(max_rules + self.max_total_conditions // 2, _MOST_RULES)
         limit = min(max_rules * self.max_conditions, _MOST_CONDITIONS)
+        effort = _USUAL_EFFORT
         if self.max_total_conditions is not None:
             limit = min(limit, self.max_total_conditions - size(problem.kept))
+            effort = _EFFORT_AT_A_SIZE
         local_moves = self.local_moves
         if local_moves is None:
-            local_moves = _default_moves(problem.data, self.max_total_conditions is not None)
+            local_moves = _default_moves(problem.data, effort.most_moves)
         # The search measures its agreement on the open rows alone.
         scale = 1 / max(problem.open_share, 1e-9)
         return RuleSearchSettings(
@@ -177,8 +192,10 @@ class SearchedRules(RuleEstimator, TableClassifier):
             max_conditions=self.max_conditions,
             goal=Goal(scale * scaled_penalty(self._size_penalty(), data), int(limit)),
             temperature=scale * scaled_penalty(_TEMPERATURE, data),
+            child_heat=effort.child_heat,
             population_size=self.population_size,
-            generations=self.generations,
+            generations=self.generations or effort.most_generations,
+            ends_when_idle=self.generations is None,
             local_moves=local_moves,
         )
 
@@ -198,8 +215,7 @@ class SearchedRules(RuleEstimator, TableClassifier):
         return aimed_size_penalty(self.size_penalty, self.max_total_conditions)
 
 
-def _default_moves(data: TrainingSet, has_size_limit: bool) -> int:
+def _default_moves(data: TrainingSet, most: int) -> int:
     """Allow more moves on more rows, which can pay for more and finer conditions."""
     n_moves = _MOVES_PER_ROOT_OF_ROWS * np.sqrt(data.sample_size)
-    most = _MOST_MOVES_AT_A_SIZE if has_size_limit else _MOST_MOVES
     return int(np.clip(n_moves, _FEWEST_MOVES, most))

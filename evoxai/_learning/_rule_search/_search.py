@@ -35,10 +35,8 @@ _FRONT_PENALTY = 0.03  # of the search's own
 # A few children a generation can rank only a few operators.
 _ENOUGH_TO_RANK_ALL = 30
 _FEW_OPERATORS = (("rank", "tournament_3"), ("none", "two_point", "uniform_2"))
-_MOST_GENERATIONS = 12
 _PATIENCE = 3  # generations without a gain
 _LEAST_GAIN = 0.1  # of the temperature, which is about a condition's usual penalty
-_CHILD_HEAT = 0.3  # of a founder's temperature; any hotter, and a child melts what it has inherited
 
 
 @dataclass(frozen=True)
@@ -49,15 +47,17 @@ class RuleSearchSettings:
     max_conditions: int
     goal: Goal
     temperature: float
+    child_heat: float  # as a share of that temperature, which is a founder's
     population_size: int
-    generations: int | None  # None ends the search when it has stopped gaining.
+    generations: int
+    ends_when_idle: bool
     local_moves: int
 
 
 class _Candidate(NamedTuple):
     genome: Integers
     n_mutations: int = 0
-    heat: float = _CHILD_HEAT
+    is_founder: bool = False
 
 
 class _Task(NamedTuple):
@@ -97,19 +97,18 @@ class RuleSearch:
     def run(self) -> tuple[list[Rules], pd.DataFrame]:
         """Return the best rules found at each size, and the history."""
         settings = self._settings
-        generations = settings.generations or _MOST_GENERATIONS
-        self._control.expect(generations)
+        self._control.expect(settings.generations)
         probabilities = self.operators.start()
         if settings.population_size < _ENOUGH_TO_RANK_ALL:
             probabilities = self.operators.start(*_FEW_OPERATORS)
         result = evolve(
             self,
             settings.population_size,
-            generations,
+            settings.generations,
             self._rng,
             self._control,
             probabilities,
-            patience=None if settings.generations else _PATIENCE,
+            patience=_PATIENCE if settings.ends_when_idle else None,
             least_gain=_LEAST_GAIN * settings.temperature,
         )
         goals = self._other_goals(size(self._encoding.decode(result.best.genome)))
@@ -128,7 +127,7 @@ class RuleSearch:
         genome = self._encoding.encode(start, default, settings.max_rules, settings.max_conditions)
         if start:
             return _Candidate(genome)
-        return _Candidate(genome, n_mutations=2 * settings.max_rules, heat=1.0)
+        return _Candidate(genome, n_mutations=2 * settings.max_rules, is_founder=True)
 
     def breed(self, generation: Generation[_Candidate], chosen: Integers) -> Child[_Candidate]:
         """Take each rule from a parent. Mutation comes later, when the hard rows are known."""
@@ -189,11 +188,13 @@ class RuleSearch:
 
     def _improve(self, task: _Task) -> tuple[Annealer, float]:
         settings = self._settings
-        genome, n_mutations, heat = task.candidate
+        genome, n_mutations, is_founder = task.candidate
         annealer = Annealer(genome, self._encoding, task.goal)
         if task.may_skip and self._control.should_stop():
             return annealer, -np.inf
-        temperature = heat * settings.temperature
+        temperature = settings.temperature
+        if not is_founder:
+            temperature *= settings.child_heat
         steps_left = settings.local_moves
         while True:
             n_steps = min(steps_left, _MAX_STEPS_PER_CALL)
