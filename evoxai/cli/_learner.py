@@ -62,7 +62,7 @@ def make_surrogate(learner: Any, train: Problem, arguments: Namespace) -> Surrog
         model.set_params(black_box=model.default_black_box(max_weights=arguments.max_weights))
     model.check_settings()
     if train.black_box is None and count_threads(arguments.jobs) > 1:
-        compile_on_two_cores(model.default_black_box(), learner)
+        compile_on_two_cores(type(learner), model.default_black_box)
     return model
 
 

@@ -14,13 +14,13 @@ from evoxai._learning import TableEstimator
 from evoxai._tables import TrainingSet
 
 
-def compile_on_two_cores(network: TableEstimator, learner: TableEstimator) -> None:
-    """If the network's kernels must be compiled, let another process cache the rules' meanwhile.
+def compile_on_two_cores(learner: type[TableEstimator], network: type[TableEstimator]) -> None:
+    """If the rules' kernels must be compiled, let another process cache the network's meanwhile.
 
-    Numba compiles on one thread only. Whatever that process leaves undone, the fit compiles.
+    Numba compiles on one thread only. That process starts late, so it gets the shorter task, and
+    whatever it leaves undone, the fit compiles.
     """
-    kind = type(learner)
-    command = [sys.executable, "-P", "-m", __name__, f"{kind.__module__}:{kind.__name__}"]
+    command = [sys.executable, "-P", "-m", __name__, f"{network.__module__}:{network.__name__}"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
 
     def start_helper() -> None:
@@ -28,16 +28,17 @@ def compile_on_two_cores(network: TableEstimator, learner: TableEstimator) -> No
         awaited.enter_context(helper)
 
     with ExitStack() as awaited, before_compiling(start_helper):
-        _rehearse(network.set_params(population_size=2, generations=1))
+        _rehearse(learner)
 
 
-def _rehearse(estimator: TableEstimator) -> None:
+def _rehearse(kind: type[TableEstimator]) -> None:
+    estimator = kind().set_params(random_state=0)
     X = np.random.default_rng(0).random((20, 2))
     data = TrainingSet.build(X, X[:, 0].round(), is_numeric=is_regressor(estimator))
     # There is no best model to keep, so Ctrl-C ends the command.
-    with estimator.set_params(random_state=0).search_control() as control, control.delegating():
+    with estimator.search_control() as control, control.delegating():
         estimator.fit_encoded(data, X, control)
 
 
 if __name__ == "__main__":
-    _rehearse(resolve_name(sys.argv[1])())
+    _rehearse(resolve_name(sys.argv[1]))
