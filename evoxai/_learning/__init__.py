@@ -31,20 +31,21 @@ from evoxai._learning._penalty import scaled_penalty
 from evoxai._learning._queries import WIDE_SPREAD, make_queries, spread_origins
 from evoxai._learning._relevance import column_relevance
 from evoxai._learning._rule_estimator import RuleEstimator
-from evoxai._learning._selection import LARGE_CLASS, LEAST_RECALL, Selector
+from evoxai._learning._scorers import Scorer, score_function
+from evoxai._learning._selection import LEAST_RECALL, Selector, large_classes
 from evoxai._learning._support import are_supported
 from evoxai._learning._variable import FARTHEST, Kind, Variable
 
 __all__ = [
     "FARTHEST",
     "LARGEST_KNOT",
-    "LARGE_CLASS",
     "LEAST_RECALL",
     "READING_SHARE",
     "WIDE_SPREAD",
     "Kind",
     "Monotone",
     "RuleEstimator",
+    "Scorer",
     "Selector",
     "TableClassifier",
     "TableEstimator",
@@ -66,6 +67,7 @@ __all__ = [
     "cut_down",
     "cut_grid",
     "drop_subsumed",
+    "large_classes",
     "least_support",
     "level_condition",
     "levels_of",
@@ -76,6 +78,7 @@ __all__ = [
     "read_given",
     "round_thresholds",
     "scaled_penalty",
+    "score_function",
     "spread_origins",
     "warn_of_dropped",
 ]

@@ -45,7 +45,7 @@ def least_support(min_support: float | None, data: TrainingSet) -> Floats:
     The default never asks for more than half of a class, or a rare one could have no rule.
     """
     n_rows = data.real_counts.sum()
-    class_rows = np.bincount(data.labels, data.real_counts, len(data.classes))
+    class_rows = data.real_class_counts
     if min_support is None:
         least = min(DEFAULT_SUPPORT, _DEFAULT_SUPPORT_SHARE * n_rows)
         return np.minimum(least, class_rows / 2)

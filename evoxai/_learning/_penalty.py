@@ -35,9 +35,7 @@ def final_penalty(size_penalty: float, data: TrainingSet, error: float) -> float
     """
     if data.is_imitation:
         return scaled_penalty(size_penalty, data, error)
-    shares = data.weights / data.weights.sum()
-    effective_size = 1 / (shares**2 / data.counts).sum()  # Kish (1965)
-    return scaled_penalty(size_penalty, data, error * data.sample_size / effective_size)
+    return scaled_penalty(size_penalty, data, error * data.sample_size / data.effective_size)
 
 
 def _minority_share(data: TrainingSet, label: int | None) -> float:

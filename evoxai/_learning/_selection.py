@@ -7,8 +7,9 @@ from itertools import compress
 
 import numpy as np
 
-from evoxai._core.types import Floats
+from evoxai._core.types import Booleans, Floats
 from evoxai._learning._category_penalty import category_penalty
+from evoxai._learning._misleading import MISLEADING_COST, least_precision
 from evoxai._learning._monotone import monotone_shares
 from evoxai._learning._support import are_supported
 from evoxai._tables import TrainingSet
@@ -17,15 +18,16 @@ from evoxai.rules._model import Membership, Rules, favouring, memberships_on, si
 
 _ROUNDING = 1e-12
 _CACHED_CELLS = 2**24
-LARGE_CLASS = 0.1  # A class with this share of the rows must not be given up for size:
+_LARGE_CLASS = 0.1  # A class with this share of the rows must not be given up for size:
 LEAST_RECALL = 0.5  # the rules must catch this much of it or, if no larger ones do by far,
 _OF_THE_BEST = 0.8  # this part of what those catch. On labels, which are noisy, half as much.
-# A fuzzy rule's line starts with IF, so it must be right more often than not when read alone. On a
-# task so hard that all rules together are not, it must reach a share of their agreement.
-LEAST_PRECISION_ALONE = 0.55
-ALONE_SHARE = 0.7
-MISLEADING_COST = 4  # per row by which it falls short: more than the rule could gain on them
 RULE_SHARE = 0.1  # of a condition, for each rule: enough to prefer fewer lines of the same size
+
+
+def large_classes(data: TrainingSet) -> Booleans:
+    """Mark the classes that no choice of size may give up."""
+    counts = data.real_class_counts
+    return counts >= _LARGE_CLASS * counts.sum()
 
 
 @dataclass(frozen=True)
@@ -132,11 +134,11 @@ class Selector:
 
     def _misleading_cost(self, rules: Rules, agreement: float) -> float:
         """Return the cost of rules that are too often wrong when each is read alone."""
-        least_precision = min(LEAST_PRECISION_ALONE, ALONE_SHARE * agreement)
+        wanted = least_precision(agreement)
         shortfall = 0.0
         for rule in rules[len(self.kept) :]:
             covered, _ = self._tally(_read_plainly((rule,)))
-            shortfall += max(least_precision * covered.sum() - covered[rule.label], 0)
+            shortfall += max(wanted * covered.sum() - covered[rule.label], 0)
         return MISLEADING_COST * shortfall / self.data.weights.sum()
 
     def _recalls(self, rules: Rules) -> Floats:
@@ -151,9 +153,7 @@ class Selector:
         wanted = np.minimum(LEAST_RECALL, _OF_THE_BEST * best_recalls)
         if not data.is_imitation:
             wanted /= 2
-        counts = np.bincount(data.labels, data.real_counts, len(data.classes))
-        is_large = counts >= LARGE_CLASS * counts.sum()
-        return np.where(is_large, wanted, 0.0)
+        return np.where(large_classes(data), wanted, 0.0)
 
     @cached_property
     def _membership(self) -> Membership:

@@ -98,6 +98,24 @@ class TrainingSet:
         return float(self.counts.sum())
 
     @property
+    def effective_size(self) -> float:
+        """The number of equally weighted rows that would tell as much (Kish, 1965)."""
+        shares = self.weights / self.weights.sum()
+        return float(1 / (shares**2 / self.counts).sum())
+
+    @property
+    def targets(self) -> Labels:
+        """Each row's number, or its class."""
+        if self.numbers is not None:
+            return self.numbers
+        return self.classes[self.labels]
+
+    @property
+    def real_class_counts(self) -> Floats:
+        """The number of the user's own rows in each class."""
+        return np.bincount(self.labels, self.real_counts, len(self.classes)).astype(float)
+
+    @property
     def is_real(self) -> Booleans:
         """False for made-up rows."""
         return self.real_counts > 0

@@ -1,12 +1,12 @@
 """Reading the rows that ``evoxai check`` scores: all the model's columns, and the true targets."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from evoxai._tables import Column, plain
+from evoxai.cli._cut_target import cut_target, threshold_in
 from evoxai.cli._reading import FileOptions, Sheet, table_for_prediction
 
 
@@ -64,13 +64,10 @@ def _read_target(sheet: Sheet, rules: Any, name: str, options: FileOptions) -> p
     if rules.task.is_regression:
         return _read_as(sheet, rules, Column(name), options)
     labels = tuple(plain(label) for label in rules.classes)
-    cut = re.fullmatch(rf"{re.escape(name)} >= (\S+)", str(labels[-1]))
-    if cut is None:
+    threshold = threshold_in(labels[-1], name)
+    if threshold is None:
         return _read_as(sheet, rules, Column(name, labels), options)
-    # `explain --threshold` made two classes of a number.
-    numbers = _read_as(sheet, rules, Column(name), options)
-    classes = (numbers >= float(cut[1])).map({False: f"{name} < {cut[1]}", True: cut[0]})
-    return classes.mask(numbers.isna())
+    return cut_target(_read_as(sheet, rules, Column(name), options), threshold)
 
 
 def _read_as(sheet: Sheet, rules: Any, column: Column, options: FileOptions) -> pd.Series:

@@ -11,6 +11,7 @@ from evoxai._core.settings import check_count, make_generator
 from evoxai._core.types import Booleans
 from evoxai._methods import ALL
 from evoxai._tables import FileOptions, check_targets, format_number
+from evoxai.cli._cut_target import cut_target
 from evoxai.cli._input import load_training_table
 from evoxai.cli._own_model import load_black_box, table_for_model
 from evoxai.surrogate import Event, Oracle, usual_threshold, wish_for_classes
@@ -50,7 +51,7 @@ class Problem:
         threshold = arguments.threshold
         table = load_training_table(arguments.data, arguments)
         if table.is_continuous and threshold is not None:
-            y = _cut(table.y, threshold)
+            y = cut_target(table.y, threshold)
             note = f"The target is cut into {' and '.join(np.unique(y))}."
             return cls(table.X, y, [*table.notes, note], table.options)
         return cls(
@@ -97,9 +98,3 @@ class Problem:
         if self.y is None:
             return replace(self, X=self.X[is_taken])
         return replace(self, X=self.X[is_taken], y=self.y[is_taken])
-
-
-def _cut(y: pd.Series, threshold: float) -> pd.Series:
-    """Make two classes of a number, named so that the higher sorts second."""
-    cut = format_number(threshold)
-    return (y >= threshold).map({False: f"{y.name} < {cut}", True: f"{y.name} >= {cut}"})

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from evoxai._core.settings import check_choice, check_count
+from evoxai._core.settings import check_choice
 from evoxai.experiments._entry import Entry, Role
 from evoxai.experiments._equal_terms import at_each_size, is_factory
 from evoxai.experiments._pipelines import built_in_pipelines
 from evoxai.experiments._portable import portable
 from evoxai.experiments._sizes import Sizer
 from evoxai.experiments._stages import DendriticStage, EstimatorStage, Stage
-from evoxai.surrogate import check_black_box
+from evoxai.surrogate import check_black_box, check_n_queries
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ class Lineup:
                 raise TypeError(f"The surrogate {name!r} is a function of the size: give sizes.")
         if self.black_box is not None:
             check_black_box(self.black_box)
-        if self.n_queries is not None:
-            check_count("n_queries", self.n_queries, least=0, most=1_000_000)
+        check_n_queries(self.n_queries)
         if not (self.size is None or callable(self.size) or isinstance(self.size, Mapping)):
             raise TypeError(
                 "size must be a function of a fitted model, or a dict of them by name. To limit "

@@ -6,10 +6,11 @@ from typing import Any
 
 from evoxai._core.records import Record
 from evoxai._core.types import Labels
+from evoxai._learning import Scorer
 from evoxai.experiments._entry import Entry
 from evoxai.experiments._fold import Fit, Fold
 from evoxai.experiments._metrics import agreement, score_predictions
-from evoxai.experiments._scorers import Scorer, apply_scorer
+from evoxai.experiments._scorers import apply_scorer
 from evoxai.experiments._sizes import measure_size, own_rules, read_size
 from evoxai.experiments._wrappers import unwrap
 

@@ -1,7 +1,6 @@
 """The user's own scores, as scikit-learn's scorers."""
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from joblib import wrap_non_picklable_objects
@@ -9,32 +8,13 @@ from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from evoxai._core.types import Floats, Labels, Table
+from evoxai._learning import Scorer, score_function
 from evoxai._model import Model
-from evoxai._tables import Task
 from evoxai.experiments._metrics import CLASS_SCORES, RESERVED, SIZES
 
-Scorer: TypeAlias = str | Callable[[Any, Table, Labels], float]
 Scoring: TypeAlias = Scorer | Iterable[str] | Mapping[str, Scorer] | None
 
 _ALWAYS_MEASURED = (*CLASS_SCORES, "r2")
-# scikit-learn's scorers of these names look for the class 1, so they fail on "good" and "bad".
-_NEED_POSITIVE_CLASS = {
-    "f1": partial(metrics.make_scorer, metrics.f1_score),
-    "jaccard": partial(metrics.make_scorer, metrics.jaccard_score),
-    "precision": partial(metrics.make_scorer, metrics.precision_score),
-    "recall": partial(metrics.make_scorer, metrics.recall_score),
-    "average_precision": partial(
-        metrics.make_scorer,
-        metrics.average_precision_score,
-        response_method=("decision_function", "predict_proba"),
-    ),
-    "neg_brier_score": partial(
-        metrics.make_scorer,
-        metrics.brier_score_loss,
-        response_method="predict_proba",
-        greater_is_better=False,
-    ),
-}
 
 
 def read_scoring(scoring: Scoring) -> dict[str, Scorer]:
@@ -61,12 +41,7 @@ def apply_scorer(scorer: Scorer, model: Any, X: Table, y: Labels, classes: Label
     """Score a fitted model on some rows. ``classes`` are those of the whole dataset."""
     if isinstance(model, Model):
         model = _PlainClassifier(model)
-    if not isinstance(scorer, str):
-        return float(scorer(model, X, y))
-    if scorer in _NEED_POSITIVE_CLASS and Task.of(classes).is_binary and 1 not in classes.tolist():
-        function = _NEED_POSITIVE_CLASS[scorer](pos_label=classes[1])
-    else:
-        function = metrics.get_scorer(scorer)
+    function = score_function(scorer, classes)
     return float(function(model, X, y))
 
 

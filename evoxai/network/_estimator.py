@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer_names
 from sklearn.utils.validation import check_is_fitted
 
 from evoxai._core.control import SearchControl
@@ -102,7 +102,7 @@ class NetworkEstimator(TableEstimator):
             loss=self._loss_name(),
             activations=_activation_codes(self.activations),
             size_penalty=self.size_penalty,
-            scorer=_scorer(self.scoring),
+            scorer=_checked_scorer(self.scoring),
             starts=tuple(_plain_start(start) for start in _listed(self.start)),
             callback=self.callback,
             program=program,
@@ -141,15 +141,14 @@ def _activation_codes(activations: Sequence[str] | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(codes[name] for name in names))
 
 
-def _scorer(scoring: Scoring) -> Callable[..., float] | None:
-    if scoring is None or callable(scoring):
+def _checked_scorer(scoring: Scoring) -> Scoring:
+    is_name = isinstance(scoring, str) and scoring in get_scorer_names()
+    if scoring is None or is_name or callable(scoring):
         return scoring
-    if not isinstance(scoring, str) or scoring not in get_scorer_names():
-        raise ValueError(
-            "scoring must be one of sklearn.metrics.get_scorer_names(), or a function of "
-            f"(estimator, X, y), not {scoring!r}."
-        )
-    return get_scorer(scoring)
+    raise ValueError(
+        "scoring must be one of sklearn.metrics.get_scorer_names(), or a function of "
+        f"(estimator, X, y), not {scoring!r}."
+    )
 
 
 def _plain_start(start: object) -> str | Network:

@@ -6,7 +6,8 @@ More than two classes have an output each, and always the cross-entropy of their
 from collections.abc import Callable
 from typing import NamedTuple
 
-from evoxai.network._lanes import Lanes, exp, filled, in_kernels, log, logistic, maximum, minimum
+from evoxai._core.jit import inline
+from evoxai.network._lanes import Lanes, exp, filled, log, logistic, maximum, minimum
 from evoxai.network._links import IDENTITY, LOGARITHM, SHORT_TAILS, Link
 
 # A scaled target has a spread of 1. A miss beyond this pulls no harder, so outliers cannot steer.
@@ -29,7 +30,7 @@ class Loss(NamedTuple):
     link: Link | None
 
 
-@in_kernels
+@inline
 def _limited_miss(output: Lanes, target: Lanes) -> Lanes:
     return minimum(maximum(output - target, -HUBER_LIMIT), HUBER_LIMIT)
 

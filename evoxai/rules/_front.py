@@ -158,4 +158,4 @@ def _fidelity(model: ReadableModel, data: TrainingSet) -> float:
     answers = model.answers(data.values)
     if data.numbers is not None:
         return closeness(answers, data.numbers, data.weights, is_numeric=True)
-    return float(np.average(answers == data.classes[data.labels], weights=data.weights))
+    return float(np.average(answers == data.targets, weights=data.weights))

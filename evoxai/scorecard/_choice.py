@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from evoxai._core.types import Floats
-from evoxai._learning import LARGE_CLASS, LEAST_RECALL
+from evoxai._learning import LEAST_RECALL, large_classes
 from evoxai._tables import TrainingSet
 from evoxai.rules import Scorecard
 from evoxai.scorecard._penalties import LOSS_PER_ERROR, chance_gain
@@ -33,9 +33,7 @@ def choose(
         # Labels may be noise, which a card that is worse value than none at all has only fitted.
         cards = [card for card in cards if costs[card] <= costs[cards[0]]]
     caught = np.array([_caught_by_class(card, data) for card in cards])
-    counts = np.bincount(data.labels, data.real_counts, len(data.classes))
-    is_large = counts >= LARGE_CLASS * counts.sum()
-    is_given_up = is_large & (caught < LEAST_RECALL * caught.max(axis=0))
+    is_given_up = large_classes(data) & (caught < LEAST_RECALL * caught.max(axis=0))
 
     values = np.array([costs[card] for card in cards])
     if data.is_imitation:  # A model's answers are exact, so agreement with them can have a say.
@@ -46,6 +44,6 @@ def choose(
 
 def _caught_by_class(card: Scorecard, data: TrainingSet) -> Floats:
     """Return the weight of each class's rows that a card gets right."""
-    is_right = card.answers(data.values) == data.classes[data.labels]
+    is_right = card.answers(data.values) == data.targets
     caught = np.where(is_right, data.weights, 0)
     return np.bincount(data.labels, caught, len(data.classes)).astype(float)

@@ -77,7 +77,7 @@ def forward(
         points = np.float32(parameters[at])
         for i in range(BLOCK):
             scores[i] += points * truth[i]
-    return apply_loss(rows, start, work)
+    return apply_loss(rows.loss, rows, start, work)
 
 
 @inline

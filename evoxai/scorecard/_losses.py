@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from evoxai._core.fastmath import ONE, ZERO, exp, larger, log, smaller
-from evoxai._core.jit import inline
+from evoxai._core.jit import by_number, inline
 from evoxai.scorecard._buffers import BLOCK, CardRows, Workspace
 
 Loss: TypeAlias = Callable[[CardRows, int, Workspace], float]
@@ -152,21 +152,4 @@ def bounded_softmax(rows: CardRows, start: int, work: Workspace) -> float:
 
 
 LOSSES: tuple[Loss, ...] = (cauchy, logistic, softmax, bounded_logistic, bounded_softmax)
-
-
-def _chooser(position: int) -> Loss:
-    """Chain the losses from ``position`` on, since a kernel cannot index a table of functions."""
-    loss = LOSSES[position]
-    if position == len(LOSSES) - 1:
-        return loss
-    later_loss = _chooser(position + 1)
-
-    def choose(rows: CardRows, start: int, work: Workspace) -> float:
-        if rows.loss == position:
-            return loss(rows, start, work)
-        return later_loss(rows, start, work)
-
-    return inline(choose)
-
-
-apply_loss = _chooser(0)
+apply_loss = by_number(LOSSES)

@@ -17,6 +17,7 @@ from evoxai.surrogate._learners import check_monotone as check_monotone
 from evoxai.surrogate._libraries import trained_inputs as trained_inputs
 from evoxai.surrogate._outputs import Answers as Answers
 from evoxai.surrogate._parts import clone_model as clone_model
+from evoxai.surrogate._queries import check_n_queries as check_n_queries
 from evoxai.surrogate._queries import make_queries
 from evoxai.surrogate._regressor import SurrogateRegressor
 from evoxai.surrogate._skill import measure_skill as measure_skill

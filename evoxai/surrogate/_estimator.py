@@ -169,7 +169,7 @@ class SurrogateClassifier(Surrogate, TableClassifier):
     def _with_event(self, data: TrainingSet, oracle: Oracle) -> TrainingSet:
         """Keep both classes, even if one is never the answer, and carry the cut to the learner."""
         is_second = self._positive_label(oracle) == self.classes_[1]
-        labels = np.searchsorted(self.classes_, data.classes[data.labels])
+        labels = np.searchsorted(self.classes_, data.targets)
         data = replace(data, classes=self.classes_, labels=labels)
         if self.threshold is None or data.probabilities is None:
             return data

@@ -54,7 +54,7 @@ class TreeRuleClassifier(_TreeRules, TableClassifier):
     def _targets(self, data: TrainingSet) -> Any:
         is_text = all(isinstance(label, str) for label in data.classes)
         if is_text or type_of_target(data.classes) in ("binary", "multiclass"):
-            return data.classes[data.labels]
+            return data.targets
         return data.labels  # scikit-learn refuses grades such as 1.5, and intervals.
 
     def _as_rules(self, leaves: list[Leaf], data: TrainingSet) -> RuleBase:

@@ -71,6 +71,14 @@ def test_the_scorer_decides_which_network_wins():
     assert small(scoring=fewest_right).fit(X, y).score(X, y) < 0.65
 
 
+@pytest.mark.parametrize("scoring", ["f1", "recall", "average_precision"])
+def test_a_scorer_of_one_class_takes_the_second_of_two_names(scoring):
+    X, y = xor()
+    named = small(scoring=scoring).fit(X, np.where(y, "yes", "no"))
+    numbered = small(scoring=scoring).fit(X, y.astype(int))
+    assert named.front_.to_frame()["loss"].tolist() == numbered.front_.to_frame()["loss"].tolist()
+
+
 def test_a_regressor_takes_a_scorer():
     X, _ = xor()
     model = EvolvedNetworkRegressor(scoring="r2", population_size=2, generations=2, random_state=0)

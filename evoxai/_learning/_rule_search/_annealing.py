@@ -12,16 +12,14 @@ import numpy as np
 from evoxai._core.draws import Stream, uniform
 from evoxai._core.jit import inline, kernel
 from evoxai._core.types import Floats, Integers
-from evoxai._learning._rule_search._audit import count_unsupported, least_precision, misleading_cost
+from evoxai._learning._misleading import least_precision
+from evoxai._learning._rule_search._audit import count_unsupported, misleading_cost
 from evoxai._learning._rule_search._cases import Cases
 from evoxai._learning._rule_search._fitting import fit_condition
 from evoxai._learning._rule_search._genome import are_equal, copy_genome
 from evoxai._learning._rule_search._inspection import inspect
 from evoxai._learning._rule_search._mutations import NO_SLOT, mutate
-from evoxai._learning._rule_search._scoring import (
-    Workspace,
-    weight_right,
-)
+from evoxai._learning._rule_search._scoring import Workspace, weight_right
 from evoxai._learning._rule_search._space import Space
 from evoxai._learning._rule_search._wishes import Wishes, collect_wishes
 

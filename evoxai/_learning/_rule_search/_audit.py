@@ -8,6 +8,7 @@ import numpy as np
 from evoxai._core.jit import inline
 from evoxai._core.types import Integers
 from evoxai._learning._limits import DEFAULT_SUPPORT
+from evoxai._learning._misleading import MISLEADING_COST, least_precision
 from evoxai._learning._rule_search._cases import Cases
 from evoxai._learning._rule_search._genome import (
     EMPTY,
@@ -21,15 +22,8 @@ from evoxai._learning._rule_search._genome import (
 )
 from evoxai._learning._rule_search._memberships import FULL, HALF, MembershipCache
 from evoxai._learning._rule_search._scoring import STRENGTH, Workspace
-from evoxai._learning._selection import ALONE_SHARE, LEAST_PRECISION_ALONE, MISLEADING_COST
 
 _COVERED, _RIGHT = range(2)  # the fields of `Workspace.weights_alone`
-
-
-@inline
-def least_precision(agreement: float) -> float:
-    """Return how often a fuzzy rule must be right when read alone."""
-    return min(LEAST_PRECISION_ALONE, ALONE_SHARE * agreement)
 
 
 @inline

@@ -10,7 +10,7 @@ from evoxai._tables import FileOptions, Schema
 from evoxai.cli._reading._matching import CategoryMatcher
 from evoxai.cli._reading._numbers import NumberReader
 from evoxai.cli._reading._sheet import Sheet
-from evoxai.cli._reading._unusable import unreadable_reason
+from evoxai.cli._reading._unusable import check_readable
 
 
 def table_for_prediction(
@@ -30,9 +30,7 @@ def table_for_prediction(
         if column.name not in sources:
             continue
         source = sources[column.name]
-        reason = unreadable_reason(reader.columns[source])
-        if reason:
-            raise ValueError(f"Column {source!r} cannot be used: {reason}.")
+        check_readable(source, reader.columns[source])
         if column.categories is None:
             columns[column.name] = reader.numbers(source)
             reader.note_likely_codes(source, columns[column.name])

@@ -33,6 +33,8 @@ class Sheet:
         Columns of fractions that a workbook shows as percentages.
     has_types : bool
         The format can store numbers, so its text may be text on purpose.
+    has_header : bool
+        The file names its columns; else they are ``x0``, ``x1`` and so on.
     """
 
     cells: pd.DataFrame

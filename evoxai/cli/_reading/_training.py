@@ -15,6 +15,7 @@ from evoxai.cli._reading._numbers import NumberReader
 from evoxai.cli._reading._sheet import Sheet
 from evoxai.cli._reading._unusable import (
     HOLDS_TIMES,
+    check_readable,
     is_named_identifier,
     reason_against_categories,
     reason_against_numbers,
@@ -85,9 +86,7 @@ class _ColumnReader:
         self._ignored = set(map(sheet.find, choices.ignore))
         self._kept = set(map(sheet.find, choices.keep))
         for name in (target, *self._numeric, *self._categorical):
-            reason = unreadable_reason(sheet.cells[name])
-            if reason:
-                raise ValueError(f"Column {name!r} cannot be used: {reason}.")
+            check_readable(name, sheet.cells[name])
         self._numbers = self._number_reader()
         self._categories = CategoryReader(options.cleans)
 

@@ -46,6 +46,13 @@ def unreadable_reason(column: pd.Series) -> str | None:
     return None
 
 
+def check_readable(name: str, column: pd.Series) -> None:
+    """Refuse a column that is needed, but holds neither numbers nor categories."""
+    reason = unreadable_reason(column)
+    if reason:
+        raise ValueError(f"Column {name!r} cannot be used: {reason}.")
+
+
 def reason_against_numbers(name: str, numbers: Floats) -> str | None:
     """Say why a column of numbers should be left out, if it should."""
     numbers = numbers[~np.isnan(numbers)]

@@ -13,7 +13,7 @@ from evoxai._core.types import Floats
 from evoxai.evolution._engine._population import Genomes, Population
 
 Genome = TypeVar("Genome")
-Ending: TypeAlias = StopReason | Literal["callback", "max_evaluations", "converged", "failed"]
+Ending: TypeAlias = StopReason | Literal["max_evaluations", "converged", "failed"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ numbers that stay in registers. A loop over arrays would load and store a neuron
 connection, and run at half the speed.
 """
 
-from evoxai.network._lanes._calls import by_number, in_kernels
 from evoxai.network._lanes._functions import (
     exp,
     indicator,
@@ -24,10 +23,8 @@ __all__ = [
     "WIDTH",
     "Lanes",
     "add_up",
-    "by_number",
     "exp",
     "filled",
-    "in_kernels",
     "indicator",
     "load",
     "log",

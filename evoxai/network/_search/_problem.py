@@ -104,7 +104,7 @@ class Problem:
         """Raise the penalty by the error that remains, since that is what weights fit by chance."""
         rows = self._held_out_rows
         answers = self.plain_network(best).answers(rows.values)
-        truth = rows.numbers if rows.numbers is not None else rows.classes[rows.labels]
+        truth = rows.targets
         if self._scale is not None and self._scale.link is SHORT_TAILS:  # Outliers do not steer it.
             truth = truth.clip(*np.quantile(truth, _WITHOUT_OUTLIERS))
         error = 1.0

@@ -26,8 +26,7 @@ def rank_features(data: TrainingSet, features: FeatureMap) -> tuple[list[int], l
         cells = feature.compute(data.values[feature.column])
         shares[at] = _explained_share(cells, groups, data.weights)
     # By chance, a share times the effective number of rows is about chi-squared.
-    n_rows = data.weights.sum() ** 2 / (data.weights**2 / data.counts).sum()
-    chi_squared = n_rows * shares
+    chi_squared = data.effective_size * shares
     n_contrasts = len(np.unique(groups)) - 1
 
     columns = np.array([feature.column for feature in features.features], int)

@@ -1,13 +1,13 @@
 """Judging networks by a scikit-learn scorer."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from evoxai._core.types import Floats, Integers, Labels, Table
+from evoxai._learning import Scorer, score_function
 from evoxai._tables import TrainingSet
 from evoxai.network._network import Network
 
@@ -20,12 +20,12 @@ class HeldOutScorer:
     Not every scorer takes weights, so a heavier row is repeated instead.
     """
 
-    def __init__(self, scorer: Callable[..., float], data: TrainingSet) -> None:
-        self._scorer = scorer
+    def __init__(self, scorer: Scorer, data: TrainingSet) -> None:
+        self._scorer = score_function(scorer, data.classes)
         rows = data.take(_repeated_by_weight(data.weights))
         self.values = rows.values
         self.X = _decoded(rows)
-        self._y = rows.numbers if rows.numbers is not None else rows.classes[rows.labels]
+        self._y = rows.targets
 
     def __call__(self, network: Network) -> float:
         """Return the score; ``-inf`` where the scorer has none."""

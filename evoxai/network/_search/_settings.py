@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from evoxai._learning import Scorer
 from evoxai.evolution import SearchState, SelfConfiguringGP
 from evoxai.network._network import Network
 
@@ -20,7 +21,7 @@ class SearchSettings:
     generations: int | None = None
     weight_population_size: int | None = None
     weight_generations: int | None = None
-    scorer: Callable[..., float] | None = None
+    scorer: Scorer | None = None
     starts: tuple[str | Network, ...] = ()
     callback: Callable[[SearchState[Any]], object] | None = None
     program: SelfConfiguringGP = field(default_factory=SelfConfiguringGP)

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoxai._core.jit import kernel
+from evoxai._core.jit import inline, kernel
 from evoxai._core.types import Floats, Whole
-from evoxai.network._lanes import in_kernels
 from evoxai.network._training._passes import RowBlocks, Wiring, Workspace, evaluate
 
 _REMEMBERED_STEPS = 10  # the usual choice, as in SciPy
@@ -46,7 +45,7 @@ def new_memory(n_weights: int) -> Memory:
     return Memory(steps, gradient_changes, curvatures, shares, trial, np.zeros(1), *vectors)
 
 
-@in_kernels
+@inline
 def _dot(first: Floats, second: Floats) -> float:
     total = np.float32(0)
     for at in range(len(first)):
@@ -54,13 +53,13 @@ def _dot(first: Floats, second: Floats) -> float:
     return float(total)
 
 
-@in_kernels
+@inline
 def _add_multiple(out: Floats, factor: float, other: Floats) -> None:
     for at in range(len(out)):
         out[at] += np.float32(factor) * other[at]
 
 
-@in_kernels
+@inline
 def _aim(memory: Memory, n_steps: Whole) -> float:
     """Set the direction to the gradient over the Hessian, and return the slope along it."""
     direction = memory.direction
@@ -90,7 +89,7 @@ def _aim(memory: Memory, n_steps: Whole) -> float:
     return _dot(memory.gradient, direction)
 
 
-@in_kernels
+@inline
 def _remember(memory: Memory, weights: Floats, n_steps: Whole) -> Whole:
     """Note the step to the trial point, unless it would turn the aim uphill. Return their count."""
     trial = memory.trial[0]

@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoxai._core.jit import kernel
+from evoxai._core.jit import by_number, inline, kernel
 from evoxai._core.types import Floats, Integers
 from evoxai.network._activations import ACTIVATIONS
 from evoxai.network._lanes import (
     Lanes,
     add_up,
-    by_number,
     exp,
     filled,
-    in_kernels,
     indicator,
     load,
     log,
@@ -65,14 +63,14 @@ class Workspace(NamedTuple):
     curvatures: Floats  # its second derivative
 
 
-@in_kernels
+@inline
 def _unit(inputs: Floats, values: Floats, unit: int) -> Lanes:
     if unit < len(inputs):
         return load(inputs, unit)
     return load(values, unit - len(inputs))
 
 
-@in_kernels
+@inline
 def _forward(wiring: Wiring, weights: Floats, inputs: Floats, work: Workspace) -> None:
     """Compute each neuron's total, and each hidden one's value."""
     for neuron in range(len(work.totals)):
@@ -84,7 +82,7 @@ def _forward(wiring: Wiring, weights: Floats, inputs: Floats, work: Workspace) -
             store(work.values, neuron, _activation(wiring.activations[neuron], total))
 
 
-@in_kernels
+@inline
 def _single_output_loss(rows: RowBlocks, block: int, work: Workspace, derive: bool) -> float:
     """Return a block's loss and, if asked to derive, store the output's two derivatives."""
     neuron = len(work.totals) - 1
@@ -97,7 +95,7 @@ def _single_output_loss(rows: RowBlocks, block: int, work: Workspace, derive: bo
     return add_up(weight * _loss(rows.loss, output, target))
 
 
-@in_kernels
+@inline
 def _softmax_loss(rows: RowBlocks, block: int, work: Workspace, first: int, derive: bool) -> float:
     """Do the same for the cross-entropy of the outputs from the neuron ``first`` on."""
     peak = load(work.totals, first)
@@ -124,13 +122,13 @@ def _softmax_loss(rows: RowBlocks, block: int, work: Workspace, first: int, deri
     return add_up(weight * (log(all_odds) - own_score))
 
 
-@in_kernels
+@inline
 def _slope(wiring: Wiring, work: Workspace, neuron: int) -> Lanes:
     total = load(work.totals, neuron)
     return _activation_derivative(wiring.activations[neuron], total, load(work.values, neuron))
 
 
-@in_kernels
+@inline
 def _add_gradient(
     wiring: Wiring, weights: Floats, inputs: Floats, work: Workspace, gradient: Floats
 ) -> None:
@@ -148,7 +146,7 @@ def _add_gradient(
                 store(work.errors, feeder, load(work.errors, feeder) + weights[at] * error)
 
 
-@in_kernels
+@inline
 def _add_curvature(
     wiring: Wiring, weights: Floats, inputs: Floats, work: Workspace, curvature: Floats
 ) -> None:
