@@ -5,11 +5,8 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import PAPER_TASKS, WIDER_TASKS, best_seconds, folds, run_peers, show
+from common import PAPER_TASKS, WIDER_TASKS, best_seconds, default_mlp, folds, run_peers, show
 from scipy.stats import gmean
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from evoxai import (
@@ -75,7 +72,7 @@ def pipeline_against_mlp():
     rows = []
     for task in PAPER_TASKS + WIDER_TASKS:
         X, y, *_ = next(folds(task))
-        mlp = make_pipeline(StandardScaler(), MLPClassifier(max_iter=1000, random_state=0))
+        mlp = default_mlp()
         ours = SurrogateClassifier(random_state=0)
         with threadpool_limits(1):
             seconds = best_seconds(partial(ours.fit, X, y), partial(mlp.fit, X, y), n_runs=2)

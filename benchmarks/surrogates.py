@@ -5,20 +5,17 @@ from argparse import ArgumentParser
 
 import numpy as np
 import pandas as pd
-from common import HARD_TASKS, PAPER_TASKS, WIDER_TASKS, folds, run_peers, show, timed
+from common import HARD_TASKS, PAPER_TASKS, WIDER_TASKS, default_mlp, folds, run_peers, show, timed
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from evoxai import FuzzyRuleClassifier, MDTClassifier, RuleListClassifier, explain
 from evoxai.rules._model import MEDIUM, Threshold
 
 BLACK_BOXES = {
-    "MLP": lambda: make_pipeline(StandardScaler(), MLPClassifier(max_iter=1000, random_state=0)),
+    "MLP": default_mlp,
     "forest": lambda: RandomForestClassifier(random_state=0),
 }
 GROUPS = {"paper's five": PAPER_TASKS, "wider five": WIDER_TASKS}

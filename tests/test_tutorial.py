@@ -1,4 +1,4 @@
-"""The tutorial's path from approval to monitoring, run as it is printed."""
+"""The manual's commands, run as they are printed."""
 
 import re
 import shlex
@@ -8,7 +8,18 @@ from pathlib import Path
 
 import pandas as pd
 
-TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorial.md"
+DOCS = Path(__file__).parents[1] / "docs"
+TUTORIAL = DOCS / "tutorial.md"
+
+
+def test_the_first_commands_of_their_page(evoxai, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (DOCS / "commands.md").read_text(encoding="utf-8")
+    for line in re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].splitlines():
+        status, output, errors = evoxai(*shlex.split(line)[1:])
+        assert status == 0, errors
+    assert len(pd.read_csv("predictions.csv")["reason 1"]) == 569
+    assert "Against the true labels" in output
 
 
 def test_the_path_on_german(shared_data, evoxai, tmp_path, monkeypatch):
