@@ -74,9 +74,8 @@ class Performance:
         given = np.bincount(answers, minlength=len(classes))
         caught = np.bincount(truth[answers == truth], minlength=len(classes))
         occurs = rows > 0
-        with np.errstate(
-            invalid="ignore"
-        ):  # A class that never occurs, or is never given, has NaN.
+        # A class that never occurs, or is never given, has NaN.
+        with np.errstate(invalid="ignore"):
             sensitivities = caught / rows
             precisions = caught / given
         scores = {
