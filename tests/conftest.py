@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,6 +17,14 @@ def no_outside_data(monkeypatch, tmp_path):
     monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path / "cache")
     monkeypatch.setattr("evoxai.datasets._UCI_URL", (tmp_path / "absent").as_uri() + "/{}")
     monkeypatch.delenv("EVOXAI_DATA", raising=False)
+
+
+@pytest.fixture
+def ctrl_c():
+    """Let Ctrl-C through, which a shell turns off for a job in the background."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture

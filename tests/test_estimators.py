@@ -202,7 +202,7 @@ def test_max_time_keeps_a_usable_model(kind, max_time):
 
 
 @each_kind
-def test_ctrl_c_keeps_the_best_so_far(kind, monkeypatch):
+def test_ctrl_c_keeps_the_best_so_far(kind, monkeypatch, ctrl_c):
     calls, should_stop = iter(range(10**9)), SearchControl.should_stop
 
     def interrupt_later(control):
@@ -211,10 +211,9 @@ def test_ctrl_c_keeps_the_best_so_far(kind, monkeypatch):
         return should_stop(control)
 
     monkeypatch.setattr(SearchControl, "should_stop", interrupt_later)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.warns(UserWarning, match="interrupted"):
         model = quick(kind, **ENDLESS[kind]).fit(*plane())
-    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert model.stop_reason_ == "interrupted"
     assert model.predict(plane()[0]).shape == (300,)
 

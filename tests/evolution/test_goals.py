@@ -246,7 +246,7 @@ def test_joblibs_backend_runs_the_fitness_and_changes_nothing(backend, tmp_path)
     assert parallel.history.equals(run("mixed", cost, **options).history)
 
 
-def test_ctrl_c_keeps_what_was_scored():
+def test_ctrl_c_keeps_what_was_scored(ctrl_c):
     seen = []
 
     def cost(x):
@@ -261,7 +261,7 @@ def test_ctrl_c_keeps_what_was_scored():
     assert (result.fitness, len(result.population)) == (min(seen), 12)
 
 
-def test_ctrl_c_that_also_ends_the_workers_keeps_the_generations_before():
+def test_ctrl_c_that_also_ends_the_workers_keeps_the_generations_before(ctrl_c):
     was_interrupted = threading.Event()
 
     def cost(x):
