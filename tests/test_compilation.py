@@ -67,7 +67,7 @@ def test_a_change_in_a_called_file_compiles_again_and_says_so(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_second_core_compiles_the_rules_and_changes_no_model(tmp_path):
+def test_a_second_core_compiles_the_network_and_changes_no_model(tmp_path):
     script = """
 import contextlib, io, json, sys
 from numba.core import event
@@ -79,10 +79,8 @@ print(json.dumps([each.data["dispatcher"].py_func.__module__ for _, each in even
 """
     cold = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_NUM_THREADS": "2"}
     compiled_here = run_python("-c", script, str(tmp_path / "two"), **cold)
-    assert "evoxai.network._training._descent" in compiled_here
-    assert [
-        module for module in compiled_here if module.startswith("evoxai._learning._rule_search")
-    ] == []
+    assert "evoxai._learning._rule_search._annealing" in compiled_here
+    assert [module for module in compiled_here if module.startswith("evoxai.network")] == []
     main(["explain", "iris", "--jobs", "1", "--out", str(tmp_path / "one")])
     one, two = ((tmp_path / name / "rules.txt").read_text() for name in ("one", "two"))
     assert one == two
