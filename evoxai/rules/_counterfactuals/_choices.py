@@ -11,9 +11,9 @@ import pandas as pd
 
 from evoxai._core.types import Booleans, Floats
 from evoxai._tables import Column, Profile
-from evoxai.rules._counterfactuals._grid import Grid, ceil, decimal, floor
+from evoxai.rules._counterfactuals._grid import Grid, ceil, floor
 from evoxai.rules._counterfactuals._limits import Leeway
-from evoxai.rules._model import Condition, borders_of
+from evoxai.rules._model import Condition, borders_of, decimal
 
 _MOST_STEPS_ON_A_RAMP = 1e4  # Finer ones would drown in the solver's tolerance.
 _N_SAMPLES = 9  # evenly spaced values, of a range or of the way back to a cell

@@ -7,6 +7,7 @@ from decimal import Decimal
 import pandas as pd
 
 from evoxai._tables import Column
+from evoxai.rules._model import decimal
 
 _STEPS_IN_RANGE = 200  # at least; a changed number then has about three digits
 _STEPS_BETWEEN_BORDERS = 10  # at least, so that a narrow band or ramp can be entered
@@ -46,11 +47,6 @@ class Grid:
         """Return the nearest multiples on either side of a number, if they are within the ends."""
         nearest = (floor(decimal(number), self.step), ceil(decimal(number), self.step))
         return {point for point in nearest if self.lowest <= point <= self.highest}
-
-
-def decimal(number: float) -> Decimal:
-    """Return a number as it prints."""
-    return Decimal(repr(float(number)))
 
 
 def floor(number: Decimal, step: Decimal) -> Decimal:

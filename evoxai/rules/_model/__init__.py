@@ -30,6 +30,7 @@ from evoxai.rules._model._terms import (
     SHAPES,
     Ramp,
     Term,
+    decimal,
     honest_term,
 )
 from evoxai.rules._model._training import Source, TrainingSummary
@@ -78,6 +79,7 @@ __all__ = [
     "borders_of",
     "briefly",
     "count_noun",
+    "decimal",
     "favouring",
     "format_category",
     "format_label",

@@ -21,7 +21,7 @@ SHAPES = ("low", "medium", "high", "not low", "not high")
 MOST_AT_ONE_END = 0.55
 
 
-def _on_paper(number: float) -> Decimal:
+def decimal(number: float) -> Decimal:
     """Return a number as it prints, so that sums of such numbers print briefly too."""
     return Decimal(repr(float(number)))
 
@@ -40,7 +40,7 @@ class Ramp(NamedTuple):
     @property
     def half_way(self) -> float:
         """Where it turns true for a reader."""
-        return float((_on_paper(self.zero_at) + _on_paper(self.one_at)) / 2)
+        return float((decimal(self.zero_at) + decimal(self.one_at)) / 2)
 
     def step(self, column: int, is_whole: bool = False) -> Threshold:
         """Return the comparison that holds where the ramp is at least half true."""
@@ -77,9 +77,9 @@ class Term(Condition):
     def of_ramp(cls, column: int, ramp: Ramp, name: str) -> Self:
         """Make a term of one ramp. The knot that it does not use mirrors the ramp."""
         start, end = sorted(map(float, ramp))
-        width = _on_paper(end) - _on_paper(start)
-        on_lower_half = (start, end, float(_on_paper(end) + width))
-        on_upper_half = (float(_on_paper(start) - width), start, end)
+        width = decimal(end) - decimal(start)
+        on_lower_half = (start, end, float(decimal(end) + width))
+        on_upper_half = (float(decimal(start) - width), start, end)
         is_negated = name.startswith("not ")
         if ramp.is_rising and is_negated:
             return cls(column, NOT_LOW, on_lower_half, name)
